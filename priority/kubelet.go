@@ -6,8 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/behaviour"
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // QoS returns the quality-of-service class of an admitted pod. Only cpu and memory
@@ -53,7 +52,7 @@ func RankForMemoryPressure(pods []*corev1.Pod, usage func(*corev1.Pod) int64) []
 			continue
 		}
 		ranked = append(ranked, pod)
-		excess[pod] = usage(pod) - requests.Amount(pod, corev1.ResourceMemory, behaviour.Accounting{PodLevelResources: true})
+		excess[pod] = usage(pod) - kube.Request(pod, corev1.ResourceMemory, kube.Accounting{PodLevelResources: true})
 	}
 	slices.SortStableFunc(ranked, func(a, b *corev1.Pod) int {
 		if over := excess[a] > 0; over != (excess[b] > 0) {

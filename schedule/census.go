@@ -3,8 +3,8 @@ package schedule
 import (
 	"slices"
 
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/cow"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // A tally keeps a broad query's counts per node up to date as pods come and go.

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
 // AssumedAnnotation marks a PersistentVolumeClaim about which too little is known, as when its

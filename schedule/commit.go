@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/volumes"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
 func (c *store) Commit(d *Decision) error {

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/behaviour"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // compiled is an object ready to be stored. At most one field is set, and none for a kind that is ignored.
@@ -22,7 +22,7 @@ type compiled struct {
 // parallelBatch is the number of objects from which more goroutines pay for themselves.
 const parallelBatch = 2048
 
-func compileAll(objects []runtime.Object, accounting behaviour.Accounting) []compiled {
+func compileAll(objects []runtime.Object, accounting kube.Accounting) []compiled {
 	batch := make([]compiled, len(objects))
 	if len(objects) < parallelBatch {
 		compileRange(batch, objects, 0, len(objects), accounting)
@@ -37,7 +37,7 @@ func compileAll(objects []runtime.Object, accounting behaviour.Accounting) []com
 	return batch
 }
 
-func compileRange(batch []compiled, objects []runtime.Object, from, to int, accounting behaviour.Accounting) {
+func compileRange(batch []compiled, objects []runtime.Object, from, to int, accounting kube.Accounting) {
 	for i := from; i < to; i++ {
 		c := &batch[i]
 		key, err := keyOf(objects[i])

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/cow"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // A cycle is one pod, compiled, being tried against one cluster.

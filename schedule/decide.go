@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // sampleSize is how many nodes a default kube-scheduler always looks at, in scoring and in preemption.

@@ -3,8 +3,8 @@ package schedule
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // An Outcome is how a scheduling cycle ends.

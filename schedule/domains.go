@@ -1,8 +1,8 @@
 package schedule
 
 import (
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/cow"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // domainCounts has a number for each domain of one topology key. That of domain 0, the nodes without the key, stays 0.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // failures counts nodes by reason, for the FailedScheduling text. The methods that

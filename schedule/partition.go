@@ -3,8 +3,8 @@ package schedule
 import (
 	"math"
 
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/cow"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // A partition sorts nodes into groups that a scorer cannot tell apart, such as a zone's nodes that hold

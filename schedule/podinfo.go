@@ -10,10 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/behaviour"
-	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // podInfo is what the engine needs of a pod, worked out once. It does not change after it is stored.
@@ -58,7 +57,7 @@ const (
 	preference
 )
 
-func newPodInfo(pod *corev1.Pod, accounting behaviour.Accounting) (*podInfo, error) {
+func newPodInfo(pod *corev1.Pod, accounting kube.Accounting) (*podInfo, error) {
 	p := &podInfo{pod: pod, rank: priority.RankOf(pod), footprint: measure(pod, accounting)}
 	if err := p.check(pod); err != nil {
 		return nil, err
@@ -83,12 +82,12 @@ func newPodInfo(pod *corev1.Pod, accounting behaviour.Accounting) (*podInfo, err
 	return p, err
 }
 
-func measure(pod *corev1.Pod, accounting behaviour.Accounting) footprint {
+func measure(pod *corev1.Pod, accounting kube.Accounting) footprint {
 	f := footprint{ports: hostPorts(pod, accounting)}
-	f.cpu, f.scoredCPU = requests.Both(pod, corev1.ResourceCPU, accounting)
-	f.memory, f.scoredMemory = requests.Both(pod, corev1.ResourceMemory, accounting)
-	for _, name := range requests.OtherNames(pod) {
-		if value := requests.Amount(pod, name, accounting); value != 0 && name != corev1.ResourcePods {
+	f.cpu, f.scoredCPU = kube.RequestAndScored(pod, corev1.ResourceCPU, accounting)
+	f.memory, f.scoredMemory = kube.RequestAndScored(pod, corev1.ResourceMemory, accounting)
+	for _, name := range kube.OtherResources(pod) {
+		if value := kube.Request(pod, name, accounting); value != 0 && name != corev1.ResourcePods {
 			f.others = append(f.others, amount{name, value})
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // preempt completes the decision for a pod that fits no node.

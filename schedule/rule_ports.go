@@ -5,9 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/behaviour"
-	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // NodePorts is the predicate that keeps a pod off nodes where one of its host ports is taken.
@@ -47,7 +46,7 @@ func (p hostPort) conflicts(other hostPort) bool {
 	return p.portNumber == other.portNumber && (p.ip == other.ip || p.ip == anyIP || other.ip == anyIP)
 }
 
-func hostPorts(pod *corev1.Pod, accounting behaviour.Accounting) (ports []hostPort) {
+func hostPorts(pod *corev1.Pod, accounting kube.Accounting) (ports []hostPort) {
 	collect := func(c *corev1.Container) {
 		for _, p := range c.Ports {
 			if p.HostPort > 0 {
@@ -56,7 +55,7 @@ func hostPorts(pod *corev1.Pod, accounting behaviour.Accounting) (ports []hostPo
 		}
 	}
 	for i := range pod.Spec.InitContainers {
-		if c := &pod.Spec.InitContainers[i]; accounting.SidecarHostPorts && requests.IsSidecar(c) {
+		if c := &pod.Spec.InitContainers[i]; accounting.SidecarHostPorts && kube.IsSidecar(c) {
 			collect(c)
 		}
 	}

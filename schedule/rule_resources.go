@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // NodeResourcesFit is the predicate that keeps a pod off nodes without room for its requests.

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
 // VolumeBinding is the predicate that holds a pod to the nodes that its bound volumes can

@@ -9,8 +9,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
 // NodeVolumeLimits is the predicate that keeps a node within the number of volumes that its CSINode allows each driver.

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // VolumeZone is the predicate that holds a pod to the zones and regions that its bound volumes are labelled with.

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // NodeResourcesBalancedAllocation is the scorer that prefers nodes whose resources would be evenly used.

@@ -3,8 +3,8 @@ package schedule
 import (
 	"fmt"
 
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/cow"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // Scorer prefers the nodes whose domains gather the most weight: from the pod's preferred terms,

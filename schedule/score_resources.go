@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // A Strategy is how [NodeResourcesFit] scores a node's use of one resource.
@@ -116,7 +116,7 @@ func (cy *cycle) scoredRequest(name corev1.ResourceName) int64 {
 	case plain && name == corev1.ResourceMemory:
 		return cy.demand.scoredMemory
 	}
-	return requests.ScoredIncoming(cy.pod, name, cy.c.rules.Accounting)
+	return kube.ScoredIncoming(cy.pod, name, cy.c.rules.Accounting)
 }
 
 func (p *NodeResourcesFit) scoredResources(cy *cycle, list []scoredResource) []scoredResource {

@@ -5,7 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // A scoring is a built-in scorer. It adds its weighted scores to the sheet, unless it has no opinion.

@@ -1,8 +1,8 @@
 package schedule
 
 import (
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/cow"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // scratch is the memory that a cycle hands on to the next, so that a decision allocates little.

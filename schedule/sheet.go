@@ -1,8 +1,8 @@
 package schedule
 
 import (
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/cow"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // A lane is a node's place in its page. Masking one with lastLane changes

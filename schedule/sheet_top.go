@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/podfit/podfit/internal/index"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // top returns the nodes with the highest total. It stops rating a node once the most that it could still be given

@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/behaviour"
-	"github.com/podfit/podfit/internal/cow"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/cow"
 )
 
 // A store is the inside of a [Cluster], whose methods document its own.
@@ -26,7 +26,7 @@ type store struct {
 type state struct {
 	chosen  Version
 	version Version
-	rules   *behaviour.Set
+	rules   *kube.Behaviour
 
 	nodes   nodeStore
 	pods    podStore
@@ -138,7 +138,7 @@ func (c *store) settleVersion() {
 		return
 	}
 	before, followed := c.rules, v.Nearest()
-	c.version, c.rules = v, new(behaviour.For(followed.minor, followed.patch))
+	c.version, c.rules = v, new(kube.BehaviourOf(followed.minor, followed.patch))
 	if before != nil && before.Accounting != c.rules.Accounting {
 		c.remeasurePods()
 	}

@@ -6,9 +6,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/cow"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // nodeStore indexes the nodes. A name has an id for as long as anything refers
@@ -127,7 +127,7 @@ func sameImage(a, b corev1.ContainerImage) bool {
 
 func (s *nodeStore) indexAllocatable(o cow.Owner, id int32, node *corev1.Node, sign int) {
 	for name, quantity := range node.Status.Allocatable {
-		s.addResource(o, id, name, sign, requests.Units(name, quantity), 0)
+		s.addResource(o, id, name, sign, kube.Units(name, quantity), 0)
 	}
 }
 

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/index"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/cow"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 const (

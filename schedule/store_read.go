@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 func (c *store) Node(name string) (Node, bool) {
@@ -92,7 +92,7 @@ func (c *store) Objects() []runtime.Object {
 }
 
 func (c *store) Requests(pod *corev1.Pod) corev1.ResourceList {
-	return requests.Of(pod, c.rules.Accounting)
+	return kube.Requests(pod, c.rules.Accounting)
 }
 
 func podsOf(infos []*podInfo) []*corev1.Pod {

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strconv"
 
-	"github.com/podfit/podfit/internal/behaviour"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A Version is the Kubernetes release whose behaviour to follow.
@@ -25,7 +25,7 @@ func ParseVersion(s string) (Version, error) {
 	if m == nil {
 		return Version{}, fmt.Errorf("%q is not a Kubernetes version: write it like 1.34 or v1.34.3", s)
 	}
-	v := Version{patch: behaviour.LatestPatch}
+	v := Version{patch: kube.LatestPatch}
 	v.minor, _ = strconv.Atoi(m[1]) // the pattern admits only short digit strings
 	if m[2] != "" {
 		v.patch, _ = strconv.Atoi(m[2])
@@ -36,8 +36,8 @@ func ParseVersion(s string) (Version, error) {
 // Versions lists the minor versions that podfit follows, oldest first.
 func Versions() []Version {
 	var all []Version
-	for minor := behaviour.OldestMinor; minor <= behaviour.NewestMinor; minor++ {
-		all = append(all, Version{minor, behaviour.LatestPatch})
+	for minor := kube.OldestMinor; minor <= kube.NewestMinor; minor++ {
+		all = append(all, Version{minor, kube.LatestPatch})
 	}
 	return all
 }
@@ -47,11 +47,11 @@ func Versions() []Version {
 func (v Version) Nearest() Version {
 	switch {
 	case v == Version{}:
-		return Version{behaviour.DefaultMinor, behaviour.LatestPatch}
-	case v.minor < behaviour.OldestMinor:
-		return Version{behaviour.OldestMinor, behaviour.LatestPatch}
-	case v.minor > behaviour.NewestMinor:
-		return Version{behaviour.NewestMinor, behaviour.LatestPatch}
+		return Version{kube.DefaultMinor, kube.LatestPatch}
+	case v.minor < kube.OldestMinor:
+		return Version{kube.OldestMinor, kube.LatestPatch}
+	case v.minor > kube.NewestMinor:
+		return Version{kube.NewestMinor, kube.LatestPatch}
 	}
 	return v
 }
@@ -73,7 +73,7 @@ func (v Version) String() string {
 	switch {
 	case v == Version{}:
 		return ""
-	case v.patch == behaviour.LatestPatch:
+	case v.patch == kube.LatestPatch:
 		return fmt.Sprintf("1.%d", v.minor)
 	}
 	return fmt.Sprintf("1.%d.%d", v.minor, v.patch)

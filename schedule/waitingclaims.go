@@ -12,8 +12,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/index"
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
 // waitingClaims are a pod's WaitForFirstConsumer claims, in the order in which they are served.

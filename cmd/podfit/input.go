@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/podfit/podfit/internal/live"
-	"github.com/podfit/podfit/internal/load"
 	"github.com/podfit/podfit/internal/report"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/internal/report"
-	"github.com/podfit/podfit/internal/words"
 )
 
 func main() {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/podfit/podfit/examples/lessons"
 	"github.com/podfit/podfit/internal/console"
-	"github.com/podfit/podfit/internal/load"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 	"github.com/podfit/podfit/schedule/sim"
 )

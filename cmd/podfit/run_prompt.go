@@ -19,7 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/podfit/podfit/internal/console"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 // A prompt reads commands from a terminal. Between commands the cluster's clock follows the wall clock.

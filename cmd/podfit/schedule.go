@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podfit/podfit/internal/load"
 	"github.com/podfit/podfit/internal/report"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 func newScheduleCommand() *cobra.Command {

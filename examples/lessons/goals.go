@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -143,7 +143,7 @@ func globalDefault(v view) []bool {
 
 func priorityQuota(v view) []bool {
 	rationed := false
-	for _, obj := range v.Sim.List(kinds.ResourceQuota.Name, "marketing") {
+	for _, obj := range v.Sim.List(kube.ResourceQuota.Name, "marketing") {
 		spec := obj.(*corev1.ResourceQuota).Spec
 		counted := spec.Hard[corev1.ResourceName("count/pods")]
 		rationed = rationed || spec.ScopeSelector != nil && (spec.Hard.Pods().Value() == 2 || counted.Value() == 2) &&

@@ -10,8 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A view answers the questions that goals ask. What does not exist is returned empty, never nil.
@@ -25,7 +24,7 @@ func split(name string) (namespace, rest string) {
 	return "", name
 }
 
-func find[T runtime.Object](v view, kind *kinds.Kind, name string) T {
+func find[T runtime.Object](v view, kind *kube.Kind, name string) T {
 	namespace, name := split(name)
 	if obj, err := v.Sim.Get(kind.Name, namespace, name); err == nil {
 		return obj.(T)
@@ -33,15 +32,15 @@ func find[T runtime.Object](v view, kind *kinds.Kind, name string) T {
 	return kind.New().(T)
 }
 
-func (v view) pod(name string) *corev1.Pod   { return find[*corev1.Pod](v, kinds.Pod, name) }
-func (v view) node(name string) *corev1.Node { return find[*corev1.Node](v, kinds.Node, name) }
+func (v view) pod(name string) *corev1.Pod   { return find[*corev1.Pod](v, kube.Pod, name) }
+func (v view) node(name string) *corev1.Node { return find[*corev1.Node](v, kube.Node, name) }
 
 func (v view) class(name string) *schedulingv1.PriorityClass {
-	return find[*schedulingv1.PriorityClass](v, kinds.PriorityClass, name)
+	return find[*schedulingv1.PriorityClass](v, kube.PriorityClass, name)
 }
 
 func (v view) deployment(name string) *appsv1.Deployment {
-	return find[*appsv1.Deployment](v, kinds.Deployment, name)
+	return find[*appsv1.Deployment](v, kube.Deployment, name)
 }
 
 // template returns a pod like those that a Deployment makes.
@@ -50,7 +49,7 @@ func (v view) template(name string) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: t.ObjectMeta, Spec: t.Spec}
 }
 
-func isRunning(pod *corev1.Pod) bool { return workload.Active(pod) && workload.Ready(pod) }
+func isRunning(pod *corev1.Pod) bool { return kube.Active(pod) && kube.Ready(pod) }
 
 func (v view) runs(name string) bool { return isRunning(v.pod(name)) }
 func (v view) runsOn(name, node string) bool {
@@ -90,7 +89,7 @@ func (v view) runsApart(name string, n int, label string) bool {
 // nodesWhere returns the names of the nodes that pass a test, in order and joined by spaces.
 func (v view) nodesWhere(test func(*corev1.Node) bool) string {
 	var names []string
-	for _, obj := range v.Sim.List(kinds.Node.Name, "") {
+	for _, obj := range v.Sim.List(kube.Node.Name, "") {
 		if node := obj.(*corev1.Node); test(node) {
 			names = append(names, node.Name)
 		}

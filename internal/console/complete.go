@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/console/vfs"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // Complete lists, in order, the words that may replace line[start:], where line is the text before the cursor.
@@ -49,14 +49,14 @@ func (s *Session) completePodfit(args []string) (candidates []string) {
 	case verb == "lesson":
 		return slices.Clone(lessonVerbs)
 	case verb != "fail" && verb != "recover":
-		return s.client.Names(kinds.Pod, s.Namespace())
+		return s.client.Names(kube.Pod, s.Namespace())
 	case len(args) == 1:
 		return []string{"node", "zone"}
 	case args[1] != "zone":
-		return s.client.Names(kinds.Node, "")
+		return s.client.Names(kube.Node, "")
 	}
-	for _, node := range s.Sim().List(kinds.Node.Name, "") {
-		if zone := node.(kinds.Object).GetLabels()[corev1.LabelTopologyZone]; zone != "" {
+	for _, node := range s.Sim().List(kube.Node.Name, "") {
+		if zone := node.(kube.Object).GetLabels()[corev1.LabelTopologyZone]; zone != "" {
 			candidates = append(candidates, zone)
 		}
 	}

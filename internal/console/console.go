@@ -21,7 +21,7 @@ import (
 	"github.com/podfit/podfit/internal/console/shell"
 	"github.com/podfit/podfit/internal/console/tools"
 	"github.com/podfit/podfit/internal/console/vfs"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/sim"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/podfit/podfit/examples/lessons"
 	"github.com/podfit/podfit/internal/console"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -89,10 +89,10 @@ func TestScripts(t *testing.T) {
 
 // state sums up every object but the events.
 func state(s *console.Session) (versions []string) {
-	for _, kind := range kinds.All() {
+	for _, kind := range kube.Kinds() {
 		for _, obj := range s.Sim().List(kind.Name, "") {
-			if kind != kinds.Event {
-				versions = append(versions, kinds.KeyOf(obj).String()+" "+obj.(kinds.Object).GetResourceVersion())
+			if kind != kube.Event {
+				versions = append(versions, kube.KeyOf(obj).String()+" "+obj.(kube.Object).GetResourceVersion())
 			}
 		}
 	}

@@ -14,10 +14,10 @@ import (
 
 	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/console/shell"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/load"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/internal/report"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 const podfitUsage = `  podfit explain [POD…] [-o json]    why a pod is Pending or where it would go, node by node
@@ -79,8 +79,8 @@ func (s *Session) podfit(p *shell.Process) int {
 func (s *Session) explain(w io.Writer, pods []string, namespace string, asJSON bool) error {
 	cluster := s.Sim()
 	var objects []runtime.Object
-	for _, kind := range kinds.All() {
-		if kind != kinds.Event {
+	for _, kind := range kube.Kinds() {
+		if kind != kube.Event {
 			objects = append(objects, cluster.List(kind.Name, "")...)
 		}
 	}
@@ -110,7 +110,7 @@ func (s *Session) setFailed(w io.Writer, args []string, verb string) error {
 	if len(args) == 1 {
 		args = strings.SplitN(args[0], "/", 2)
 	}
-	if len(args) < 2 || args[0] != "zone" && kinds.Find(args[0]) != kinds.Node {
+	if len(args) < 2 || args[0] != "zone" && kube.FindKind(args[0]) != kube.Node {
 		return fmt.Errorf("usage: podfit %s node|zone NAME…", verb)
 	}
 	cluster, what, names := s.Sim(), "node", args[1:]
@@ -141,10 +141,10 @@ func (s *Session) memory(w io.Writer, args []string, namespace string) error {
 	if len(args) > 2 {
 		return errors.New("usage: podfit memory [POD [QUANTITY]]")
 	}
-	cluster, pods := s.Sim(), s.client.Names(kinds.Pod, namespace)
+	cluster, pods := s.Sim(), s.client.Names(kube.Pod, namespace)
 	if len(args) > 0 {
 		pods = []string{strings.TrimPrefix(args[0], "pod/")}
-		if _, err := cluster.Get(kinds.Pod.Name, namespace, pods[0]); err != nil {
+		if _, err := cluster.Get(kube.Pod.Name, namespace, pods[0]); err != nil {
 			return err
 		}
 	}

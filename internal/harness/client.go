@@ -12,7 +12,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A client calls a server that the harness itself started on loopback.
@@ -106,8 +106,8 @@ func (c *client) send(request *http.Request) (*http.Response, error) {
 }
 
 // collectionPath is where objects like the one with this key are created.
-func collectionPath(key kinds.Key) string {
-	kind := kinds.Named(key.Kind)
+func collectionPath(key kube.Key) string {
+	kind := kube.KindNamed(key.Kind)
 	path := "/apis/" + kind.APIVersion()
 	if kind.Group == "" {
 		path = "/api/v1"
@@ -118,4 +118,4 @@ func collectionPath(key kinds.Key) string {
 	return path + "/" + kind.Plural
 }
 
-func objectPath(key kinds.Key) string { return collectionPath(key) + "/" + key.Name }
+func objectPath(key kube.Key) string { return collectionPath(key) + "/" + key.Name }

@@ -19,7 +19,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 const (
@@ -40,12 +40,12 @@ type ControlPlane struct {
 	assets, dir string
 	processes   []*process
 	api         *client
-	standing    map[kinds.Key]string // the JSON of objects that outlive a case
+	standing    map[kube.Key]string // the JSON of objects that outlive a case
 }
 
 // Start starts a control plane. The caller must Close it.
 func Start(ctx context.Context) (*ControlPlane, error) {
-	cp := &ControlPlane{assets: os.Getenv("KUBEBUILDER_ASSETS"), standing: map[kinds.Key]string{}}
+	cp := &ControlPlane{assets: os.Getenv("KUBEBUILDER_ASSETS"), standing: map[kube.Key]string{}}
 	if cp.assets == "" {
 		return nil, ErrNoBinaries
 	}

@@ -15,7 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // Store creates objects for good. Nodes and running pods go in side by side, in no set order;
@@ -35,7 +35,7 @@ func (cp *ControlPlane) Store(ctx context.Context, objects []runtime.Object) err
 		if ctx.Err() != nil {
 			break
 		}
-		if pod, ok := o.(*corev1.Pod); kinds.Of(o) != kinds.Node && (!ok || pod.Spec.NodeName == "") {
+		if pod, ok := o.(*corev1.Pod); kube.KindOf(o) != kube.Node && (!ok || pod.Spec.NodeName == "") {
 			store(o)
 			continue
 		}
@@ -50,7 +50,7 @@ func (cp *ControlPlane) Store(ctx context.Context, objects []runtime.Object) err
 }
 
 func (cp *ControlPlane) store(ctx context.Context, o runtime.Object) error {
-	kind := kinds.Of(o)
+	kind := kube.KindOf(o)
 	if kind == nil {
 		return fmt.Errorf("the harness does not know the type %T", o)
 	}

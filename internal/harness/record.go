@@ -12,7 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 const (
@@ -37,7 +37,7 @@ func (cp *ControlPlane) Record(ctx context.Context, c Case) (recorded Case, err 
 		doc, err := parseDocument(raw)
 		switch {
 		case err != nil:
-		case doc.key == kinds.Key{}:
+		case doc.key == kube.Key{}:
 			err = json.Unmarshal(raw, &config)
 		default:
 			docs = append(docs, doc)

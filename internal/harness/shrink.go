@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // ErrUnrepeatable means that Kubernetes, asked again, did not disagree in the same way.
@@ -82,8 +82,8 @@ func without(cluster []json.RawMessage, from, to int) (rest []json.RawMessage) {
 	seen := map[string]bool{}
 	for i, raw := range cluster {
 		doc, err := parseDocument(raw)
-		needed := err != nil || doc.key == kinds.Key{} || doc.standing() || doc.is(kinds.StorageClass) ||
-			doc.is(kinds.Node, kinds.PersistentVolume, kinds.PersistentVolumeClaim) && !seen[doc.key.Kind]
+		needed := err != nil || doc.key == kube.Key{} || doc.standing() || doc.is(kube.StorageClass) ||
+			doc.is(kube.Node, kube.PersistentVolume, kube.PersistentVolumeClaim) && !seen[doc.key.Kind]
 		seen[doc.key.Kind] = true
 		if needed || i < from || i >= to {
 			rest = append(rest, raw)

@@ -12,12 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A document is an object as written, and what the harness must know to store it.
 type document struct {
-	key  kinds.Key // zero for a scheduler configuration
+	key  kube.Key // zero for a scheduler configuration
 	raw  json.RawMessage
 	meta metav1.ObjectMeta
 	// status is nil if the object has none.
@@ -37,7 +37,7 @@ func parseDocument(raw json.RawMessage) (document, error) {
 	if string(head.Status) != "{}" {
 		doc.status = head.Status
 	}
-	if kind := kinds.Named(head.Kind); kind != nil {
+	if kind := kube.KindNamed(head.Kind); kind != nil {
 		doc.key = kind.Key(head.Metadata.Namespace, head.Metadata.Name)
 	} else if head.Kind != configKind {
 		return document{}, fmt.Errorf("the harness does not know the kind %q", head.Kind)
@@ -45,14 +45,14 @@ func parseDocument(raw json.RawMessage) (document, error) {
 	return doc, nil
 }
 
-func (d document) is(among ...*kinds.Kind) bool {
-	return slices.Contains(among, kinds.Named(d.key.Kind))
+func (d document) is(among ...*kube.Kind) bool {
+	return slices.Contains(among, kube.KindNamed(d.key.Kind))
 }
 
 // standing objects outlive their case. Admission reads them through caches that
 // lag, so replacing them would make its answers depend on timing.
 func (d document) standing() bool {
-	return d.is(kinds.Namespace, kinds.PriorityClass, kinds.RuntimeClass, kinds.LimitRange)
+	return d.is(kube.Namespace, kube.PriorityClass, kube.RuntimeClass, kube.LimitRange)
 }
 
 // create stores doc with its status, and starts to delete it if it is written as terminating.
@@ -63,7 +63,7 @@ func (cp *ControlPlane) create(ctx context.Context, doc document) error {
 	if err := cp.api.do(ctx, http.MethodPost, collectionPath(doc.key), doc.raw, nil); err != nil {
 		return err
 	}
-	if doc.status != nil && doc.is(kinds.Pod, kinds.PodDisruptionBudget, kinds.PersistentVolume, kinds.PersistentVolumeClaim) {
+	if doc.status != nil && doc.is(kube.Pod, kube.PodDisruptionBudget, kube.PersistentVolume, kube.PersistentVolumeClaim) {
 		if err := cp.api.do(ctx, http.MethodPatch, objectPath(doc.key)+"/status", object{"status": doc.status}, nil); err != nil {
 			return err
 		}
@@ -79,11 +79,11 @@ func (cp *ControlPlane) createStanding(ctx context.Context, doc document) error 
 	if before == string(doc.raw) {
 		return nil
 	}
-	if exists && !doc.is(kinds.Namespace) {
+	if exists && !doc.is(kube.Namespace) {
 		return fmt.Errorf("%s differs from its namesake in an earlier case", doc.key)
 	}
 	err := cp.api.do(ctx, http.MethodPost, collectionPath(doc.key), doc.raw, nil)
-	if doc.is(kinds.Namespace) && refusedWith(err, http.StatusConflict) != nil {
+	if doc.is(kube.Namespace) && refusedWith(err, http.StatusConflict) != nil {
 		labels := map[string]string{}
 		maps.Copy(labels, doc.meta.Labels)
 		err = cp.api.do(ctx, http.MethodPatch, objectPath(doc.key), jsonPatch{{"op": "add", "path": "/metadata/labels", "value": labels}}, nil)
@@ -92,7 +92,7 @@ func (cp *ControlPlane) createStanding(ctx context.Context, doc document) error 
 		return err
 	}
 	cp.standing[doc.key] = string(doc.raw)
-	if doc.is(kinds.PriorityClass) {
+	if doc.is(kube.PriorityClass) {
 		return cp.awaitPriorityClass(ctx, doc.key.Name)
 	}
 	return nil
@@ -115,7 +115,7 @@ func (cp *ControlPlane) awaitPriorityClass(ctx context.Context, name string) err
 // admit returns pod as the API server would store it, without storing it.
 func (cp *ControlPlane) admit(ctx context.Context, namespace string, pod any) (*corev1.Pod, error) {
 	admitted := new(corev1.Pod)
-	err := cp.api.do(ctx, http.MethodPost, collectionPath(kinds.Pod.Key(namespace, ""))+"?dryRun=All", pod, admitted)
+	err := cp.api.do(ctx, http.MethodPost, collectionPath(kube.Pod.Key(namespace, ""))+"?dryRun=All", pod, admitted)
 	admitted.ManagedFields = nil
 	return admitted, err
 }

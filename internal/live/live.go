@@ -16,8 +16,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/load"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 )
 
@@ -52,7 +52,7 @@ type Snapshot struct {
 
 // A list is the answer for one kind.
 type list struct {
-	kind *kinds.Kind
+	kind *kube.Kind
 	// open waits for the answer, and sets the fields below.
 	open func() (io.ReadCloser, error)
 	// missing is set if the kind may not be listed, and partial if only in one namespace.
@@ -78,10 +78,10 @@ func (k Kubectl) Snapshot(ctx context.Context, namespace string, prompts io.Writ
 	}
 	s := &Snapshot{kubectl: k, namespace: namespace}
 	slots := make(chan struct{}, concurrentLists)
-	for _, kind := range kinds.Inputs() {
+	for _, kind := range kube.InputKinds() {
 		l := &list{kind: kind}
 		l.open = func() (io.ReadCloser, error) { return s.open(ctx, l) }
-		if kind != kinds.Pod { // pods alone are too many to hold as text
+		if kind != kube.Pod { // pods alone are too many to hold as text
 			l.open = prefetch(l.open, slots)
 		}
 		s.lists = append(s.lists, l)
@@ -139,7 +139,7 @@ func refused(err error) bool {
 
 // list starts to list a kind in one namespace, or in all. It asks for the raw
 // reply, which kubectl passes on as it comes; with -o json it would hold it all in memory, many times over.
-func (k Kubectl) list(ctx context.Context, kind *kinds.Kind, namespace string) (io.ReadCloser, error) {
+func (k Kubectl) list(ctx context.Context, kind *kube.Kind, namespace string) (io.ReadCloser, error) {
 	path := "/apis/" + kind.APIVersion()
 	if kind.Group == "" {
 		path = "/api/" + kind.APIVersion()
@@ -210,7 +210,7 @@ func (s *Snapshot) Warnings() []manifest.Problem {
 	if len(partial) > 0 {
 		warn("you may list %s only in namespace %s", strings.Join(partial, ", "), s.namespace)
 	}
-	if slices.Contains(partial, kinds.Pod.Plural) {
+	if slices.Contains(partial, kube.Pod.Plural) {
 		warn("without the pods of other namespaces, nodes seem emptier than they are")
 	}
 	return warnings

@@ -6,10 +6,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/load"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 )
 
@@ -155,7 +155,7 @@ func warningsOf(in *load.Result, warnings []advise.Warning) (all Warnings) {
 	for _, w := range warnings {
 		problem := manifest.Problem{Position: in.Locate(w.Pod, w.Field), Object: w.Owner, Field: w.Field, Message: w.Message}
 		if owner := in.Owner(w.Pod); owner != nil {
-			_, template := workload.Template(owner)
+			_, template := kube.Template(owner)
 			problem.Field = strings.TrimPrefix(template+"."+w.Field, ".")
 		}
 		all = append(all, Warning{problem, w.Kind})

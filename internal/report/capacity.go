@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/load"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 // A CapacityDocument is the answer of capacity: see [advise.Capacity].
@@ -51,7 +51,7 @@ func Capacity(in *load.Result, argument, namespace string, limit int) (*Capacity
 		return nil, err
 	}
 	doc := &CapacityDocument{
-		Fits: c.Fits, Subject: kinds.KeyOf(subject).String(), Existing: c.Existing, AtLeast: c.Next == nil,
+		Fits: c.Fits, Subject: kube.KeyOf(subject).String(), Existing: c.Existing, AtLeast: c.Next == nil,
 		Nodes: []Share{}, Caveats: c.Caveats, KubernetesVersion: in.Cluster.Version().Nearest().String(),
 	}
 	for _, share := range c.Nodes {

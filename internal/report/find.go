@@ -10,10 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/load"
-	"github.com/podfit/podfit/internal/words"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 func choosePods(in *load.Result, options Options) ([]*corev1.Pod, error) {
@@ -38,28 +37,28 @@ func choosePods(in *load.Result, options Options) ([]*corev1.Pod, error) {
 // FindObject returns the admitted pod or workload that an argument names: NAME or
 // NAMESPACE/NAME for a pod, and KIND/NAME or KIND/NAMESPACE/NAME for either.
 // Where neither the argument nor namespace says, the name is sought in "default" and then everywhere.
-func FindObject(in *load.Result, argument, namespace string) (kinds.Object, error) {
-	kind, name := kinds.Pod, argument
-	if first, rest, ok := strings.Cut(argument, "/"); ok && kinds.Find(first) != nil && in.Cluster.Pod(first, rest) == nil {
-		kind, name = kinds.Find(first), rest
+func FindObject(in *load.Result, argument, namespace string) (kube.Object, error) {
+	kind, name := kube.Pod, argument
+	if first, rest, ok := strings.Cut(argument, "/"); ok && kube.FindKind(first) != nil && in.Cluster.Pod(first, rest) == nil {
+		kind, name = kube.FindKind(first), rest
 	}
 	if first, rest, ok := strings.Cut(name, "/"); ok {
 		namespace, name = first, rest
 	}
-	var matches []kinds.Object
+	var matches []kube.Object
 	var names, elsewhere []string
 	for _, obj := range in.Objects {
-		switch key := kinds.KeyOf(obj); {
+		switch key := kube.KeyOf(obj); {
 		case namespace != "" && key.Namespace != namespace, key.Kind != kind.Name:
-			if template, _ := workload.Template(obj); key.Name == name && (template != nil || key.Kind == kind.Name) {
+			if template, _ := kube.Template(obj); key.Name == name && (template != nil || key.Kind == kind.Name) {
 				elsewhere = append(elsewhere, strings.ToLower(key.Kind)+"/"+key.Namespace+"/"+name)
 			}
 		case key.Name != name:
 			names = append(names, key.Name)
 		case key.Namespace == cmp.Or(namespace, metav1.NamespaceDefault):
-			return obj.(kinds.Object), nil
+			return obj.(kube.Object), nil
 		default:
-			matches = append(matches, obj.(kinds.Object))
+			matches = append(matches, obj.(kube.Object))
 		}
 	}
 	if len(matches) == 1 {
@@ -86,8 +85,8 @@ func FindPods(in *load.Result, argument, namespace string) ([]*corev1.Pod, error
 	if err != nil {
 		return nil, err
 	}
-	key := kinds.KeyOf(obj)
-	if key.Kind == kinds.Pod.Name {
+	key := kube.KeyOf(obj)
+	if key.Kind == kube.Pod.Name {
 		if pod := in.Cluster.Pod(key.Namespace, key.Name); pod != nil {
 			return []*corev1.Pod{pod}, nil
 		}
@@ -105,21 +104,21 @@ func FindPods(in *load.Result, argument, namespace string) ([]*corev1.Pod, error
 }
 
 // ownedBy returns key, and the keys of the ReplicaSets and Jobs that it controls.
-func ownedBy(in *load.Result, key kinds.Key) map[kinds.Key]bool {
-	owned := map[kinds.Key]bool{key: true}
+func ownedBy(in *load.Result, key kube.Key) map[kube.Key]bool {
+	owned := map[kube.Key]bool{key: true}
 	for _, obj := range in.Objects {
-		if kind := kinds.Of(obj); (kind == kinds.ReplicaSet || kind == kinds.Job) && controllerOf(obj.(kinds.Object)) == key {
-			owned[kinds.KeyOf(obj)] = true
+		if kind := kube.KindOf(obj); (kind == kube.ReplicaSet || kind == kube.Job) && controllerOf(obj.(kube.Object)) == key {
+			owned[kube.KeyOf(obj)] = true
 		}
 	}
 	return owned
 }
 
-func controllerOf(obj metav1.Object) kinds.Key {
+func controllerOf(obj metav1.Object) kube.Key {
 	if ref := metav1.GetControllerOfNoCopy(obj); ref != nil {
-		return kinds.Key{Kind: ref.Kind, Namespace: obj.GetNamespace(), Name: ref.Name}
+		return kube.Key{Kind: ref.Kind, Namespace: obj.GetNamespace(), Name: ref.Name}
 	}
-	return kinds.Key{}
+	return kube.Key{}
 }
 
 // PodArguments returns the shortest arguments that name the unbound pods, for shell completion.
@@ -128,7 +127,7 @@ func PodArguments(in *load.Result, namespace string) []string {
 	for _, pod := range in.Cluster.Queue() {
 		argument := pod.Name
 		if owner := in.Owner(pod); owner != nil {
-			argument = kinds.Of(owner).Singular() + "/" + kinds.KeyOf(owner).Name
+			argument = kube.KindOf(owner).Singular() + "/" + kube.KeyOf(owner).Name
 		}
 		if (Options{Namespace: namespace}).covers(pod) {
 			arguments = append(arguments, words.Printable(argument))

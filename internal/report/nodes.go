@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 )
 

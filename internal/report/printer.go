@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 // A Style says how text may look.

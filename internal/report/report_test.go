@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/podfit/podfit/internal/load"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 func loaded(t *testing.T, pool, text string) *load.Result {

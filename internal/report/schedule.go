@@ -7,10 +7,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/load"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 // Options choose what a document covers.
@@ -140,7 +140,7 @@ func (d *Document) add(from *schedule.Decision, cluster *schedule.Cluster) *Deci
 		decision.Victims = append(decision.Victims, podName(victim))
 	}
 	if owner := d.input.Owner(pod); owner != nil {
-		decision.Workload = kinds.KeyOf(owner).String()
+		decision.Workload = kube.KeyOf(owner).String()
 	}
 	d.Decisions = append(d.Decisions, decision)
 	return decision

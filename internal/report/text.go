@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 )
 
@@ -56,7 +56,7 @@ func (d *Document) writeTable(p *printer) {
 // alike groups the replicas of a workload that got the same answer, so that it is told once.
 func (d *Document) alike() [][]*Decision {
 	type answer struct {
-		owner         kinds.Key
+		owner         kube.Key
 		outcome       schedule.Outcome
 		node, message string
 	}
@@ -65,8 +65,8 @@ func (d *Document) alike() [][]*Decision {
 	for _, decision := range d.Decisions {
 		key := answer{controllerOf(decision.pod), decision.Outcome, decision.Node, decision.Message}
 		// Each pod of these kinds has a node or volumes of its own, and so reasons of its own.
-		if kind := key.owner.Kind; kind == "" || kind == kinds.DaemonSet.Name || kind == kinds.StatefulSet.Name {
-			key.owner = kinds.KeyOf(decision.pod)
+		if kind := key.owner.Kind; kind == "" || kind == kube.DaemonSet.Name || kind == kube.StatefulSet.Name {
+			key.owner = kube.KeyOf(decision.pod)
 		}
 		i, ok := index[key]
 		if !ok {

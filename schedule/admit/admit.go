@@ -28,13 +28,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/behaviour"
-	"github.com/podfit/podfit/internal/defaults"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/validate"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/defaults"
+	"github.com/podfit/podfit/schedule/internal/validate"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // An Admitter admits objects one at a time, in view of a cluster's PriorityClasses,
@@ -71,23 +70,23 @@ func (a Admitter) change(objects []runtime.Object, add bool) Admitter {
 }
 
 // changed returns list with the objects of its type added or removed.
-func changed[T kinds.Object](list []T, objects []runtime.Object, add bool) []T {
-	var byKey map[kinds.Key]T
+func changed[T kube.Object](list []T, objects []runtime.Object, add bool) []T {
+	var byKey map[kube.Key]T
 	for _, obj := range objects {
 		t, ok := obj.(T)
-		if !ok || kinds.KeyOf(t) == (kinds.Key{}) {
+		if !ok || kube.KeyOf(t) == (kube.Key{}) {
 			continue
 		}
 		if byKey == nil {
-			byKey = make(map[kinds.Key]T, len(list)+1)
+			byKey = make(map[kube.Key]T, len(list)+1)
 			for _, known := range list {
-				byKey[kinds.KeyOf(known)] = known
+				byKey[kube.KeyOf(known)] = known
 			}
 		}
 		if add {
-			byKey[kinds.KeyOf(t)] = defaulted(t)
+			byKey[kube.KeyOf(t)] = defaulted(t)
 		} else {
-			delete(byKey, kinds.KeyOf(t))
+			delete(byKey, kube.KeyOf(t))
 		}
 	}
 	if byKey == nil {
@@ -99,7 +98,7 @@ func changed[T kinds.Object](list []T, objects []runtime.Object, add bool) []T {
 }
 
 // named finds a cluster-wide object in a sorted list, or returns nil.
-func named[T kinds.Object](list []T, name string) (found T) {
+func named[T kube.Object](list []T, name string) (found T) {
 	if i, ok := slices.BinarySearchFunc(list, name, func(t T, name string) int { return strings.Compare(t.GetName(), name) }); ok {
 		return list[i]
 	}
@@ -119,10 +118,10 @@ func (a Admitter) Create(obj runtime.Object) (runtime.Object, error) {
 	if err := known(obj); err != nil {
 		return nil, err
 	}
-	admitted := obj.DeepCopyObject().(kinds.Object)
+	admitted := obj.DeepCopyObject().(kube.Object)
 	admitted.SetDeletionTimestamp(nil)
 	admitted.SetDeletionGracePeriodSeconds(nil)
-	if status := statusOf(admitted); status.IsValid() && kinds.Of(obj) != kinds.Node {
+	if status := statusOf(admitted); status.IsValid() && kube.KindOf(obj) != kube.Node {
 		status.SetZero()
 	}
 	if err := a.create(admitted); err != nil {
@@ -132,7 +131,7 @@ func (a Admitter) Create(obj runtime.Object) (runtime.Object, error) {
 }
 
 // create admits obj in place, and completes its status without replacing it.
-func (a Admitter) create(obj kinds.Object) error {
+func (a Admitter) create(obj kube.Object) error {
 	if job, ok := obj.(*batchv1.Job); ok {
 		generateSelector(job)
 	}
@@ -170,10 +169,10 @@ func (a Admitter) Update(old, obj runtime.Object) (runtime.Object, error) {
 	if err := cmp.Or(known(old), known(obj)); err != nil {
 		return nil, err
 	}
-	if kinds.Of(old) != kinds.Of(obj) {
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("a %s cannot replace a %s", kinds.Of(obj).Name, kinds.Of(old).Name))
+	if kube.KindOf(old) != kube.KindOf(obj) {
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("a %s cannot replace a %s", kube.KindOf(obj).Name, kube.KindOf(old).Name))
 	}
-	before, now := defaulted(old.(kinds.Object)), defaulted(obj.(kinds.Object))
+	before, now := defaulted(old.(kube.Object)), defaulted(obj.(kube.Object))
 	now.SetUID(cmp.Or(now.GetUID(), before.GetUID()))
 	now.SetCreationTimestamp(before.GetCreationTimestamp())
 	now.SetDeletionTimestamp(before.GetDeletionTimestamp())
@@ -199,39 +198,39 @@ func (a Admitter) Update(old, obj runtime.Object) (runtime.Object, error) {
 	return now, nil
 }
 
-func (a Admitter) behaviour() behaviour.Set {
+func (a Admitter) behaviour() kube.Behaviour {
 	v := a.Version.Nearest()
-	return behaviour.For(v.Minor(), v.Patch())
+	return kube.BehaviourOf(v.Minor(), v.Patch())
 }
 
 func known(obj runtime.Object) error {
-	if kinds.KeyOf(obj) == (kinds.Key{}) {
+	if kube.KeyOf(obj) == (kube.Key{}) {
 		return apierrors.NewBadRequest(fmt.Sprintf("cannot admit %T: it is nil or not a kind that bears on placement", obj))
 	}
 	return nil
 }
 
 // statusOf returns the Status field of obj, or the zero Value if its kind has none.
-func statusOf(obj kinds.Object) reflect.Value {
+func statusOf(obj kube.Object) reflect.Value {
 	return reflect.ValueOf(obj).Elem().FieldByName("Status")
 }
 
-func defaulted[T kinds.Object](obj T) T {
+func defaulted[T kube.Object](obj T) T {
 	obj = obj.DeepCopyObject().(T)
 	applyDefaults(obj)
 	return obj
 }
 
-func applyDefaults(obj kinds.Object) {
-	obj.GetObjectKind().SetGroupVersionKind(kinds.Of(obj).GVK())
-	obj.SetNamespace(kinds.KeyOf(obj).Namespace)
+func applyDefaults(obj kube.Object) {
+	obj.GetObjectKind().SetGroupVersionKind(kube.KindOf(obj).GVK())
+	obj.SetNamespace(kube.KeyOf(obj).Namespace)
 	defaults.Apply(obj)
 }
 
 // ensureUID gives an object that others must refer to a UID that depends only on its name.
-func ensureUID(obj kinds.Object) {
+func ensureUID(obj kube.Object) {
 	if obj.GetUID() == "" {
-		obj.SetUID(workload.UID(kinds.KeyOf(obj).String()))
+		obj.SetUID(kube.UID(kube.KeyOf(obj).String()))
 	}
 }
 
@@ -271,7 +270,7 @@ func (a Admitter) setDefaultClass(claim *corev1.PersistentVolumeClaim) {
 }
 
 // checkAgainstOthers runs the validating admission of kinds other than pods.
-func (a Admitter) checkAgainstOthers(obj kinds.Object) error {
+func (a Admitter) checkAgainstOthers(obj kube.Object) error {
 	switch o := obj.(type) {
 	case *corev1.PersistentVolumeClaim:
 		return a.checkClaimLimits(o)
@@ -283,13 +282,13 @@ func (a Admitter) checkAgainstOthers(obj kinds.Object) error {
 	return nil
 }
 
-func invalid(obj kinds.Object, errs field.ErrorList) error {
-	return apierrors.NewInvalid(kinds.Of(obj).GVK().GroupKind(), obj.GetName(), errs)
+func invalid(obj kube.Object, errs field.ErrorList) error {
+	return apierrors.NewInvalid(kube.KindOf(obj).GVK().GroupKind(), obj.GetName(), errs)
 }
 
 // forbidden is an admission plugin's refusal. The API server names no field in one; here its cause does.
-func forbidden(obj kinds.Object, path, reason string) error {
-	err := apierrors.NewForbidden(kinds.Of(obj).GroupResource(), cmp.Or(obj.GetName(), obj.GetGenerateName()), errors.New(reason))
+func forbidden(obj kube.Object, path, reason string) error {
+	err := apierrors.NewForbidden(kube.KindOf(obj).GroupResource(), cmp.Or(obj.GetName(), obj.GetGenerateName()), errors.New(reason))
 	err.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: metav1.CauseTypeForbidden, Field: path, Message: reason}}
 	return err
 }

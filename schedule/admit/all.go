@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // A Result is an input made ready for [schedule.NewCluster].
@@ -72,17 +72,17 @@ type batch struct {
 	// cheap; a key whose hash is taken uses the next free one.
 	byHash           map[uint64]*entry
 	seed             maphash.Seed
-	byKind           map[*kinds.Kind][]*entry
-	dumped           map[*kinds.Kind]bool // the kinds of which some object was exported
+	byKind           map[*kube.Kind][]*entry
+	dumped           map[*kube.Kind]bool // the kinds of which some object was exported
 	errors, warnings []Problem
 }
 
 // An entry is one object of the input, or one derived from it.
 type entry struct {
-	obj kinds.Object
+	obj kube.Object
 	Origin
 	// previous is the exported namesake that a written object replaced.
-	previous kinds.Object
+	previous kube.Object
 	// autoscaled is set for a workload whose replicas the input does not give.
 	autoscaled bool
 	exported   bool
@@ -93,7 +93,7 @@ type entry struct {
 func (e *entry) written() bool { return !e.exported && !e.Derived }
 
 func (e *entry) problem(path, message string) Problem {
-	return Problem{Index: e.Index, Object: kinds.KeyOf(e.obj).String(), Field: path, Message: message}
+	return Problem{Index: e.Index, Object: kube.KeyOf(e.obj).String(), Field: path, Message: message}
 }
 
 func newBatch(v schedule.Version, objects []runtime.Object) *batch {
@@ -102,26 +102,26 @@ func newBatch(v schedule.Version, objects []runtime.Object) *batch {
 		entries:  make([]*entry, 0, len(objects)),
 		byHash:   make(map[uint64]*entry, len(objects)),
 		seed:     maphash.MakeSeed(),
-		byKind:   map[*kinds.Kind][]*entry{},
-		dumped:   map[*kinds.Kind]bool{},
+		byKind:   map[*kube.Kind][]*entry{},
+		dumped:   map[*kube.Kind]bool{},
 	}
 	entries := make([]entry, len(objects))
-	generated := map[kinds.Key]int{}
+	generated := map[kube.Key]int{}
 	for i, obj := range objects {
-		key := kinds.KeyOf(obj)
-		if key == (kinds.Key{}) {
+		key := kube.KeyOf(obj)
+		if key == (kube.Key{}) {
 			continue
 		}
 		e := &entries[i]
-		e.obj, e.Index = obj.(kinds.Object), i
-		if e.exported = kinds.Exported(e.obj); e.exported {
-			b.dumped[kinds.Of(obj)] = true
+		e.obj, e.Index = obj.(kube.Object), i
+		if e.exported = kube.Exported(e.obj); e.exported {
+			b.dumped[kube.KindOf(obj)] = true
 		} else {
-			e.obj = obj.DeepCopyObject().(kinds.Object)
+			e.obj = obj.DeepCopyObject().(kube.Object)
 		}
 		if prefix := e.obj.GetGenerateName(); key.Name == "" && prefix != "" && !e.exported {
 			key.Name = prefix
-			e.obj.SetName(workload.Name(prefix, key.String(), generated[key]))
+			e.obj.SetName(kube.GeneratedName(prefix, key.String(), generated[key]))
 			generated[key]++
 		}
 		if old := b.add(e); old != nil && !e.exported {
@@ -134,9 +134,9 @@ func newBatch(v schedule.Version, objects []runtime.Object) *batch {
 }
 
 // slot returns where key is or would go in byHash, and the entry that is there.
-func (b *batch) slot(key kinds.Key) (uint64, *entry) {
+func (b *batch) slot(key kube.Key) (uint64, *entry) {
 	for h := maphash.Comparable(b.seed, key); ; h++ {
-		if e := b.byHash[h]; e == nil || kinds.KeyOf(e.obj) == key {
+		if e := b.byHash[h]; e == nil || kube.KeyOf(e.obj) == key {
 			return h, e
 		}
 	}
@@ -144,12 +144,12 @@ func (b *batch) slot(key kinds.Key) (uint64, *entry) {
 
 // add appends an entry, and drops and returns its namesake. Objects without a name have none.
 func (b *batch) add(e *entry) (old *entry) {
-	kind := kinds.Of(e.obj)
+	kind := kube.KindOf(e.obj)
 	b.entries, b.byKind[kind] = append(b.entries, e), append(b.byKind[kind], e)
 	if e.obj.GetName() == "" {
 		return nil
 	}
-	h, old := b.slot(kinds.KeyOf(e.obj))
+	h, old := b.slot(kube.KeyOf(e.obj))
 	if b.byHash[h] = e; old != nil {
 		old.dropped = true
 	}
@@ -157,14 +157,14 @@ func (b *batch) add(e *entry) (old *entry) {
 }
 
 // derive adds an object that the entry from calls for.
-func (b *batch) derive(from *entry, obj kinds.Object) *entry {
+func (b *batch) derive(from *entry, obj kube.Object) *entry {
 	e := &entry{obj: obj, Origin: Origin{Index: from.Index, Derived: true}}
 	b.add(e)
 	return e
 }
 
 // find returns the entry with this key, or nil.
-func (b *batch) find(key kinds.Key) *entry {
+func (b *batch) find(key kube.Key) *entry {
 	if _, e := b.slot(key); e != nil && !e.dropped {
 		return e
 	}
@@ -172,10 +172,10 @@ func (b *batch) find(key kinds.Key) *entry {
 }
 
 // each yields the objects of one kind that stand so far.
-func each[T kinds.Object](b *batch) iter.Seq2[*entry, T] {
+func each[T kube.Object](b *batch) iter.Seq2[*entry, T] {
 	return func(yield func(*entry, T) bool) {
 		var none T
-		for _, e := range b.byKind[kinds.Of(none)] {
+		for _, e := range b.byKind[kube.KindOf(none)] {
 			if !e.dropped && !e.refused && !yield(e, e.obj.(T)) {
 				return
 			}
@@ -186,7 +186,7 @@ func each[T kinds.Object](b *batch) iter.Seq2[*entry, T] {
 // edit returns a copy of an entry's object that takes its place and whose own fields may be set.
 func edit[T any, P interface {
 	*T
-	kinds.Object
+	kube.Object
 }](e *entry, obj P) P {
 	clone := P(new(*obj))
 	e.obj = clone
@@ -199,7 +199,7 @@ func (b *batch) warn(e *entry, path, message string) {
 
 func (b *batch) admitWritten() {
 	var context []runtime.Object
-	for _, kind := range []*kinds.Kind{kinds.PriorityClass, kinds.RuntimeClass, kinds.StorageClass, kinds.LimitRange} {
+	for _, kind := range []*kube.Kind{kube.PriorityClass, kube.RuntimeClass, kube.StorageClass, kube.LimitRange} {
 		for _, e := range b.byKind[kind] {
 			if !e.dropped {
 				context = append(context, e.obj)
@@ -216,7 +216,7 @@ func (b *batch) admitWritten() {
 		if e.previous != nil {
 			carryOver(e.previous, e.obj)
 		}
-		if replicas := workload.Replicas(e.obj); replicas != nil {
+		if replicas := kube.Replicas(e.obj); replicas != nil {
 			e.autoscaled = *replicas == nil
 		}
 		settle(e.obj)
@@ -227,7 +227,7 @@ func (b *batch) admitWritten() {
 }
 
 // settle gives an object without a phase the one that it would soon have in a cluster.
-func settle(obj kinds.Object) {
+func settle(obj kube.Object) {
 	switch o := obj.(type) {
 	case *corev1.Pod:
 		if o.Spec.NodeName != "" {
@@ -239,11 +239,11 @@ func settle(obj kinds.Object) {
 }
 
 // carryOver keeps what kubectl apply would keep of an exported object that a manifest replaces.
-func carryOver(old, obj kinds.Object) {
+func carryOver(old, obj kube.Object) {
 	obj.SetUID(cmp.Or(obj.GetUID(), old.GetUID()))
 	obj.SetCreationTimestamp(metav1.Time{}) // it stays a written object
-	if replicas := workload.Replicas(obj); replicas != nil {
-		*replicas = cmp.Or(*replicas, *workload.Replicas(old)) // left to an autoscaler
+	if replicas := kube.Replicas(obj); replicas != nil {
+		*replicas = cmp.Or(*replicas, *kube.Replicas(old)) // left to an autoscaler
 	}
 	switch o := obj.(type) {
 	case *corev1.Namespace:
@@ -276,7 +276,7 @@ func (b *batch) computeBudgets() {
 		}
 		return index
 	})
-	get := func(key kinds.Key) runtime.Object {
+	get := func(key kube.Key) runtime.Object {
 		if e := b.find(key); e != nil {
 			return e.obj
 		}
@@ -287,7 +287,7 @@ func (b *batch) computeBudgets() {
 			continue
 		}
 		var pods []*corev1.Pod
-		for _, selected := range index().selected(budget.Namespace, workload.Selector(budget)) {
+		for _, selected := range index().selected(budget.Namespace, kube.Selector(budget)) {
 			pods = append(pods, podOf(selected))
 		}
 		edit(e, budget).Status = workload.BudgetStatus(budget, slices.Values(pods), get)

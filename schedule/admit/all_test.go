@@ -13,7 +13,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
 )
@@ -54,7 +54,7 @@ func admitted(t *testing.T, lines ...string) *admit.Result {
 	return result
 }
 
-func objectsOf[T kinds.Object](r *admit.Result) (found []T) {
+func objectsOf[T kube.Object](r *admit.Result) (found []T) {
 	for _, obj := range r.Objects {
 		if t, ok := obj.(T); ok {
 			found = append(found, t)
@@ -63,7 +63,7 @@ func objectsOf[T kinds.Object](r *admit.Result) (found []T) {
 	return found
 }
 
-func namesOf[T kinds.Object](r *admit.Result) (names []string) {
+func namesOf[T kube.Object](r *admit.Result) (names []string) {
 	for _, obj := range objectsOf[T](r) {
 		names = append(names, obj.GetName())
 	}

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
 )
@@ -114,17 +114,17 @@ func questions(t *testing.T) []question {
 
 // complete adds the apiVersion, and a name and namespace that no other question uses.
 func (q question) complete(object []byte) []byte {
-	kind := kinds.Of(decode(object))
+	kind := kube.KindOf(decode(object))
 	key := kind.Key(q.namespace, q.namespace)
 	return merge(fmt.Appendf(nil, `{"apiVersion": %q, "metadata": {"name": %q, "namespace": %q}}`, kind.APIVersion(), key.Name, key.Namespace), object)
 }
 
-func decode(text []byte) kinds.Object {
+func decode(text []byte) kube.Object {
 	var header struct{ Kind string }
 	if err := yaml.Unmarshal(text, &header); err != nil {
 		panic(err)
 	}
-	obj := kinds.Named(header.Kind).New()
+	obj := kube.KindNamed(header.Kind).New()
 	if err := yaml.UnmarshalStrict(text, obj); err != nil {
 		panic(err)
 	}
@@ -147,7 +147,7 @@ var uuid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // withoutStorage removes from a stored object what the API server's storage adds.
 func withoutStorage(stored []byte) []byte {
-	obj := kinds.Of(decode(stored)).New()
+	obj := kube.KindOf(decode(stored)).New()
 	stored = merge(stored, []byte(`{
 		"metadata": {"uid": null, "resourceVersion": null, "generation": null, "creationTimestamp": null, "managedFields": null,
 			"annotations": {"deprecated.daemonset.template.generation": null}},

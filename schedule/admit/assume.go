@@ -11,19 +11,19 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // inferClasses rebuilds, from exported pods that use them, the PriorityClasses and
 // RuntimeClasses that written objects name and the input lacks.
 func (b *batch) inferClasses() {
-	if !b.dumped[kinds.Pod] {
+	if !b.dumped[kube.Pod] {
 		return
 	}
-	wanted := map[kinds.Key]*entry{}
+	wanted := map[kube.Key]*entry{}
 	for _, e := range b.entries {
 		if e.dropped || e.exported || specOf(e.obj) == nil {
 			continue
@@ -35,11 +35,11 @@ func (b *batch) inferClasses() {
 		}
 	}
 	for _, class := range priority.System() {
-		delete(wanted, kinds.KeyOf(class))
+		delete(wanted, kube.KeyOf(class))
 	}
 
 	// A pod that a manifest replaced is evidence too.
-	for _, e := range b.byKind[kinds.Pod] {
+	for _, e := range b.byKind[kube.Pod] {
 		if len(wanted) == 0 {
 			return
 		}
@@ -47,7 +47,7 @@ func (b *batch) inferClasses() {
 			if user := wanted[key]; user != nil && e.exported {
 				delete(wanted, key)
 				b.derive(user, defaulted(workload.ClassOf(podOf(e), key)))
-				b.warn(user, "", fmt.Sprintf("%s is not in the input, so it is taken to be what it was for the exported %s", key, kinds.KeyOf(e.obj)))
+				b.warn(user, "", fmt.Sprintf("%s is not in the input, so it is taken to be what it was for the exported %s", key, kube.KeyOf(e.obj)))
 			}
 		}
 	}
@@ -69,7 +69,7 @@ func (g *gap) add(e *entry) {
 	}
 }
 
-func (b *batch) warnOf(g gap, kind *kinds.Kind) {
+func (b *batch) warnOf(g gap, kind *kube.Kind) {
 	if g.count > 0 {
 		b.warn(g.first, "", fmt.Sprintf("the dump has no %s, so the claims that depend on them (%d) are taken to fit every node: add %q to kubectl get",
 			kind.Plural, g.count, kind.ShortNames[0]))
@@ -80,18 +80,18 @@ func (b *batch) warnOf(g gap, kind *kinds.Kind) {
 // blocking its pods. Where the dump has the kind, an object that it lacks really is missing.
 func (b *batch) assumeDumpedStorage() {
 	var claims, volumes, classes gap
-	blocked := map[kinds.Key]bool{} // claims that the real scheduler found unbound
+	blocked := map[kube.Key]bool{} // claims that the real scheduler found unbound
 	for e, pod := range each[*corev1.Pod](b) {
-		if !e.exported || !slices.ContainsFunc(pod.Spec.Volumes, usesClaim) || workload.Finished(pod) {
+		if !e.exported || !slices.ContainsFunc(pod.Spec.Volumes, usesClaim) || kube.Finished(pod) {
 			continue
 		}
 		verdict := schedulerVerdict(pod)
 		for _, claim := range claimsOf(pod) {
-			key := kinds.KeyOf(claim)
+			key := kube.KeyOf(claim)
 			if strings.Contains(verdict, "unbound immediate PersistentVolumeClaims") {
 				blocked[key] = true
 			}
-			if !b.dumped[kinds.PersistentVolumeClaim] && b.find(key) == nil && !strings.Contains(verdict, fmt.Sprintf("persistentvolumeclaim %q not found", key.Name)) {
+			if !b.dumped[kube.PersistentVolumeClaim] && b.find(key) == nil && !strings.Contains(verdict, fmt.Sprintf("persistentvolumeclaim %q not found", key.Name)) {
 				assume(b.derive(e, claim), claim, "claim "+key.Name+" is not in the dump, so it is taken to fit every node")
 				claims.add(e)
 			}
@@ -103,17 +103,17 @@ func (b *batch) assumeDumpedStorage() {
 		}
 		class, _ := workload.ClaimClass(claim)
 		switch volume := claim.Spec.VolumeName; {
-		case volume != "" && !b.dumped[kinds.PersistentVolume] && claim.Status.Phase != corev1.ClaimLost && b.find(kinds.PersistentVolume.Key("", volume)) == nil:
+		case volume != "" && !b.dumped[kube.PersistentVolume] && claim.Status.Phase != corev1.ClaimLost && b.find(kube.PersistentVolume.Key("", volume)) == nil:
 			assume(e, claim, "volume "+volume+" of claim "+claim.Name+" is not in the dump, so it is taken to fit every node")
 			volumes.add(e)
-		case volume == "" && class != "" && !b.dumped[kinds.StorageClass] && !b.hasStorageClass(class) && !blocked[kinds.KeyOf(claim)]:
+		case volume == "" && class != "" && !b.dumped[kube.StorageClass] && !b.hasStorageClass(class) && !blocked[kube.KeyOf(claim)]:
 			assume(e, claim, workload.ClassCaveat(claim, b.hasStorageClass))
 			classes.add(e)
 		}
 	}
-	b.warnOf(claims, kinds.PersistentVolumeClaim)
-	b.warnOf(volumes, kinds.PersistentVolume)
-	b.warnOf(classes, kinds.StorageClass)
+	b.warnOf(claims, kube.PersistentVolumeClaim)
+	b.warnOf(volumes, kube.PersistentVolume)
+	b.warnOf(classes, kube.StorageClass)
 }
 
 func usesClaim(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }
@@ -133,7 +133,7 @@ func claimsOf(pod *corev1.Pod) []*corev1.PersistentVolumeClaim {
 	claims := workload.EphemeralClaims(pod)
 	for i := range pod.Spec.Volumes {
 		if v := pod.Spec.Volumes[i].PersistentVolumeClaim; v != nil {
-			claim := kinds.PersistentVolumeClaim.New().(*corev1.PersistentVolumeClaim)
+			claim := kube.PersistentVolumeClaim.New().(*corev1.PersistentVolumeClaim)
 			claim.Namespace, claim.Name = pod.Namespace, v.ClaimName
 			claims = append(claims, claim)
 		}
@@ -142,14 +142,14 @@ func claimsOf(pod *corev1.Pod) []*corev1.PersistentVolumeClaim {
 }
 
 func (b *batch) hasStorageClass(name string) bool {
-	return b.find(kinds.StorageClass.Key("", name)) != nil
+	return b.find(kube.StorageClass.Key("", name)) != nil
 }
 
 // assumeNamespaces deals with a dump without namespaces whose pods select some by label.
 // So that no required affinity fails for want of those labels, a namespace with a pod that
 // such a term looks for is taken to have them.
 func (b *batch) assumeNamespaces() {
-	if !b.dumped[kinds.Pod] || b.dumped[kinds.Namespace] {
+	if !b.dumped[kube.Pod] || b.dumped[kube.Namespace] {
 		return
 	}
 	var first *entry
@@ -209,7 +209,7 @@ func (b *batch) assumeLabels(term corev1.PodAffinityTerm, assumed map[string]lab
 		return // the scheduler reports it
 	}
 	for _, pod := range each[*corev1.Pod](b) {
-		if pod.Spec.NodeName != "" && selector.Match(pod.Labels) && b.find(kinds.Namespace.Key("", pod.Namespace)) == nil {
+		if pod.Spec.NodeName != "" && selector.Match(pod.Labels) && b.find(kube.Namespace.Key("", pod.Namespace)) == nil {
 			assumed[pod.Namespace] = labels.Merge(wanted, assumed[pod.Namespace])
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // maxExpanded limits the pods and claims that the written workloads of one input may
@@ -35,7 +35,7 @@ func (b *batch) expand() {
 		total      int64
 	)
 	for _, e := range b.entries {
-		if template, _ := workload.Template(e.obj); template == nil || e.dropped || e.refused || !e.written() {
+		if template, _ := kube.Template(e.obj); template == nil || e.dropped || e.refused || !e.written() {
 			continue
 		}
 		n, path := b.size(e.obj)
@@ -55,7 +55,7 @@ func (b *batch) expand() {
 		if e.autoscaled {
 			// kubectl apply would leave the count as it is.
 			exported := slices.DeleteFunc(x.current(x.members(e.obj), never), (*entry).written)
-			**workload.Replicas(e.obj) = max(1, int32(len(exported)))
+			**kube.Replicas(e.obj) = max(1, int32(len(exported)))
 		}
 		x.run()
 		if x.retired > 0 {
@@ -65,8 +65,8 @@ func (b *batch) expand() {
 }
 
 // size returns how many pods and claims a workload may expand into, and the field that says so.
-func (b *batch) size(obj kinds.Object) (n int64, path string) {
-	template, _ := workload.Template(obj)
+func (b *batch) size(obj kube.Object) (n int64, path string) {
+	template, _ := kube.Template(obj)
 	each := int64(1)
 	for i := range template.Spec.Volumes {
 		if template.Spec.Volumes[i].Ephemeral != nil {
@@ -76,7 +76,7 @@ func (b *batch) size(obj kinds.Object) (n int64, path string) {
 	switch o := obj.(type) {
 	case *appsv1.DaemonSet:
 		daemon := workload.NewDaemon(o)
-		for _, e := range b.byKind[kinds.Node] {
+		for _, e := range b.byKind[kube.Node] {
 			if start, _ := daemon.Wants(e.obj.(*corev1.Node)); start {
 				n += each
 			}
@@ -89,7 +89,7 @@ func (b *batch) size(obj kinds.Object) (n int64, path string) {
 	case *appsv1.StatefulSet:
 		each += int64(len(o.Spec.VolumeClaimTemplates))
 	}
-	return each * int64(**workload.Replicas(obj)), "spec.replicas"
+	return each * int64(**kube.Replicas(obj)), "spec.replicas"
 }
 
 func (x *expansion) run() {
@@ -121,7 +121,7 @@ func (x *expansion) retire(e *entry) bool {
 // current returns the active members, having retired those that the test finds outdated.
 func (x *expansion) current(members []*entry, outdated func(*entry) bool) []*entry {
 	return slices.DeleteFunc(members, func(e *entry) bool {
-		return !workload.Active(podOf(e)) || outdated(e) && x.retire(e)
+		return !kube.Active(podOf(e)) || outdated(e) && x.retire(e)
 	})
 }
 
@@ -141,7 +141,7 @@ func (x *expansion) shrink(members []*entry, want int) []*entry {
 }
 
 // admit admits an object made from the source, and blames the source if it is refused.
-func (x *expansion) admit(obj kinds.Object, under string) bool {
+func (x *expansion) admit(obj kube.Object, under string) bool {
 	err := x.admitter.create(obj)
 	if err != nil {
 		x.refused(x.source, under, err)
@@ -150,25 +150,25 @@ func (x *expansion) admit(obj kinds.Object, under string) bool {
 }
 
 func (x *expansion) admitPod(pod *corev1.Pod) bool {
-	_, path := workload.Template(x.source.obj)
+	_, path := kube.Template(x.source.obj)
 	settle(pod)
 	return x.admit(pod, path)
 }
 
 func (x *expansion) podNamed(name string) *entry {
-	return x.find(kinds.Pod.Key(x.source.obj.GetNamespace(), name))
+	return x.find(kube.Pod.Key(x.source.obj.GetNamespace(), name))
 }
 
 // grow adds pods like the given one until the members number want. A written pod with one of
 // the names that these would get stands in for its namesake, whatever its labels and owner.
 func (x *expansion) grow(members []*entry, want int, like *corev1.Pod) {
-	nth := workload.Names(like.GenerateName, kinds.KeyOf(x.source.obj).String())
+	nth := kube.GeneratedNames(like.GenerateName, kube.KeyOf(x.source.obj).String())
 	counted := make(map[*entry]bool, len(members))
 	for _, e := range members {
 		counted[e] = true
 	}
 	for i := range want {
-		if e := x.podNamed(nth(i)); e != nil && e.written() && workload.Active(podOf(e)) {
+		if e := x.podNamed(nth(i)); e != nil && e.written() && kube.Active(podOf(e)) {
 			counted[e] = true
 		}
 	}
@@ -188,16 +188,16 @@ func (x *expansion) grow(members []*entry, want int, like *corev1.Pod) {
 
 func (x *expansion) replicaSet() {
 	obj := x.source.obj
-	if manager := x.find(workload.Controller(obj)); manager != nil && manager.written() && kinds.Of(manager.obj) == kinds.Deployment {
+	if manager := x.find(kube.Controller(obj)); manager != nil && manager.written() && kube.KindOf(manager.obj) == kube.Deployment {
 		return
 	}
-	want := int(**workload.Replicas(obj))
+	want := int(**kube.Replicas(obj))
 	members := x.current(x.members(obj), never) // a new template does not reach running pods
 	if x.source.previous != nil {
 		// Otherwise it may be there only to give its pods a selector.
 		members = x.shrink(members, want)
 	}
-	template, _ := workload.Template(obj)
+	template, _ := kube.Template(obj)
 	x.grow(members, want, workload.Pod(obj, template))
 }
 
@@ -212,9 +212,9 @@ func (x *expansion) deployment(d *appsv1.Deployment) {
 	set := x.revision(d, members)
 	ensureUID(set)
 	x.derive(x.source, set)
-	for _, e := range x.sets[kinds.KeyOf(d)] {
-		hasPods := slices.ContainsFunc(x.pods[kinds.KeyOf(e.obj)], func(p *entry) bool { return !p.dropped && workload.Active(podOf(p)) })
-		if old, ok := e.obj.(*appsv1.ReplicaSet); ok && e.exported && !hasPods && workload.Controller(old) == kinds.KeyOf(d) && ptr.Deref(old.Spec.Replicas, 1) > 0 {
+	for _, e := range x.sets[kube.KeyOf(d)] {
+		hasPods := slices.ContainsFunc(x.pods[kube.KeyOf(e.obj)], func(p *entry) bool { return !p.dropped && kube.Active(podOf(p)) })
+		if old, ok := e.obj.(*appsv1.ReplicaSet); ok && e.exported && !hasPods && kube.Controller(old) == kube.KeyOf(d) && ptr.Deref(old.Spec.Replicas, 1) > 0 {
 			edit(e, old).Spec.Replicas = new(int32(0))
 		}
 	}
@@ -226,7 +226,7 @@ func (x *expansion) deployment(d *appsv1.Deployment) {
 // hash depends on the Deployment's name alone: editing a template renames no pod.
 func (x *expansion) revision(d *appsv1.Deployment, members []*entry) *appsv1.ReplicaSet {
 	const hashLabel = appsv1.DefaultDeploymentUniqueLabelKey
-	key := kinds.KeyOf(d)
+	key := kube.KeyOf(d)
 	for _, e := range x.sets[key] {
 		if old, ok := e.obj.(*appsv1.ReplicaSet); ok && old.Spec.Template.Labels[hashLabel] != "" && sameShape(old, &d.Spec.Template) {
 			set := workload.ReplicaSet(d, old.Spec.Template.Labels[hashLabel])
@@ -236,14 +236,14 @@ func (x *expansion) revision(d *appsv1.Deployment, members []*entry) *appsv1.Rep
 	}
 	for _, e := range members {
 		owner, hash := metav1.GetControllerOfNoCopy(e.obj), e.obj.GetLabels()[hashLabel]
-		if owner != nil && hash != "" && owner.Name == workload.RevisionName(d.Name, hash) && x.find(workload.Controller(e.obj)) == nil {
+		if owner != nil && hash != "" && owner.Name == kube.RevisionName(d.Name, hash) && x.find(kube.Controller(e.obj)) == nil {
 			set := workload.ReplicaSet(d, hash)
 			set.UID = owner.UID
 			return set
 		}
 	}
 	for collisions := 0; ; collisions++ {
-		if set := workload.ReplicaSet(d, workload.Hash(key.String(), collisions)); x.find(kinds.KeyOf(set)) == nil {
+		if set := workload.ReplicaSet(d, kube.Hash(key.String(), collisions)); x.find(kube.KeyOf(set)) == nil {
 			return set
 		}
 	}
@@ -262,13 +262,13 @@ func (x *expansion) statefulSet(set *appsv1.StatefulSet) {
 	})
 
 	for n := first; n < end; n++ {
-		_, old := x.slot(kinds.Pod.Key(set.Namespace, workload.StatefulName(set, n)))
-		stays := old != nil && !old.dropped && !workload.Finished(podOf(old))
+		_, old := x.slot(kube.Pod.Key(set.Namespace, workload.StatefulName(set, n)))
+		stays := old != nil && !old.dropped && !kube.Finished(podOf(old))
 		if stays && old.exported {
 			continue
 		}
 		for i, claim := range workload.StatefulClaims(set, n) {
-			if x.find(kinds.KeyOf(claim)) != nil {
+			if x.find(kube.KeyOf(claim)) != nil {
 				continue
 			}
 			if !x.admit(claim, fmt.Sprintf("spec.volumeClaimTemplates[%d]", i)) {
@@ -294,7 +294,7 @@ func (x *expansion) daemonSet(set *appsv1.DaemonSet) {
 	daemon, outdated := workload.NewDaemon(set), x.outdated(x.source)
 	served := map[string]bool{}
 	for _, e := range x.current(x.members(set), func(e *entry) bool {
-		if node := x.find(kinds.Node.Key("", workload.DaemonNode(podOf(e)))); node != nil {
+		if node := x.find(kube.Node.Key("", workload.DaemonNode(podOf(e)))); node != nil {
 			if _, keep := daemon.Wants(node.obj.(*corev1.Node)); !keep {
 				return true
 			}
@@ -318,7 +318,7 @@ func (x *expansion) daemonSet(set *appsv1.DaemonSet) {
 // addUnique names, admits and adds the one pod for a node or an index, unless a written pod stands in for it.
 func (x *expansion) addUnique(pod *corev1.Pod, id string, standsIn func(*corev1.Pod) bool) bool {
 	for n := 0; ; n++ {
-		pod.Name = workload.Name(pod.GenerateName, kinds.KeyOf(x.source.obj).String()+" "+id, n)
+		pod.Name = kube.GeneratedName(pod.GenerateName, kube.KeyOf(x.source.obj).String()+" "+id, n)
 		e := x.podNamed(pod.Name)
 		if e == nil {
 			break
@@ -363,7 +363,7 @@ func (x *expansion) job(job *batchv1.Job) {
 		if taken[strconv.Itoa(index)] {
 			continue
 		}
-		if missing--; !x.addUnique(workload.JobPod(job, index), "", workload.Active) {
+		if missing--; !x.addUnique(workload.JobPod(job, index), "", kube.Active) {
 			return
 		}
 	}
@@ -378,14 +378,14 @@ func (x *expansion) cronJob(c *batchv1.CronJob) {
 	// A run is named for its minute since 1970. This one is the start of 2026.
 	const firstMinute = 29_453_760
 
-	key := kinds.KeyOf(c)
-	running := func(e *entry) bool { return e.exported && workload.Active(podOf(e)) }
+	key := kube.KeyOf(c)
+	running := func(e *entry) bool { return e.exported && kube.Active(podOf(e)) }
 	if *c.Spec.Suspend || slices.ContainsFunc(x.pods[key], running) || slices.ContainsFunc(x.sets[key], (*entry).written) {
 		return
 	}
 	for minute := firstMinute; ; minute++ {
 		job := workload.Job(c, c.Name+"-"+strconv.Itoa(minute))
-		if x.find(kinds.KeyOf(job)) != nil {
+		if x.find(kube.KeyOf(job)) != nil {
 			continue
 		}
 		if ensureUID(job); x.admit(job, "spec.jobTemplate") {

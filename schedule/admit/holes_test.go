@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/admit"
 )
 
@@ -51,12 +51,12 @@ func TestAnyFieldMayBeMissing(t *testing.T) {
 		if a.Stored == nil {
 			continue
 		}
-		if kind := kinds.Of(decode(a.Stored)).Name; len(a.Stored) > len(fullest[kind]) {
+		if kind := kube.KindOf(decode(a.Stored)).Name; len(a.Stored) > len(fullest[kind]) {
 			fullest[kind] = a.Stored
 		}
 	}
-	asExported := func(obj kinds.Object) kinds.Object {
-		obj = obj.DeepCopyObject().(kinds.Object)
+	asExported := func(obj kube.Object) kube.Object {
+		obj = obj.DeepCopyObject().(kube.Object)
 		obj.SetUID("u")
 		obj.SetCreationTimestamp(metav1.Unix(1, 0))
 		return obj
@@ -70,11 +70,11 @@ func TestAnyFieldMayBeMissing(t *testing.T) {
 			t.Fatal(err)
 		}
 		for path := range withHoles(fields) {
-			holed := kinds.Named(kind).New()
+			holed := kube.KindNamed(kind).New()
 			if err := json.Unmarshal(must(json.Marshal(fields)), holed); err != nil {
 				t.Fatal(err)
 			}
-			for _, pair := range [][2]kinds.Object{{asExported(holed), whole}, {asExported(whole), holed}} {
+			for _, pair := range [][2]kube.Object{{asExported(holed), whole}, {asExported(whole), holed}} {
 				if _, err := all(t, slices.Concat(others, []runtime.Object{pair[0], pair[1]})); err != nil && !errors.As(err, new(admit.Problems)) {
 					t.Errorf("%s without %s: All gave a %T", kind, path, err)
 				}

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
-	"github.com/podfit/podfit/internal/defaults"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/defaults"
 )
 
 func (a Admitter) limitRangesIn(namespace string) []*corev1.LimitRange {
@@ -68,7 +68,7 @@ func (b *breaches) addf(path, format string, args ...any) {
 }
 
 // checkLimits calls check for each item of each LimitRange, and stops at the first range that is overstepped.
-func (a Admitter) checkLimits(obj kinds.Object, check func(*corev1.LimitRangeItem, *breaches)) error {
+func (a Admitter) checkLimits(obj kube.Object, check func(*corev1.LimitRangeItem, *breaches)) error {
 	for _, r := range a.limitRangesIn(obj.GetNamespace()) {
 		var b breaches
 		for i := range r.Spec.Limits {

@@ -11,39 +11,39 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/podfit/podfit/internal/defaults"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/defaults"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // An ownership says which objects of the input belong to which workloads.
 type ownership struct {
-	pods    map[kinds.Key][]*entry // under their controller, and under its controller
-	sets    map[kinds.Key][]*entry // ReplicaSets and Jobs, under their controller
-	orphans podIndex               // pods without a controller
+	pods    map[kube.Key][]*entry // under their controller, and under its controller
+	sets    map[kube.Key][]*entry // ReplicaSets and Jobs, under their controller
+	orphans podIndex              // pods without a controller
 }
 
 // managers pairs the kinds that make pods with the kinds that make those.
-var managers = map[string]*kinds.Kind{kinds.ReplicaSet.Name: kinds.Deployment, kinds.Job.Name: kinds.CronJob}
+var managers = map[string]*kube.Kind{kube.ReplicaSet.Name: kube.Deployment, kube.Job.Name: kube.CronJob}
 
 func (b *batch) ownership(namespaces map[string]bool) ownership {
-	o := ownership{pods: map[kinds.Key][]*entry{}, sets: map[kinds.Key][]*entry{}, orphans: newPodIndex()}
+	o := ownership{pods: map[kube.Key][]*entry{}, sets: map[kube.Key][]*entry{}, orphans: newPodIndex()}
 	for e, pod := range each[*corev1.Pod](b) {
 		if !namespaces[pod.Namespace] {
 			continue
 		}
-		owner := workload.Controller(pod)
-		if owner == (kinds.Key{}) {
+		owner := kube.Controller(pod)
+		if owner == (kube.Key{}) {
 			o.orphans.add(e, pod)
 			continue
 		}
 		o.pods[owner] = append(o.pods[owner], e)
-		if manager := b.manager(owner); manager != (kinds.Key{}) {
+		if manager := b.manager(owner); manager != (kube.Key{}) {
 			o.pods[manager] = append(o.pods[manager], e)
 		}
 	}
-	for _, e := range slices.Concat(b.byKind[kinds.ReplicaSet], b.byKind[kinds.Job]) {
-		if manager := b.manager(kinds.KeyOf(e.obj)); !e.dropped && manager != (kinds.Key{}) {
+	for _, e := range slices.Concat(b.byKind[kube.ReplicaSet], b.byKind[kube.Job]) {
+		if manager := b.manager(kube.KeyOf(e.obj)); !e.dropped && manager != (kube.Key{}) {
 			o.sets[manager] = append(o.sets[manager], e)
 		}
 	}
@@ -52,37 +52,37 @@ func (b *batch) ownership(namespaces map[string]bool) ownership {
 
 // manager returns the Deployment of a ReplicaSet or the CronJob of a Job. Where a
 // dump does not say, the name does: it is the manager's and one more part.
-func (b *batch) manager(key kinds.Key) kinds.Key {
+func (b *batch) manager(key kube.Key) kube.Key {
 	kind := managers[key.Kind]
 	if kind == nil {
-		return kinds.Key{}
+		return kube.Key{}
 	}
 	if e := b.find(key); e != nil {
-		if owner := workload.Controller(e.obj); owner != (kinds.Key{}) || !e.exported {
+		if owner := kube.Controller(e.obj); owner != (kube.Key{}) || !e.exported {
 			return owner
 		}
 	}
 	dash := strings.LastIndexByte(key.Name, '-')
-	if dash < 0 || kind == kinds.CronJob && strings.Trim(key.Name[dash+1:], "0123456789") != "" {
-		return kinds.Key{}
+	if dash < 0 || kind == kube.CronJob && strings.Trim(key.Name[dash+1:], "0123456789") != "" {
+		return kube.Key{}
 	}
 	return kind.Key(key.Namespace, key.Name[:dash])
 }
 
 // members returns the pods of the input that a workload counts as its own: those
 // it controls, and those without a controller that it would adopt.
-func (o ownership) members(obj kinds.Object) []*entry {
-	kind, selector := kinds.Of(obj), workload.Selector(obj)
+func (o ownership) members(obj kube.Object) []*entry {
+	kind, selector := kube.KindOf(obj), kube.Selector(obj)
 	var members []*entry
-	for _, e := range o.pods[kinds.KeyOf(obj)] {
+	for _, e := range o.pods[kube.KeyOf(obj)] {
 		// A Deployment's pods may have been found by name alone.
-		if !e.dropped && (kind != kinds.Deployment || selector.Matches(labels.Set(e.obj.GetLabels()))) {
+		if !e.dropped && (kind != kube.Deployment || selector.Matches(labels.Set(e.obj.GetLabels()))) {
 			members = append(members, e)
 		}
 	}
 	for _, e := range o.orphans.selected(obj.GetNamespace(), selector) {
 		// It is the ReplicaSet that adopts for a Deployment, and its selector has the hash.
-		if kind != kinds.Deployment || e.obj.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey] != "" {
+		if kind != kube.Deployment || e.obj.GetLabels()[appsv1.DefaultDeploymentUniqueLabelKey] != "" {
 			members = append(members, e)
 		}
 	}
@@ -95,7 +95,7 @@ func podOf(e *entry) *corev1.Pod { return e.obj.(*corev1.Pod) }
 // would replace. It goes by the best evidence that the dump has: the workload's earlier
 // template, else that of the pod's ReplicaSet, else the pod itself.
 func (b *batch) outdated(w *entry) func(*entry) bool {
-	template, _ := workload.Template(w.obj)
+	template, _ := kube.Template(w.obj)
 	if w.previous != nil && sameShape(w.previous, template) {
 		return func(*entry) bool { return false }
 	}
@@ -105,7 +105,7 @@ func (b *batch) outdated(w *entry) func(*entry) bool {
 			return false
 		}
 		pod := podOf(e)
-		if set := b.find(workload.Controller(pod)); set != nil && kinds.Of(set.obj) == kinds.ReplicaSet {
+		if set := b.find(kube.Controller(pod)); set != nil && kube.KindOf(set.obj) == kube.ReplicaSet {
 			if _, judged := verdicts[set]; !judged {
 				verdicts[set] = !sameShape(set.obj, template)
 			}
@@ -115,16 +115,16 @@ func (b *batch) outdated(w *entry) func(*entry) bool {
 			return true
 		}
 		pod = defaulted(pod)
-		return !madeFrom(pod.Labels, &pod.Spec, template, kinds.Of(w.obj) == kinds.DaemonSet)
+		return !madeFrom(pod.Labels, &pod.Spec, template, kube.KindOf(w.obj) == kube.DaemonSet)
 	}
 }
 
 // sameShape reports whether a workload's template equals a defaulted one in its
 // images and in all that bears on placement.
-func sameShape(obj kinds.Object, template *corev1.PodTemplateSpec) bool {
-	obj = obj.DeepCopyObject().(kinds.Object)
+func sameShape(obj kube.Object, template *corev1.PodTemplateSpec) bool {
+	obj = obj.DeepCopyObject().(kube.Object)
 	defaults.Apply(obj)
-	other, _ := workload.Template(obj)
+	other, _ := kube.Template(obj)
 	if other == nil {
 		return false
 	}

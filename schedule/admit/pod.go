@@ -15,12 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/behaviour"
-	"github.com/podfit/podfit/internal/defaults"
-	"github.com/podfit/podfit/internal/requests"
-	"github.com/podfit/podfit/internal/validate"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/defaults"
+	"github.com/podfit/podfit/schedule/internal/validate"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -67,7 +65,7 @@ func specOf(obj runtime.Object) *corev1.PodSpec {
 	if pod, ok := obj.(*corev1.Pod); ok {
 		return &pod.Spec
 	}
-	if template, _ := workload.Template(obj); template != nil {
+	if template, _ := kube.Template(obj); template != nil {
 		return &template.Spec
 	}
 	return nil
@@ -75,7 +73,7 @@ func specOf(obj runtime.Object) *corev1.PodSpec {
 
 // dropDisabled removes, as the API server silently does, the fields of features that are off.
 // An object that already uses one, as old does, may keep it.
-func dropDisabled(spec, old *corev1.PodSpec, b behaviour.Set) {
+func dropDisabled(spec, old *corev1.PodSpec, b kube.Behaviour) {
 	if !b.PodLevelResources && (old == nil || old.Resources == nil) {
 		spec.Resources = nil
 	}
@@ -87,7 +85,7 @@ func dropDisabled(spec, old *corev1.PodSpec, b behaviour.Set) {
 	}
 	for i := range spec.InitContainers {
 		c := &spec.InitContainers[i]
-		if c.RestartPolicyRules = nil; !requests.IsSidecar(c) {
+		if c.RestartPolicyRules = nil; !kube.IsSidecar(c) {
 			c.RestartPolicy = nil
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/podfit/podfit/internal/harness"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 var record = flag.Bool("record", false, "ask the API server in KUBEBUILDER_ASSETS, and rewrite its answers in testdata")
@@ -28,7 +28,7 @@ func TestRecord(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer plane.Close()
-	send := func(method string, key kinds.Key, body any) ([]byte, string) {
+	send := func(method string, key kube.Key, body any) ([]byte, string) {
 		reply, refused, err := plane.Ask(t.Context(), method, key, body)
 		if err != nil {
 			t.Fatal(err)
@@ -38,14 +38,14 @@ func TestRecord(t *testing.T) {
 
 	var out bytes.Buffer
 	for _, q := range questions(t) {
-		namespace := kinds.Namespace.New()
+		namespace := kube.Namespace.New()
 		namespace.SetName(q.namespace)
-		key := kinds.KeyOf(decode(q.object))
+		key := kube.KeyOf(decode(q.object))
 		if key.Namespace != "" {
-			send(http.MethodPost, kinds.KeyOf(namespace), namespace)
+			send(http.MethodPost, kube.KeyOf(namespace), namespace)
 		}
 		for _, given := range q.given {
-			if _, refused := send(http.MethodPost, kinds.KeyOf(decode(given)), given); refused != "" {
+			if _, refused := send(http.MethodPost, kube.KeyOf(decode(given)), given); refused != "" {
 				t.Fatalf("%s: %s", q.name, refused)
 			}
 			settle()
@@ -65,7 +65,7 @@ func TestRecord(t *testing.T) {
 
 		// A class could reach the questions that follow.
 		for _, text := range append(q.given, q.object) {
-			if key := kinds.KeyOf(decode(text)); strings.HasSuffix(key.Kind, "Class") {
+			if key := kube.KeyOf(decode(text)); strings.HasSuffix(key.Kind, "Class") {
 				send(http.MethodDelete, key, nil)
 				settle()
 			}

@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/volumes"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/volumes"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // completeWrittenStorage does for written pods and claims what controllers and provisioners would.
@@ -22,7 +22,7 @@ func (b *batch) completeWrittenStorage() {
 		}
 		ensureUID(pod)
 		for _, claim := range workload.EphemeralClaims(pod) {
-			if b.find(kinds.KeyOf(claim)) != nil {
+			if b.find(kube.KeyOf(claim)) != nil {
 				continue
 			}
 			if err := b.admitter.create(claim); err != nil {
@@ -43,7 +43,7 @@ func (b *batch) completeWrittenStorage() {
 // provide binds a new claim or assumes that it is provisioned, unless that is left to the scheduler.
 func (b *batch) provide(e *entry, claim *corev1.PersistentVolumeClaim) {
 	provisioned := false
-	if c := b.find(kinds.StorageClass.Key("", volumes.ClaimClass(claim))); c != nil {
+	if c := b.find(kube.StorageClass.Key("", volumes.ClaimClass(claim))); c != nil {
 		class := c.obj.(*storagev1.StorageClass)
 		waits := ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer && claim.Spec.VolumeName == ""
 		// Someone who writes both a claim and its class describes the storage as it stands, bound or not.
@@ -54,7 +54,7 @@ func (b *batch) provide(e *entry, claim *corev1.PersistentVolumeClaim) {
 	}
 
 	caveat := workload.ClassCaveat(claim, b.hasStorageClass)
-	switch named := b.find(kinds.PersistentVolume.Key("", claim.Spec.VolumeName)); {
+	switch named := b.find(kube.PersistentVolume.Key("", claim.Spec.VolumeName)); {
 	case named != nil:
 		bind(claim, named)
 	case caveat != "":
@@ -84,7 +84,7 @@ func bind(claim *corev1.PersistentVolumeClaim, e *entry) bool {
 		return false
 	}
 	volume := e.obj.(*corev1.PersistentVolume)
-	if ref := volume.Spec.ClaimRef; ref != nil && kinds.PersistentVolumeClaim.Key(ref.Namespace, ref.Name) != kinds.KeyOf(claim) {
+	if ref := volume.Spec.ClaimRef; ref != nil && kube.PersistentVolumeClaim.Key(ref.Namespace, ref.Name) != kube.KeyOf(claim) {
 		return false
 	}
 	volume = edit(e, volume)
@@ -106,7 +106,7 @@ func (b *batch) refusedEphemeral(pod *entry, err error) {
 		return e.Index - index
 	})
 	source, path := b.entries[i], "spec.volumes"
-	if _, under := workload.Template(source.obj); under != "" {
+	if _, under := kube.Template(source.obj); under != "" {
 		path = under + "." + path
 	}
 	if !source.refused {

@@ -18,8 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
@@ -43,7 +42,7 @@ type Advisor struct {
 	podLabels       func() *vocabulary
 	priorityClasses func() priority.Classes
 
-	plans map[kinds.Key]*workloadPlans
+	plans map[kube.Key]*workloadPlans
 	// lost names the nodes that a check has taken away, which no fix may count on.
 	lost sets.Set[string]
 }
@@ -58,7 +57,7 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 	if cluster == nil {
 		cluster, _ = schedule.NewCluster() // only objects can be refused
 	}
-	a := &Advisor{scheduler: scheduler, cluster: cluster.Fork(), objects: objects, plans: map[kinds.Key]*workloadPlans{}}
+	a := &Advisor{scheduler: scheduler, cluster: cluster.Fork(), objects: objects, plans: map[kube.Key]*workloadPlans{}}
 	a.input = sync.OnceValue(func() *catalogue { return newCatalogue(objects) })
 	a.stored = sync.OnceValue(func() *catalogue { return newCatalogue(a.cluster.Objects()) })
 	a.admitter = sync.OnceValue(func() admit.Admitter { return admit.Admitter{Version: a.version()}.With(objects...) })
@@ -72,7 +71,7 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 	a.podLabels = sync.OnceValue(func() *vocabulary { return podVocabulary(a.pods()) })
 	a.priorityClasses = sync.OnceValue(func() priority.Classes {
 		// Every pod's warnings ask, so this does without the index of the whole input.
-		classes := slices.DeleteFunc(slices.Clone(objects), func(obj runtime.Object) bool { return kinds.Of(obj) != kinds.PriorityClass })
+		classes := slices.DeleteFunc(slices.Clone(objects), func(obj runtime.Object) bool { return kube.KindOf(obj) != kube.PriorityClass })
 		return list[*schedulingv1.PriorityClass](newCatalogue(classes))
 	})
 	return a
@@ -91,50 +90,50 @@ func (a *Advisor) explain(pod *corev1.Pod) (*schedule.Decision, error) {
 
 // A catalogue finds objects by name and by kind. A later object replaces its namesake.
 type catalogue struct {
-	byKey  map[kinds.Key]kinds.Object
-	byKind map[*kinds.Kind][]kinds.Key
+	byKey  map[kube.Key]kube.Object
+	byKind map[*kube.Kind][]kube.Key
 }
 
 func newCatalogue(objects []runtime.Object) *catalogue {
-	c := &catalogue{make(map[kinds.Key]kinds.Object, len(objects)), map[*kinds.Kind][]kinds.Key{}}
+	c := &catalogue{make(map[kube.Key]kube.Object, len(objects)), map[*kube.Kind][]kube.Key{}}
 	for _, obj := range objects {
-		key := kinds.KeyOf(obj)
+		key := kube.KeyOf(obj)
 		if key.Name == "" {
 			continue
 		}
-		if kind := kinds.Of(obj); c.byKey[key] == nil && kind != kinds.Pod { // no one lists pods here
+		if kind := kube.KindOf(obj); c.byKey[key] == nil && kind != kube.Pod { // no one lists pods here
 			c.byKind[kind] = append(c.byKind[kind], key)
 		}
-		c.byKey[key] = obj.(kinds.Object)
+		c.byKey[key] = obj.(kube.Object)
 	}
 	return c
 }
 
 // find returns the object of type T with this name, or nil.
-func find[T kinds.Object](c *catalogue, namespace, name string) (found T) {
-	found, _ = c.byKey[kinds.Of(found).Key(namespace, name)].(T)
+func find[T kube.Object](c *catalogue, namespace, name string) (found T) {
+	found, _ = c.byKey[kube.KindOf(found).Key(namespace, name)].(T)
 	return found
 }
 
 // list returns the objects of type T, in the order in which they came.
-func list[T kinds.Object](c *catalogue) (all []T) {
+func list[T kube.Object](c *catalogue) (all []T) {
 	var none T
-	for _, key := range c.byKind[kinds.Of(none)] {
+	for _, key := range c.byKind[kube.KindOf(none)] {
 		all = append(all, c.byKey[key].(T))
 	}
 	return all
 }
 
 // family is shared by the pods that were made from one template.
-func family(pod *corev1.Pod) kinds.Key {
-	if key := workload.Controller(pod); key != (kinds.Key{}) && !isMirror(pod) {
+func family(pod *corev1.Pod) kube.Key {
+	if key := kube.Controller(pod); key != (kube.Key{}) && !isMirror(pod) {
 		return key
 	}
-	return kinds.KeyOf(pod)
+	return kube.KeyOf(pod)
 }
 
 // families holds pods by their family.
-type families map[kinds.Key][]*corev1.Pod
+type families map[kube.Key][]*corev1.Pod
 
 func familiesOf(pods []*corev1.Pod) families {
 	all := families{}
@@ -146,13 +145,13 @@ func familiesOf(pods []*corev1.Pod) families {
 
 // ownerOf returns the object that a person would edit to change the pod: its
 // Deployment or CronJob, else its controller, else itself. It need not be in the input.
-func (a *Advisor) ownerOf(pod *corev1.Pod) kinds.Key {
+func (a *Advisor) ownerOf(pod *corev1.Pod) kube.Key {
 	key := family(pod)
-	if key.Kind != kinds.ReplicaSet.Name && key.Kind != kinds.Job.Name {
+	if key.Kind != kube.ReplicaSet.Name && key.Kind != kube.Job.Name {
 		return key
 	}
 	if controller := a.input().byKey[key]; controller != nil {
-		if manager := workload.Controller(controller); manager != (kinds.Key{}) {
+		if manager := kube.Controller(controller); manager != (kube.Key{}) {
 			return manager
 		}
 		return key
@@ -162,10 +161,10 @@ func (a *Advisor) ownerOf(pod *corev1.Pod) kinds.Key {
 	if dash := strings.LastIndexByte(key.Name, '-'); dash > 0 {
 		manager, suffix = key.Name[:dash], key.Name[dash+1:]
 	}
-	if key.Kind == kinds.ReplicaSet.Name && suffix != "" && suffix == pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] {
-		return kinds.Deployment.Key(key.Namespace, manager)
+	if key.Kind == kube.ReplicaSet.Name && suffix != "" && suffix == pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey] {
+		return kube.Deployment.Key(key.Namespace, manager)
 	}
-	if cron := kinds.CronJob.Key(key.Namespace, manager); key.Kind == kinds.Job.Name && a.input().byKey[cron] != nil {
+	if cron := kube.CronJob.Key(key.Namespace, manager); key.Kind == kube.Job.Name && a.input().byKey[cron] != nil {
 		return cron
 	}
 	return key
@@ -176,11 +175,11 @@ func isMirror(pod *corev1.Pod) bool {
 	return mirror
 }
 
-func isDaemon(pod *corev1.Pod) bool { return workload.Controller(pod).Kind == kinds.DaemonSet.Name }
+func isDaemon(pod *corev1.Pod) bool { return kube.Controller(pod).Kind == kube.DaemonSet.Name }
 
-func isBare(pod *corev1.Pod) bool { return workload.Controller(pod) == kinds.Key{} }
+func isBare(pod *corev1.Pod) bool { return kube.Controller(pod) == kube.Key{} }
 
-func podName(pod *corev1.Pod) string { return kinds.KeyOf(pod).Namespace + "/" + pod.Name }
+func podName(pod *corev1.Pod) string { return kube.KeyOf(pod).Namespace + "/" + pod.Name }
 
 // isControlPlane reports whether a label or taint key marks the control plane.
 func isControlPlane(key string) bool {

@@ -14,11 +14,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/defaults"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/internal/defaults"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // DefaultLimit is where [Advisor.Capacity] stops counting unless told otherwise: the most pods that Kubernetes supports.
@@ -94,7 +94,7 @@ func (a *Advisor) Capacity(subject runtime.Object, limit int) (*Capacity, error)
 	}
 	slices.SortStableFunc(c.Nodes, func(a, b Share) int { return cmp.Compare(b.Fits, a.Fits) })
 	for _, quota := range list[*corev1.ResourceQuota](a.input()) {
-		if kinds.KeyOf(quota).Namespace == kinds.KeyOf(model).Namespace {
+		if kube.KeyOf(quota).Namespace == kube.KeyOf(model).Namespace {
 			c.Caveats = append(c.Caveats, "this is the room on the nodes: ResourceQuota "+quota.Name+" may allow fewer")
 		}
 	}
@@ -103,30 +103,30 @@ func (a *Advisor) Capacity(subject runtime.Object, limit int) (*Capacity, error)
 
 // modelOf returns the pod to copy, and how many like it have a node.
 func (a *Advisor) modelOf(subject runtime.Object, cluster *schedule.Cluster) (model *corev1.Pod, existing int, err error) {
-	key := kinds.KeyOf(subject)
+	key := kube.KeyOf(subject)
 	if pod, ok := subject.(*corev1.Pod); ok && pod != nil {
 		if pod.Spec.NodeName != "" {
 			existing = 1
 		}
 		return pod, existing, nil
 	}
-	if key == (kinds.Key{}) {
+	if key == (kube.Key{}) {
 		return nil, 0, errors.New("capacity needs a pod or a workload")
 	}
-	holder := subject.DeepCopyObject().(kinds.Object)
+	holder := subject.DeepCopyObject().(kube.Object)
 	defaults.Apply(holder)
-	template, _ := workload.Template(holder)
+	template, _ := kube.Template(holder)
 	switch {
 	case template == nil:
 		return nil, 0, fmt.Errorf("%v has no pods: capacity needs a pod or a workload", key)
-	case key.Kind == kinds.DaemonSet.Name:
+	case key.Kind == kube.DaemonSet.Name:
 		return nil, 0, fmt.Errorf("%v runs one pod on each node, so there is no more to count", key)
 	case template.Spec.NodeName != "":
 		return nil, 0, fmt.Errorf("%v sets nodeName, so its pods bypass the scheduler", key)
 	}
 	// The newest real pod is the better model: it has what webhooks add, and its revision's labels.
 	for _, pod := range cluster.Pods() {
-		if kinds.KeyOf(pod).Namespace != key.Namespace || !workload.Active(pod) || family(pod) != key && a.ownerOf(pod) != key {
+		if kube.KeyOf(pod).Namespace != key.Namespace || !kube.Active(pod) || family(pod) != key && a.ownerOf(pod) != key {
 			continue
 		}
 		if pod.Spec.NodeName != "" {
@@ -139,7 +139,7 @@ func (a *Advisor) modelOf(subject runtime.Object, cluster *schedule.Cluster) (mo
 	if model == nil {
 		draft := workload.Pod(holder, template)
 		if d, ok := holder.(*appsv1.Deployment); ok {
-			set := workload.ReplicaSet(d, workload.TemplateHash(template, 0))
+			set := workload.ReplicaSet(d, kube.TemplateHash(template, 0))
 			draft = workload.Pod(set, &set.Spec.Template)
 		}
 		draft.Name, draft.OwnerReferences = key.Name, nil // a written owner has no UID to refer to
@@ -167,7 +167,7 @@ func (a *Advisor) addCopy(cluster *schedule.Cluster, model *corev1.Pod, n int) (
 	if len(pod.Spec.Volumes) == 0 {
 		return pod, nil
 	}
-	pod.UID = workload.UID(pod.Name)
+	pod.UID = kube.UID(pod.Name)
 	var claims []runtime.Object
 	for _, claim := range workload.EphemeralClaims(pod) {
 		claims = append(claims, claim)
@@ -186,7 +186,7 @@ func (a *Advisor) addCopy(cluster *schedule.Cluster, model *corev1.Pod, n int) (
 	classes := list[*storagev1.StorageClass](a.input())
 	for i, class := range classes {
 		classes[i] = class.DeepCopy()
-		classes[i].UID, classes[i].CreationTimestamp = workload.UID(class.Name), metav1.Unix(1, 0)
+		classes[i].UID, classes[i].CreationTimestamp = kube.UID(class.Name), metav1.Unix(1, 0)
 	}
 	admitted, err := a.admitClaims(classes, claims...)
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -132,7 +132,7 @@ type checker struct {
 	// waited holds the pods that had no node even then.
 	waited map[types.UID]bool
 	// paced are the StatefulSets that wait between one pod and the next.
-	paced []kinds.Key
+	paced []kube.Key
 }
 
 func (a *Advisor) newChecker(options CheckOptions) (*checker, error) {
@@ -141,9 +141,9 @@ func (a *Advisor) newChecker(options CheckOptions) (*checker, error) {
 		return nil, err
 	}
 	c := &checker{Advisor: a, CheckOptions: options, settled: settled, waited: map[types.UID]bool{}}
-	for _, obj := range settled.List(kinds.StatefulSet.Name, "") {
+	for _, obj := range settled.List(kube.StatefulSet.Name, "") {
 		if obj.(*appsv1.StatefulSet).Spec.MinReadySeconds > 0 {
-			c.paced = append(c.paced, kinds.KeyOf(obj))
+			c.paced = append(c.paced, kube.KeyOf(obj))
 		}
 	}
 	if c.settling, err = c.calm(settled); err != nil {

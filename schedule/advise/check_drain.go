@@ -11,9 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -101,8 +100,8 @@ func wordRefusal(err *apierrors.StatusError) string {
 
 // budgetOver returns the first budget that selects the pod, or nil.
 func budgetOver(s *sim.Simulator, pod *corev1.Pod) *policyv1.PodDisruptionBudget {
-	for _, obj := range s.List(kinds.PodDisruptionBudget.Name, pod.Namespace) {
-		if workload.Selector(obj).Matches(labels.Set(pod.Labels)) {
+	for _, obj := range s.List(kube.PodDisruptionBudget.Name, pod.Namespace) {
+		if kube.Selector(obj).Matches(labels.Set(pod.Labels)) {
 			return obj.(*policyv1.PodDisruptionBudget)
 		}
 	}
@@ -125,7 +124,7 @@ func (c *checker) loosenBudget(node string, budget *policyv1.PodDisruptionBudget
 	}
 	// A budget in an input keeps the status that it is given, so it needs the new one.
 	fixed := loosen(given)
-	if updated, err := s.Get(kinds.PodDisruptionBudget.Name, budget.Namespace, budget.Name); err == nil {
+	if updated, err := s.Get(kube.PodDisruptionBudget.Name, budget.Namespace, budget.Name); err == nil {
 		fixed.Status = updated.(*policyv1.PodDisruptionBudget).Status
 	}
 	return patchFix(Change{ChangeBudget, "set maxUnavailable: 1 in PodDisruptionBudget " + budget.Name}, fixed, object{"minAvailable": nil, "maxUnavailable": 1})

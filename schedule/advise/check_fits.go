@@ -7,21 +7,21 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
 // fits has a case for each workload and each bare pod.
 func (c *checker) fits() suite {
 	type state struct {
-		owner   kinds.Key
+		owner   kube.Key
 		waiting map[*corev1.Pod]bool
 		// refusal is why the API server does not let its pods be created.
 		refusal string
 	}
 	states := map[string]*state{}
-	of := func(owner kinds.Key) *state {
+	of := func(owner kube.Key) *state {
 		name := owner.String()
 		if states[name] == nil {
 			states[name] = &state{owner: owner, waiting: map[*corev1.Pod]bool{}}
@@ -29,13 +29,13 @@ func (c *checker) fits() suite {
 		return states[name]
 	}
 	for _, pod := range c.settled.Pods() {
-		if workload.Active(pod) && c.covers(pod.Namespace, pod.Labels) {
+		if kube.Active(pod) && c.covers(pod.Namespace, pod.Labels) {
 			if st := of(c.ownerOf(pod)); pod.Spec.NodeName == "" {
 				st.waiting[pod] = true
 			}
 		}
 	}
-	for _, obj := range c.settled.List(kinds.ReplicaSet.Name, c.Namespace) {
+	for _, obj := range c.settled.List(kube.ReplicaSet.Name, c.Namespace) {
 		set := obj.(*appsv1.ReplicaSet)
 		for _, condition := range set.Status.Conditions {
 			if condition.Type == appsv1.ReplicaSetReplicaFailure && c.covers(set.Namespace, set.Spec.Template.Labels) {

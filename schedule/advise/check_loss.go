@@ -7,9 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/sim"
@@ -22,7 +21,7 @@ var outOfService = corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: "nodes
 
 // liveNodes returns the names of the nodes that have not failed already.
 func (c *checker) liveNodes() (names []string) {
-	for _, obj := range c.settled.List(kinds.Node.Name, "") {
+	for _, obj := range c.settled.List(kube.Node.Name, "") {
 		if name := obj.(*corev1.Node).Name; !c.settled.Failed(name) {
 			names = append(names, name)
 		}
@@ -38,7 +37,7 @@ func (c *checker) nodeLoss() suite {
 
 func (c *checker) zoneLoss() suite {
 	zones := map[string][]string{}
-	for _, obj := range c.settled.List(kinds.Node.Name, "") {
+	for _, obj := range c.settled.List(kube.Node.Name, "") {
 		node := obj.(*corev1.Node)
 		if zone, ok := node.Labels[corev1.LabelTopologyZone]; ok {
 			zones[zone] = append(zones[zone], node.Name)
@@ -73,7 +72,7 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, nodes []string, sele
 		return nil, err
 	}
 	for _, pod := range residents {
-		if now := s.Pod(pod.Namespace, pod.Name); now == nil || now.UID != pod.UID || !workload.Active(now) {
+		if now := s.Pod(pod.Namespace, pod.Name); now == nil || now.UID != pod.UID || !kube.Active(now) {
 			standIn(s, o, pod)
 		} else if !isBare(pod) && c.covers(pod.Namespace, pod.Labels) {
 			o.note("left on the dead node and not replaced, for tolerating all its taints", pod)
@@ -220,11 +219,11 @@ func isTied(s *sim.Simulator, pod *corev1.Pod, identities map[string]bool) bool 
 		if v.PersistentVolumeClaim == nil {
 			return false
 		}
-		claim, err := s.Get(kinds.PersistentVolumeClaim.Name, pod.Namespace, v.PersistentVolumeClaim.ClaimName)
+		claim, err := s.Get(kube.PersistentVolumeClaim.Name, pod.Namespace, v.PersistentVolumeClaim.ClaimName)
 		if err != nil {
 			return false
 		}
-		obj, _ := s.Get(kinds.PersistentVolume.Name, "", claim.(*corev1.PersistentVolumeClaim).Spec.VolumeName)
+		obj, _ := s.Get(kube.PersistentVolume.Name, "", claim.(*corev1.PersistentVolumeClaim).Spec.VolumeName)
 		volume, ok := obj.(*corev1.PersistentVolume)
 		return ok && volume.Spec.NodeAffinity != nil &&
 			ties(affinity.CompileNodeAffinity(&corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: volume.Spec.NodeAffinity.Required}))

@@ -10,23 +10,22 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
 func (c *checker) rollout() (tests suite) {
-	keys := map[string]kinds.Key{}
+	keys := map[string]kube.Key{}
 	var paused []string
-	for _, obj := range c.settled.List(kinds.Deployment.Name, c.Namespace) {
+	for _, obj := range c.settled.List(kube.Deployment.Name, c.Namespace) {
 		d := obj.(*appsv1.Deployment)
 		switch name := d.Namespace + "/" + d.Name; {
 		case !c.covers(d.Namespace, d.Spec.Template.Labels) && !c.covers(d.Namespace, d.Labels), ptr.Deref(d.Spec.Replicas, 1) == 0:
 		case d.Spec.Paused:
 			paused = append(paused, name)
 		default:
-			tests.cases, keys[name] = append(tests.cases, name), kinds.KeyOf(d)
+			tests.cases, keys[name] = append(tests.cases, name), kube.KeyOf(d)
 		}
 	}
 	if len(paused) > 0 {
@@ -39,14 +38,14 @@ func (c *checker) rollout() (tests suite) {
 	return tests
 }
 
-func deploymentIn(s *sim.Simulator, key kinds.Key) *appsv1.Deployment {
+func deploymentIn(s *sim.Simulator, key kube.Key) *appsv1.Deployment {
 	obj, _ := s.Get(key.Kind, key.Namespace, key.Name)
 	d, _ := obj.(*appsv1.Deployment)
 	return d
 }
 
 // restart does what kubectl rollout restart does, and waits for the outcome.
-func (c *checker) restart(s *sim.Simulator, key kinds.Key) (*outcome, error) {
+func (c *checker) restart(s *sim.Simulator, key kube.Key) (*outcome, error) {
 	d := deploymentIn(s, key).DeepCopy()
 	metav1.SetMetaDataAnnotation(&d.Spec.Template.ObjectMeta, "kubectl.kubernetes.io/restartedAt", s.Now().Format(time.RFC3339))
 	if _, err := s.Update(d); err != nil {
@@ -69,9 +68,9 @@ func (c *checker) restart(s *sim.Simulator, key kinds.Key) (*outcome, error) {
 
 	var own []*corev1.Pod
 	err = c.judge(s, o, func(pod *corev1.Pod) bool {
-		set := workload.Controller(pod)
+		set := kube.Controller(pod)
 		obj, err := s.Get(set.Kind, set.Namespace, set.Name)
-		if err != nil || workload.Controller(obj.(kinds.Object)) != key {
+		if err != nil || kube.Controller(obj.(kube.Object)) != key {
 			return false
 		}
 		own = append(own, pod)
@@ -102,7 +101,7 @@ func (c *checker) restart(s *sim.Simulator, key kinds.Key) (*outcome, error) {
 }
 
 // retireFirst returns the fix of taking an old pod away before adding a new one, if the rollout then finishes.
-func (c *checker) retireFirst(key kinds.Key) []Fix {
+func (c *checker) retireFirst(key kube.Key) []Fix {
 	change := func(d *appsv1.Deployment) *appsv1.Deployment {
 		d = d.DeepCopy()
 		d.Spec.Strategy = appsv1.DeploymentStrategy{
@@ -121,9 +120,9 @@ func (c *checker) retireFirst(key kinds.Key) []Fix {
 }
 
 // patchFix returns the fix that makes one change to one object's spec.
-func patchFix(change Change, fixed kinds.Object, spec object) []Fix {
+func patchFix(change Change, fixed kube.Object, spec object) []Fix {
 	return []Fix{{
 		Summary: summarise(change), Changes: []Change{change}, Objects: whole(fixed),
-		Commands: []string{kubectl("patch", kinds.KeyOf(fixed), "-p", encode(object{"spec": spec}))},
+		Commands: []string{kubectl("patch", kube.KeyOf(fixed), "-p", encode(object{"spec": spec}))},
 	}}
 }

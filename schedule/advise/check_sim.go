@@ -8,9 +8,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -42,7 +41,7 @@ func await(s *sim.Simulator, done func() bool) (time.Duration, error) {
 // for all that is due, since a Job that ends would hide a lack of room.
 func (c *checker) calm(s *sim.Simulator) (time.Duration, error) {
 	preempting := func(pod *corev1.Pod) bool { return pod.Status.NominatedNodeName != "" }
-	pacing := func(key kinds.Key) bool {
+	pacing := func(key kube.Key) bool {
 		obj, _ := s.Get(key.Kind, key.Namespace, key.Name)
 		set, ok := obj.(*appsv1.StatefulSet)
 		return ok && set.Status.AvailableReplicas < set.Status.ReadyReplicas
@@ -54,7 +53,7 @@ func (c *checker) calm(s *sim.Simulator) (time.Duration, error) {
 
 // movable returns the pods on a node that are expected to run elsewhere once it is gone.
 func movable(s *sim.Simulator, node string) []*corev1.Pod {
-	return slices.DeleteFunc(s.PodsOn(node), func(pod *corev1.Pod) bool { return !workload.Active(pod) || isDaemon(pod) || isMirror(pod) })
+	return slices.DeleteFunc(s.PodsOn(node), func(pod *corev1.Pod) bool { return !kube.Active(pod) || isDaemon(pod) || isMirror(pod) })
 }
 
 // standIn does the part of a controller that is not simulated, such as an operator: it creates the pod again.
@@ -62,9 +61,9 @@ func standIn(s *sim.Simulator, o *outcome, pod *corev1.Pod) {
 	if isBare(pod) {
 		return
 	}
-	owner := workload.Controller(pod)
+	owner := kube.Controller(pod)
 	if controller, err := s.Get(owner.Kind, owner.Namespace, owner.Name); err == nil {
-		if template, _ := workload.Template(controller); template != nil {
+		if template, _ := kube.Template(controller); template != nil {
 			return
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/advise"
 )
 
@@ -161,7 +161,7 @@ func TestWhatDoesNotCountAgainstALoss(t *testing.T) {
 
 func TestPodsOfAnAbsentControllerAreMovedToo(t *testing.T) {
 	for cpu, passes := range map[string]bool{"1": true, "2": false} {
-		in := read(t, zoned("a", "b"), owner("StatefulSet", "db", "replicas: 4", cpu, ""), budget("db", "minAvailable: 3")).dumped(t, kinds.StatefulSet, kinds.ControllerRevision)
+		in := read(t, zoned("a", "b"), owner("StatefulSet", "db", "replicas: 4", cpu, ""), budget("db", "minAvailable: 3")).dumped(t, kube.StatefulSet, kube.ControllerRevision)
 		for _, name := range []advise.Check{advise.NodeLoss, advise.Drain} {
 			if r := in.check(t, name); r.Passed() != passes {
 				t.Errorf("%s with %s cpu: %+v", name, cpu, r)

@@ -11,14 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/taints"
 )
 
 // kubectl returns the command line that applies a verb of one or more words to an object.
-func kubectl(verb string, key kinds.Key, arguments ...string) string {
+func kubectl(verb string, key kube.Key, arguments ...string) string {
 	command := append(strings.Fields("kubectl "+verb), strings.ToLower(key.Kind), key.Name)
 	if key.Namespace != "" {
 		command = append(command, "-n", key.Namespace)
@@ -47,13 +46,13 @@ func (p *patient) commandsOf(w *world, steps plan) (commands []string) {
 
 // podCommands returns the commands that change the pod's spec, by way of its owner.
 func (p *patient) podCommands(steps plan) []string {
-	kind := kinds.Named(p.owner.Kind)
-	if kind == kinds.Pod {
+	kind := kube.KindNamed(p.owner.Kind)
+	if kind == kube.Pod {
 		return []string{p.barePodCommand(steps)}
 	}
 	path := ""
 	if kind != nil {
-		if _, path = workload.Template(kind.New()); kind == kinds.ReplicationController {
+		if _, path = kube.Template(kind.New()); kind == kube.ReplicationController {
 			path = "spec.template" // an empty one has no template to tell
 		}
 	}
@@ -65,17 +64,17 @@ func (p *patient) podCommands(steps plan) []string {
 	patch := nested(path+".spec", difference(decode(before), decode(after)))
 
 	switch kind {
-	case kinds.Job: // its template cannot change, and its selector names its UID
+	case kube.Job: // its template cannot change, and its selector names its UID
 		spec := patch["spec"].(object)
 		spec["selector"] = nil
 		spec["template"].(object)["metadata"] = object{"labels": object{"controller-uid": nil, batchv1.ControllerUidLabel: nil}}
 		return []string{recreate(p.owner, patch)}
-	case kinds.Deployment, kinds.DaemonSet, kinds.CronJob:
+	case kube.Deployment, kube.DaemonSet, kube.CronJob:
 		return []string{kubectl("patch", p.owner, "-p", encode(patch))}
 	}
 	// The other controllers leave a Pending pod as it is.
-	replace := kubectl("delete", kinds.KeyOf(p.pod))
-	if selector := workload.Selector(p.holder).String(); selector != "" { // an expanded pod has another name in a cluster
+	replace := kubectl("delete", kube.KeyOf(p.pod))
+	if selector := kube.Selector(p.holder).String(); selector != "" { // an expanded pod has another name in a cluster
 		replace = words.Command("kubectl", "delete", "pods", "-n", p.owner.Namespace, "-l", selector, "--field-selector", "spec.nodeName=")
 	}
 	return []string{kubectl("patch", p.owner, "-p", encode(patch)), replace}
@@ -84,7 +83,7 @@ func (p *patient) podCommands(steps plan) []string {
 // template returns the spec in the owner's template, worked out from the pod if the input lacks the owner.
 func (p *patient) template() *corev1.PodSpec {
 	if p.holder != nil {
-		template, _ := workload.Template(p.holder)
+		template, _ := kube.Template(p.holder)
 		return &template.Spec
 	}
 	spec := &anew(p.pod).Spec
@@ -106,7 +105,7 @@ func (p *patient) barePodCommand(steps plan) string {
 	return recreate(p.owner, patch())
 }
 
-func recreate(key kinds.Key, patch object) string {
+func recreate(key kube.Key, patch object) string {
 	return kubectl("patch", key, "--dry-run=client", "-o", "yaml", "-p", encode(patch)) + " | kubectl replace --force -f -"
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/advise"
 )
@@ -133,7 +133,7 @@ func TestFixes(t *testing.T) {
 			t.Run(name+"/"+kind, func(t *testing.T) {
 				subject = strings.ReplaceAll(subject, "labels: {app: web}", "labels: {app: web, tier: front}")
 				written := read(t, append(slices.Clip(c.cluster), subject)...)
-				for form, in := range map[string]input{"written": written, "exported": written.dumped(t), "without its owner": written.dumped(t, kinds.Deployment, kinds.ReplicaSet)} {
+				for form, in := range map[string]input{"written": written, "exported": written.dumped(t), "without its owner": written.dumped(t, kube.Deployment, kube.ReplicaSet)} {
 					if form == "without its owner" && kind != "Deployment" {
 						continue
 					}
@@ -167,7 +167,7 @@ func TestFixesAimAtTheOwner(t *testing.T) {
 	}{
 		"written":            {web, []string{"Deployment"}, patchWeb},
 		"exported":           {web.dumped(t), []string{"Deployment", "Pod"}, patchWeb},
-		"a dump of its pods": {web.dumped(t, kinds.Deployment, kinds.ReplicaSet), []string{"Pod"}, patchWeb},
+		"a dump of its pods": {web.dumped(t, kube.Deployment, kube.ReplicaSet), []string{"Pod"}, patchWeb},
 		"a CronJob": {read(t, ssd, fmt.Sprintf(cron, podSpec("1", "restartPolicy: Never, "+slip))), []string{"CronJob"},
 			`kubectl patch cronjob web -n default -p '{"spec":{"jobTemplate":{"spec":{"template":{"spec":{"nodeSelector":{"disk":"ssd"}}}}}}}'`},
 		"a DaemonSet": {read(t, ssd, pod("other", "1", "nodeName: n1"), owner("DaemonSet", "web", "", "3100m", "")), []string{"DaemonSet"},

@@ -12,11 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/console"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/load"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -51,20 +50,20 @@ func read(t testing.TB, documents ...string) input {
 func (in input) with(t testing.TB, objects []runtime.Object) input {
 	t.Helper()
 	kept := slices.DeleteFunc(in.Values(), func(old runtime.Object) bool {
-		return slices.ContainsFunc(objects, func(obj runtime.Object) bool { return kinds.KeyOf(obj) == kinds.KeyOf(old) })
+		return slices.ContainsFunc(objects, func(obj runtime.Object) bool { return kube.KeyOf(obj) == kube.KeyOf(old) })
 	})
 	text := must(json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects}))
 	return loaded(t, in.Cluster.Version(), load.Objects(kept...), load.Text("fix.json", string(text)))
 }
 
 // exported returns the input as a cluster would hand it out, less the objects of some kinds.
-func (in input) exported(t testing.TB, without ...*kinds.Kind) input {
+func (in input) exported(t testing.TB, without ...*kube.Kind) input {
 	t.Helper()
-	objects := slices.DeleteFunc(in.Values(), func(obj runtime.Object) bool { return kinds.Of(obj) != nil })
+	objects := slices.DeleteFunc(in.Values(), func(obj runtime.Object) bool { return kube.KindOf(obj) != nil })
 	for _, obj := range in.Objects {
-		if twin := obj.DeepCopyObject().(kinds.Object); !slices.Contains(without, kinds.Of(obj)) {
+		if twin := obj.DeepCopyObject().(kube.Object); !slices.Contains(without, kube.KindOf(obj)) {
 			if twin.GetUID() == "" {
-				twin.SetUID(workload.UID(kinds.KeyOf(obj).String()))
+				twin.SetUID(kube.UID(kube.KeyOf(obj).String()))
 			}
 			twin.SetCreationTimestamp(metav1.Unix(1e9, 0))
 			objects = append(objects, twin)
@@ -74,11 +73,11 @@ func (in input) exported(t testing.TB, without ...*kinds.Kind) input {
 }
 
 // dumped returns what kubectl get would show of a cluster in which the input has settled, less some kinds.
-func (in input) dumped(t testing.TB, without ...*kinds.Kind) input {
+func (in input) dumped(t testing.TB, without ...*kube.Kind) input {
 	t.Helper()
 	cluster := must(sim.New(sim.Options{NoEvents: true}, in.Values()...))
 	var objects []runtime.Object
-	for _, kind := range kinds.All() {
+	for _, kind := range kube.Kinds() {
 		if !slices.Contains(without, kind) {
 			objects = append(objects, cluster.List(kind.Name, "")...)
 		}

@@ -9,21 +9,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/defaults"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/internal/defaults"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // A patient is a Pending pod, and where in the input a change to it has to be made.
 type patient struct {
 	*Advisor
 	pod   *corev1.Pod
-	owner kinds.Key
+	owner kube.Key
 	// written is the pod as a person wrote it, and holder the workload that has its template. Each may be nil.
 	written *corev1.Pod
-	holder  kinds.Object
+	holder  kube.Object
 	// expanded means that the pod is not in the input, but comes from holder.
 	expanded bool
 	gate     admit.Admitter
@@ -34,13 +34,13 @@ type patient struct {
 func (a *Advisor) newPatient(pod *corev1.Pod) *patient {
 	p := &patient{Advisor: a, pod: pod, owner: a.ownerOf(pod), gate: a.admitterFor(pod)}
 	given := find[*corev1.Pod](a.input(), pod.Namespace, pod.Name)
-	if given != nil && !kinds.Exported(given) {
+	if given != nil && !kube.Exported(given) {
 		p.written = given
 		return p
 	}
-	if template, _ := workload.Template(a.input().byKey[p.owner]); template != nil {
+	if template, _ := kube.Template(a.input().byKey[p.owner]); template != nil {
 		p.holder = a.input().byKey[p.owner]
-		p.expanded = given == nil && !kinds.Exported(p.holder)
+		p.expanded = given == nil && !kube.Exported(p.holder)
 	}
 	if !p.expanded {
 		_, err := p.gate.Pod(anew(pod))
@@ -62,7 +62,7 @@ func (a *Advisor) admitterFor(pod *corev1.Pod) admit.Admitter {
 
 // replicas returns the waiting pods that are interchangeable with this one.
 func (p *patient) replicas() []*corev1.Pod {
-	if kind := family(p.pod).Kind; kind == kinds.DaemonSet.Name || kind == kinds.StatefulSet.Name {
+	if kind := family(p.pod).Kind; kind == kube.DaemonSet.Name || kind == kube.StatefulSet.Name {
 		return nil
 	}
 	replicas := p.waiting()[family(p.pod)]
@@ -74,7 +74,7 @@ type world struct {
 	cluster *schedule.Cluster
 	pod     *corev1.Pod
 	// edited holds the changed pod and workload, as they go into the input.
-	edited []kinds.Object
+	edited []kube.Object
 	// nodes holds those that were changed or added, and extras what comes with an added one.
 	nodes  []*corev1.Node
 	extras []runtime.Object
@@ -128,7 +128,7 @@ func (p *patient) reformedReplicas(w *world) (replicas []runtime.Object) {
 		return nil
 	}
 	for _, pod := range p.placed()[family(p.pod)] {
-		if given := find[*corev1.Pod](p.input(), pod.Namespace, pod.Name); given == nil || kinds.Exported(given) {
+		if given := find[*corev1.Pod](p.input(), pod.Namespace, pod.Name); given == nil || kube.Exported(given) {
 			twin := *pod
 			twin.Spec.Affinity = w.pod.Spec.Affinity
 			replicas = append(replicas, &twin)
@@ -180,9 +180,9 @@ func (p plan) edit(spec *corev1.PodSpec) bool {
 func (p *patient) editPod(w *world, steps plan) bool {
 	var draft *corev1.Pod
 	if p.holder != nil {
-		holder := p.holder.DeepCopyObject().(kinds.Object)
+		holder := p.holder.DeepCopyObject().(kube.Object)
 		// An exported pod may have rules that a webhook added, or that its template has since lost.
-		if template, _ := workload.Template(holder); steps.edit(&template.Spec) {
+		if template, _ := kube.Template(holder); steps.edit(&template.Spec) {
 			w.edited = append(w.edited, holder)
 		} else if p.expanded {
 			return false
@@ -232,10 +232,10 @@ func (p *patient) editExported(w *world, steps plan) bool {
 }
 
 // specFor returns the spec that a workload's controller would now give one of its pods.
-func specFor(holder kinds.Object, pod *corev1.Pod) corev1.PodSpec {
-	holder = holder.DeepCopyObject().(kinds.Object)
+func specFor(holder kube.Object, pod *corev1.Pod) corev1.PodSpec {
+	holder = holder.DeepCopyObject().(kube.Object)
 	defaults.Apply(holder)
-	template, _ := workload.Template(holder)
+	template, _ := kube.Template(holder)
 	switch o := holder.(type) {
 	case *appsv1.DaemonSet:
 		return workload.NewDaemon(o).Pod(workload.DaemonNode(pod)).Spec
@@ -287,8 +287,8 @@ func (p *patient) objectsOf(w *world, steps plan) (objects []runtime.Object) {
 func whole(objects ...runtime.Object) []runtime.Object {
 	copies := make([]runtime.Object, len(objects))
 	for i, obj := range objects {
-		twin := obj.DeepCopyObject().(kinds.Object)
-		twin.GetObjectKind().SetGroupVersionKind(kinds.Of(obj).GVK())
+		twin := obj.DeepCopyObject().(kube.Object)
+		twin.GetObjectKind().SetGroupVersionKind(kube.KindOf(obj).GVK())
 		twin.SetManagedFields(nil)
 		copies[i] = twin
 	}

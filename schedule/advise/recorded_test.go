@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/harness"
-	"github.com/podfit/podfit/internal/load"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 // eachPendingProbe loads every recorded case with one of the probes that the real scheduler left Pending.

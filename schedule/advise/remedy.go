@@ -8,7 +8,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/taints"
 )
@@ -165,12 +165,12 @@ func deletePod(pod *corev1.Pod) []step {
 	}
 	gone := pod.DeepCopy()
 	gone.Status.Phase = corev1.PodSucceeded
-	if !kinds.Exported(pod) { // it is admitted again
+	if !kube.Exported(pod) { // it is admitted again
 		unmergeLabelKeys(&gone.Spec)
 	}
 	return []step{{
 		Change: Change{DeletePod, "delete pod " + podName(pod)}, cost: costLastResort,
 		objects: []runtime.Object{gone}, admitted: []runtime.Object{gone},
-		commands: []string{kubectl("delete", kinds.KeyOf(pod))},
+		commands: []string{kubectl("delete", kube.KeyOf(pod))},
 	}}
 }

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 func nodeStep(kind ChangeKind, cost int, name, summary string, edit func(*corev1.Node), command ...string) step {

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 )
 
@@ -20,7 +20,7 @@ func (s site) forShortage(c schedule.Shortage) []step {
 	if c.Resource == corev1.ResourcePods {
 		return nil
 	}
-	overhead := requests.Units(c.Resource, s.current.Spec.Overhead[c.Resource])
+	overhead := kube.Units(c.Resource, s.current.Spec.Overhead[c.Resource])
 	asked, room := c.Requested-overhead, c.Free-overhead
 	if asked <= 0 || room < 0 && overhead > 0 {
 		return nil
@@ -41,7 +41,7 @@ func (s site) forShortage(c schedule.Shortage) []step {
 	}
 	lowered := s.current.DeepCopy()
 	edit(&lowered.Spec)
-	left := requests.Units(c.Resource, s.cluster.Requests(lowered)[c.Resource]) - overhead
+	left := kube.Units(c.Resource, s.cluster.Requests(lowered)[c.Resource]) - overhead
 	if left <= 0 {
 		return []step{podStep(LowerRequest, costLastResort, edit, "drop the %s request", c.Resource)}
 	}
@@ -55,14 +55,14 @@ func (s site) forShortage(c schedule.Shortage) []step {
 // and the new pod-level request, or -1 to leave that alone.
 func shares(spec *corev1.PodSpec, name corev1.ResourceName, room int64) (amounts map[string]int64, own int64) {
 	room, own = roundDown(name, room), -1
-	if spec.Resources != nil && requests.Units(name, spec.Resources.Requests[name]) > room {
+	if spec.Resources != nil && kube.Units(name, spec.Resources.Requests[name]) > room {
 		own = room
 	}
-	request := func(c *corev1.Container) int64 { return requests.Units(name, c.Resources.Requests[name]) }
+	request := func(c *corev1.Container) int64 { return kube.Units(name, c.Resources.Requests[name]) }
 	var running []*corev1.Container
 	var total int64
 	for i, c := range containersOf(spec) {
-		if i < len(spec.Containers) || requests.IsSidecar(c) {
+		if i < len(spec.Containers) || kube.IsSidecar(c) {
 			running, total = append(running, c), total+request(c)
 		}
 	}
@@ -87,7 +87,7 @@ func shares(spec *corev1.PodSpec, name corev1.ResourceName, room int64) (amounts
 		switch {
 		case lowered:
 			room -= amount
-		case requests.IsSidecar(c):
+		case kube.IsSidecar(c):
 			room -= request(c)
 		case request(c) > room:
 			amounts[c.Name] = roundDown(name, room)
@@ -151,7 +151,7 @@ func enlarge(name string, c schedule.Shortage) step {
 			if *list == nil {
 				*list = corev1.ResourceList{}
 			}
-			(*list)[c.Resource] = *quantity(c.Resource, requests.Units(c.Resource, (*list)[c.Resource])+more)
+			(*list)[c.Resource] = *quantity(c.Resource, kube.Units(c.Resource, (*list)[c.Resource])+more)
 		}
 	})
 }

@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/volumes"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
 // mostClassesTried bounds the StorageClasses that are tried for a claim.
@@ -79,10 +79,10 @@ func (s site) forMissingClaim(name string) []step {
 	if !slices.ContainsFunc(s.current.Spec.Volumes, uses(name)) {
 		return nil // an ephemeral volume's claim is its controller's to make
 	}
-	namespace := kinds.KeyOf(s.pod).Namespace
+	namespace := kube.KeyOf(s.pod).Namespace
 	var names []string
 	for _, claim := range list[*corev1.PersistentVolumeClaim](s.stored()) {
-		if kinds.KeyOf(claim).Namespace == namespace {
+		if kube.KeyOf(claim).Namespace == namespace {
 			names = append(names, claim.Name)
 		}
 	}
@@ -128,8 +128,8 @@ func (s site) provide(claim *corev1.PersistentVolumeClaim, exists bool) (steps [
 		change := step{Change: Change{ChangeStorage, "create claim " + claim.Name}, cost: costFineTune, commands: []string{create(written)}}
 		if exists {
 			change.Summary, change.cost = "create the unbound claim "+claim.Name+" again", costStorage
-			change.commands = slices.Insert(change.commands, 0, kubectl("delete", kinds.KeyOf(claim)))
-			if kinds.Exported(claim) { // or it would inherit from the claim that it replaces, as under kubectl apply
+			change.commands = slices.Insert(change.commands, 0, kubectl("delete", kube.KeyOf(claim)))
+			if kube.Exported(claim) { // or it would inherit from the claim that it replaces, as under kubectl apply
 				written.UID, written.CreationTimestamp = claim.UID, claim.CreationTimestamp
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 )
 
@@ -92,7 +92,7 @@ func (s site) forCompanion(c schedule.MissingCompanion) []step {
 		if pod.Spec.NodeName == "" || !c.Term.Selector.Match(pod.Labels) {
 			continue
 		}
-		if namespace := kinds.KeyOf(pod).Namespace; slices.Contains(c.Term.Namespaces, namespace) {
+		if namespace := kube.KeyOf(pod).Namespace; slices.Contains(c.Term.Namespaces, namespace) {
 			return steps
 		} else if elsewhere == "" {
 			elsewhere = namespace

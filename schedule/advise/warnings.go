@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/taints"
 )
@@ -54,7 +54,7 @@ const (
 // Warnings returns the likely mistakes in admitted pods, once for each workload.
 func (a *Advisor) Warnings(pods ...*corev1.Pod) []Warning {
 	in := inspection{Advisor: a, pools: map[string]string{}}
-	seen, owners := map[kinds.Key]bool{}, map[kinds.Key]bool{}
+	seen, owners := map[kube.Key]bool{}, map[kube.Key]bool{}
 	for _, pod := range pods {
 		if pod == nil || isMirror(pod) || seen[family(pod)] {
 			continue

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 )

@@ -13,8 +13,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/json"
 
-	"github.com/podfit/podfit/internal/validate"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/validate"
 )
 
 // configure replaces the rules of the plugins that are given arguments.

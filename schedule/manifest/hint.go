@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 // warnUnknown warns of the field that the path ends in, and says where or how it was likely meant.

@@ -24,7 +24,7 @@ import (
 	"sigs.k8s.io/randfill"
 	sigsyaml "sigs.k8s.io/yaml"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 const (
@@ -279,7 +279,7 @@ func TestLoadWalksFolders(t *testing.T) {
 		}
 	}
 	objects, err := Load(dir)
-	if err != nil || len(objects) != 2 || kinds.Of(objects[0]) != kinds.Node {
+	if err != nil || len(objects) != 2 || kube.KindOf(objects[0]) != kube.Node {
 		t.Errorf("got %v, %v", objects, err)
 	}
 	_, err = Load(filepath.Join(dir, "empty"), filepath.Join(dir, "absent"))
@@ -299,7 +299,7 @@ func TestEveryFieldDecodesAsInKubernetes(t *testing.T) {
 		},
 		func(*metav1.TypeMeta, randfill.Continue) {},
 	)
-	for _, kind := range kinds.Inputs() {
+	for _, kind := range kube.InputKinds() {
 		for range 5 {
 			original, want := kind.New(), kind.New()
 			filler.Fill(original)

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/config"
 )
 
@@ -169,7 +169,7 @@ func (w *worker) decodeObject(v int32, meta typeMeta) {
 	w.exported = w.textField(metadata, "uid") != "" && w.textField(metadata, "creationTimestamp") != ""
 	gvk := schema.FromAPIVersionAndKind(meta.apiVersion, meta.kind)
 	var value runtime.Object
-	if kind := kinds.For(gvk); kind.IsInput() {
+	if kind := kube.KindFor(gvk); kind.IsInput() {
 		obj := kind.New()
 		if namespace == "" && kind.Namespaced {
 			namespace = w.Namespace
@@ -204,7 +204,7 @@ func (w *worker) fill(v int32, value runtime.Object) {
 	w.trim = keepAll
 	if w.Trim && w.exported {
 		w.trim = trimExported
-		if kinds.Of(value) == kinds.Pod && w.textField(w.field(v, "spec"), "nodeName") != "" {
+		if kube.KindOf(value) == kube.Pod && w.textField(w.field(v, "spec"), "nodeName") != "" {
 			w.trim = trimBound
 		}
 	}
@@ -240,7 +240,7 @@ func (w *worker) missingType(v int32, meta typeMeta) string {
 			return fmt.Sprintf("%s is not set; is %q a misspelling of it?", missing, name)
 		}
 	}
-	if kind := kinds.Named(meta.kind); kind != nil {
+	if kind := kube.KindNamed(meta.kind); kind != nil {
 		return "apiVersion is not set; write " + kind.APIVersion()
 	}
 	return missing + " is not set; is this a Kubernetes manifest?"
@@ -260,7 +260,7 @@ func (w *worker) misnamed(meta typeMeta, gvk schema.GroupVersionKind) (field, me
 // one. Skipping such an object as foreign would silently lose its pods.
 func misnamedType(meta typeMeta, gvk schema.GroupVersionKind) (field, message string) {
 	known := []schema.GroupVersionKind{config.GVK}
-	for _, kind := range kinds.Inputs() {
+	for _, kind := range kube.InputKinds() {
 		known = append(known, kind.GVK())
 	}
 	for _, k := range known {

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 // A Position is a place in an input. Lines and columns count from 1; 0 means unknown.

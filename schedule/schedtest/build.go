@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/podfit/podfit/internal/load"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 	"github.com/podfit/podfit/taints"
 )

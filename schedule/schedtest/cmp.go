@@ -5,7 +5,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 )
 
@@ -15,8 +15,8 @@ func DecisionOptions() cmp.Option {
 	return cmp.Options{
 		cmpopts.IgnoreUnexported(schedule.Decision{}),
 		cmpopts.EquateEmpty(),
-		cmpopts.SortSlices(func(a, b *corev1.Pod) bool { return kinds.KeyOf(a).Compare(kinds.KeyOf(b)) < 0 }),
-		cmp.Transformer("Name", func(object kinds.Object) string { return kinds.KeyOf(object).String() }),
+		cmpopts.SortSlices(func(a, b *corev1.Pod) bool { return kube.KeyOf(a).Compare(kube.KeyOf(b)) < 0 }),
+		cmp.Transformer("Name", func(object kube.Object) string { return kube.KeyOf(object).String() }),
 		cmp.Transformer("Words", func(r schedule.Reason) wordedReason {
 			return wordedReason{r.Predicate, r.Message, r.Detail(), r.Unresolvable}
 		}),

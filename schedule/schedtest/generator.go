@@ -8,7 +8,7 @@ import (
 
 	"github.com/leanovate/gopter"
 
-	"github.com/podfit/podfit/internal/choice"
+	"github.com/podfit/podfit/schedule/internal/choice"
 )
 
 // A Generator makes random values that are valid by construction, and stay valid

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 )
@@ -119,7 +119,7 @@ func checkLaws(t TB, rule string, scenarios Generator[Scenario], options []Optio
 func unchanged(before, after []runtime.Object) error {
 	for i := range before {
 		if !reflect.DeepEqual(before[i], after[i]) && toYAML(before[i]) != toYAML(after[i]) {
-			return fmt.Errorf("it changed %s", kinds.KeyOf(before[i]))
+			return fmt.Errorf("it changed %s", kube.KeyOf(before[i]))
 		}
 	}
 	return nil

@@ -13,8 +13,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 )
 
@@ -31,7 +30,7 @@ type Scenario struct {
 func (s Scenario) String() string {
 	var documents []string
 	for _, object := range s.all() {
-		if kind := kinds.Of(object); kind != nil {
+		if kind := kube.KindOf(object); kind != nil {
 			object = object.DeepCopyObject()
 			object.GetObjectKind().SetGroupVersionKind(kind.GVK())
 		}
@@ -50,11 +49,11 @@ func (s Scenario) all() []runtime.Object {
 
 // with returns s with objects in place of their namesakes.
 func (s Scenario) with(objects ...runtime.Object) Scenario {
-	replaced := map[kinds.Key]bool{}
+	replaced := map[kube.Key]bool{}
 	for _, object := range objects {
-		replaced[kinds.KeyOf(object)] = true
+		replaced[kube.KeyOf(object)] = true
 	}
-	kept := slices.DeleteFunc(slices.Clone(s.Objects), func(o runtime.Object) bool { return replaced[kinds.KeyOf(o)] })
+	kept := slices.DeleteFunc(slices.Clone(s.Objects), func(o runtime.Object) bool { return replaced[kube.KeyOf(o)] })
 	return Scenario{Objects: append(kept, objects...), Pending: s.Pending}
 }
 
@@ -62,9 +61,9 @@ func (s Scenario) with(objects ...runtime.Object) Scenario {
 func snapshot(c *schedule.Cluster) (s Scenario) {
 	for _, object := range c.Objects() {
 		object = object.DeepCopyObject()
-		if meta, ok := object.(metav1.Object); ok && !kinds.Exported(meta) {
+		if meta, ok := object.(metav1.Object); ok && !kube.Exported(meta) {
 			if meta.GetUID() == "" {
-				meta.SetUID(workload.UID(kinds.KeyOf(object).String()))
+				meta.SetUID(kube.UID(kube.KeyOf(object).String()))
 			}
 			meta.SetCreationTimestamp(metav1.NewTime(epoch))
 		}

@@ -9,9 +9,8 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/choice"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/choice"
 )
 
 // Features is a set of the parts of Kubernetes that generated objects may use.
@@ -82,8 +81,8 @@ func SpaceOf(objects ...runtime.Object) Space {
 		}
 	}
 	for _, object := range objects {
-		key := kinds.KeyOf(object)
-		if key == (kinds.Key{}) {
+		key := kube.KeyOf(object)
+		if key == (kube.Key{}) {
 			continue
 		}
 		switch o := object.(type) {
@@ -100,7 +99,7 @@ func SpaceOf(objects ...runtime.Object) Space {
 			sp.Namespaces = appendNew(sp.Namespaces, key.Namespace)
 			learn(sp.PodLabels, o.Labels)
 		default:
-			if template, _ := workload.Template(object); template != nil {
+			if template, _ := kube.Template(object); template != nil {
 				sp.Namespaces = appendNew(sp.Namespaces, key.Namespace)
 				learn(sp.PodLabels, template.Labels)
 			}

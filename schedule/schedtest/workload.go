@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/load"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 // A Workload is some pods of yours and the clusters to try them on. Each of its assertions
@@ -245,8 +245,8 @@ func (w Workload) run(s Scenario, rivals []runtime.Object) (*trial, error) {
 func podsFrom(loaded *load.Result, sources ...runtime.Object) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(loaded.Cluster.Queue()), func(pod *corev1.Pod) bool {
 		return !slices.ContainsFunc(sources, func(source runtime.Object) bool {
-			key := kinds.KeyOf(source)
-			return key != kinds.Key{} && (key == kinds.KeyOf(pod) || key == kinds.KeyOf(loaded.Owner(pod)))
+			key := kube.KeyOf(source)
+			return key != kube.Key{} && (key == kube.KeyOf(pod) || key == kube.KeyOf(loaded.Owner(pod)))
 		})
 	})
 }

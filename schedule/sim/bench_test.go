@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -45,7 +45,7 @@ func BenchmarkZoneLoss(b *testing.B) {
 	}
 	running := 0
 	for _, p := range after.Pods() {
-		if workload.Active(p) && workload.Ready(p) {
+		if kube.Active(p) && kube.Ready(p) {
 			running++
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 const statusInternalError = 500
@@ -23,12 +23,12 @@ const statusInternalError = 500
 // Of opts only GracePeriodSeconds counts.
 func (s *Simulator) Evict(namespace, name string, opts metav1.DeleteOptions) error {
 	return s.Batch(func() error {
-		obj, err := s.lookUp(kinds.Pod.Name, namespace, name)
+		obj, err := s.lookUp(kube.Pod.Name, namespace, name)
 		if err != nil {
 			return err
 		}
 		pod := obj.(*corev1.Pod)
-		if workload.Active(pod) && pod.Status.Phase != corev1.PodPending {
+		if kube.Active(pod) && pod.Status.Phase != corev1.PodPending {
 			if err := s.checkBudget(pod); err != nil {
 				return err
 			}
@@ -52,7 +52,7 @@ func (s *Simulator) checkBudget(pod *corev1.Pod) error {
 	s.countBudgets() // after the earlier writes of a batch
 	budget := s.find(keys[0]).(*policyv1.PodDisruptionBudget)
 	status := &budget.Status
-	if !workload.Ready(pod) && (ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
+	if !kube.Ready(pod) && (ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
 		status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy) {
 		return nil
 	}
@@ -80,7 +80,7 @@ func (s *Simulator) wakeBudgets(shelves []shelf) {
 func (s *Simulator) countBudgets() bool {
 	keys := s.work.budgets
 	s.work.budgets = nil
-	slices.SortFunc(keys, kinds.Key.Compare)
+	slices.SortFunc(keys, kube.Key.Compare)
 	for _, key := range slices.Compact(keys) {
 		if budget, ok := s.find(key).(*policyv1.PodDisruptionBudget); ok {
 			s.syncBudget(budget)
@@ -90,9 +90,9 @@ func (s *Simulator) countBudgets() bool {
 }
 
 func (s *Simulator) syncBudget(budget *policyv1.PodDisruptionBudget) {
-	pods := shelved[*corev1.Pod](s, budgetShelf(kinds.KeyOf(budget)))
+	pods := shelved[*corev1.Pod](s, budgetShelf(kube.KeyOf(budget)))
 	s.call.steps += len(pods) / podsPerStep
-	status := workload.BudgetStatus(budget, slices.Values(pods), func(key kinds.Key) runtime.Object { return s.find(key) })
+	status := workload.BudgetStatus(budget, slices.Values(pods), func(key kube.Key) runtime.Object { return s.find(key) })
 	if was := &budget.Status; len(was.Conditions) > 0 && was.ObservedGeneration == status.ObservedGeneration &&
 		was.CurrentHealthy == status.CurrentHealthy && was.DesiredHealthy == status.DesiredHealthy &&
 		was.ExpectedPods == status.ExpectedPods && was.DisruptionsAllowed == status.DisruptionsAllowed {

@@ -8,8 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A controller may replace each of its pods this often in one instant, and make
@@ -21,11 +20,11 @@ const (
 
 // createPod makes a pod for the controller that runs as t and wants so many in all.
 // If the pod is refused, t runs again when the reason may have gone.
-func (s *Simulator) createPod(t task, pod *corev1.Pod, wanted int) (kinds.Object, error) {
-	return s.createWith(t, wanted, func() (kinds.Object, error) { return s.create(pod) })
+func (s *Simulator) createPod(t task, pod *corev1.Pod, wanted int) (kube.Object, error) {
+	return s.createWith(t, wanted, func() (kube.Object, error) { return s.create(pod) })
 }
 
-func (s *Simulator) createWith(t task, wanted int, create func() (kinds.Object, error)) (kinds.Object, error) {
+func (s *Simulator) createWith(t task, wanted int, create func() (kube.Object, error)) (kube.Object, error) {
 	if s.call.churn == nil {
 		s.call.churn = map[task]int{}
 	}
@@ -49,7 +48,7 @@ func (s *Simulator) createWith(t task, wanted int, create func() (kinds.Object, 
 
 func (s *Simulator) block(t task) { s.blocked.set(s.own, blockedPrefix(t.key)+t.node, t) }
 
-func blockedPrefix(key kinds.Key) string { return key.Namespace + "/" + path(key) + "/" }
+func blockedPrefix(key kube.Key) string { return key.Namespace + "/" + path(key) + "/" }
 
 // unblock lets the controllers whose pods were refused try again, in one namespace or in all.
 func (s *Simulator) unblock(namespace string) {
@@ -62,7 +61,7 @@ func (s *Simulator) unblock(namespace string) {
 }
 
 // reportCreation leaves the event that most controllers do, and returns err.
-func (s *Simulator) reportCreation(source string, owner, pod kinds.Object, err error) error {
+func (s *Simulator) reportCreation(source string, owner, pod kube.Object, err error) error {
 	if err != nil {
 		s.warn(source, owner, "FailedCreate", "Error creating: %v", err)
 	} else {
@@ -72,21 +71,21 @@ func (s *Simulator) reportCreation(source string, owner, pod kinds.Object, err e
 }
 
 // dismiss has a controller delete one of its pods.
-func (s *Simulator) dismiss(source string, owner kinds.Object, pod *corev1.Pod) {
+func (s *Simulator) dismiss(source string, owner kube.Object, pod *corev1.Pod) {
 	s.deletePod(pod, nil)
 	s.note(source, owner, "SuccessfulDelete", "Deleted pod: %s", pod.Name)
 }
 
 // putStatus stores an edited object if its status has changed.
-func (s *Simulator) putStatus(obj kinds.Object, before, after any) {
+func (s *Simulator) putStatus(obj kube.Object, before, after any) {
 	if !reflect.DeepEqual(before, after) {
 		s.put(obj)
 	}
 }
 
-func replicasOf(obj kinds.Object) int32 { return max(0, ptr.Deref(*workload.Replicas(obj), 1)) }
+func replicasOf(obj kube.Object) int32 { return max(0, ptr.Deref(*kube.Replicas(obj), 1)) }
 
-func inactive(pod *corev1.Pod) bool { return !workload.Active(pod) }
+func inactive(pod *corev1.Pod) bool { return !kube.Active(pod) }
 
 // readiness counts ready and available pods for a controller, and tells it when to count again.
 type readiness struct {
@@ -100,8 +99,8 @@ func (s *Simulator) readiness(minReadySeconds int32) *readiness {
 }
 
 func (r *readiness) available(pod *corev1.Pod) bool {
-	if !workload.Ready(pod) || r.minReady == 0 {
-		return workload.Ready(pod)
+	if !kube.Ready(pod) || r.minReady == 0 {
+		return kube.Ready(pod)
 	}
 	from := podCondition(pod, corev1.PodReady).LastTransitionTime.Add(r.minReady)
 	if from.After(r.now) && (r.next.IsZero() || from.Before(r.next)) {

@@ -10,21 +10,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
-func setImage[T kinds.Object](r rig, name, image string) {
+func setImage[T kube.Object](r rig, name, image string) {
 	r.t.Helper()
 	change(r, name, func(obj T) {
-		template, _ := workload.Template(obj)
+		template, _ := kube.Template(obj)
 		template.Spec.Containers[0].Image = image
 	})
 }
 
-func scale[T kinds.Object](r rig, name string, n int32) {
+func scale[T kube.Object](r rig, name string, n int32) {
 	r.t.Helper()
-	change(r, name, func(obj T) { *workload.Replicas(obj) = &n })
+	change(r, name, func(obj T) { *kube.Replicas(obj) = &n })
 }
 
 // scalings abridges the Deployment controller's events to "up 0 to 1".

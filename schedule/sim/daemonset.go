@@ -7,8 +7,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 const templateGenerationLabel = "pod-template-generation"
@@ -38,10 +38,10 @@ type daemon struct {
 }
 
 func (s *Simulator) daemonOf(set *appsv1.DaemonSet) *daemon {
-	d, ok := s.daemons.Get(kinds.KeyOf(set))
+	d, ok := s.daemons.Get(kube.KeyOf(set))
 	if !ok || d.set.Generation != set.Generation {
 		d = &daemon{workload.NewDaemon(set), set, hashOf(s.currentRevision(set))}
-		s.daemons.Set(s.own, kinds.KeyOf(set), d)
+		s.daemons.Set(s.own, kube.KeyOf(set), d)
 	}
 	return d
 }
@@ -51,7 +51,7 @@ func countTemplateGeneration(old, set *appsv1.DaemonSet) {
 	generation := 1
 	if old != nil {
 		generation, _ = strconv.Atoi(old.Annotations[appsv1.DeprecatedTemplateGeneration]) // absent is 0
-		generation += int(count(!workload.SameTemplate(&old.Spec.Template, &set.Spec.Template)))
+		generation += int(count(!kube.SameTemplate(&old.Spec.Template, &set.Spec.Template)))
 	}
 	if generation > 0 {
 		set.Annotations = with(set.Annotations, appsv1.DeprecatedTemplateGeneration, strconv.Itoa(generation))
@@ -60,20 +60,20 @@ func countTemplateGeneration(old, set *appsv1.DaemonSet) {
 
 func (s *Simulator) daemonSetChanged(set *appsv1.DaemonSet) {
 	for _, node := range s.nodes() {
-		s.enqueue(task{reconcileNode, kinds.KeyOf(set), node.GetName()})
+		s.enqueue(task{reconcileNode, kube.KeyOf(set), node.GetName()})
 	}
 	s.enqueue(on(reconcile, set))
 }
 
 func (s *Simulator) wakeDaemons(node string) {
-	for _, set := range list[kinds.Object](s, kinds.DaemonSet, "") {
-		s.enqueue(task{reconcileNode, kinds.KeyOf(set), node})
+	for _, set := range list[kube.Object](s, kube.DaemonSet, "") {
+		s.enqueue(task{reconcileNode, kube.KeyOf(set), node})
 	}
 }
 
 // daemonPodsOn returns the daemon's pods for a node, oldest first.
 func (s *Simulator) daemonPodsOn(d *daemon, node string) []*corev1.Pod {
-	pods := slices.DeleteFunc(shelved[*corev1.Pod](s, daemonShelf(kinds.KeyOf(d.set), node)), func(pod *corev1.Pod) bool {
+	pods := slices.DeleteFunc(shelved[*corev1.Pod](s, daemonShelf(kube.KeyOf(d.set), node)), func(pod *corev1.Pod) bool {
 		return !controls(d.set, pod)
 	})
 	slices.SortStableFunc(pods, byAge)
@@ -99,7 +99,7 @@ func (s *Simulator) syncDaemonNode(set *appsv1.DaemonSet, name string) {
 		isUpdated := revisionLabel(pod) == d.hash
 		switch {
 		case pod.DeletionTimestamp != nil || node == nil && pod.Spec.NodeName != "":
-		case workload.Finished(pod):
+		case kube.Finished(pod):
 			s.warn(daemonSetController, set, "FailedDaemonPod", "Found failed *daemon pod %s/%s on node %s, will try to kill it", pod.Namespace, pod.Name, name)
 			s.dismiss(daemonSetController, set, pod)
 		case keep && isUpdated && updated == nil:
@@ -125,7 +125,7 @@ func (s *Simulator) createDaemonPod(d *daemon, node string) {
 	if generation := d.set.Annotations[appsv1.DeprecatedTemplateGeneration]; generation != "" {
 		pod.Labels[templateGenerationLabel] = generation
 	}
-	created, err := s.createPod(task{reconcileNode, kinds.KeyOf(d.set), node}, pod, 1)
+	created, err := s.createPod(task{reconcileNode, kube.KeyOf(d.set), node}, pod, 1)
 	_ = s.reportCreation(daemonSetController, d.set, created, err) // createPod has arranged the retry
 }
 
@@ -142,7 +142,7 @@ func (s *Simulator) tallyNode(d *daemon, node string, wanted bool) bool {
 		t.misscheduled = 1
 	default:
 		t.scheduled, t.updated = 1, count(revisionLabel(pods[0]) == d.hash)
-		t.ready, t.available = count(workload.Ready(pods[0])), count(r.available(pods[0]))
+		t.ready, t.available = count(kube.Ready(pods[0])), count(r.available(pods[0]))
 		var fresh int32
 		for _, pod := range slices.DeleteFunc(pods, inactive) {
 			t.outdated |= count(revisionLabel(pod) != d.hash)
@@ -151,7 +151,7 @@ func (s *Simulator) tallyNode(d *daemon, node string, wanted bool) bool {
 		}
 		t.surging = t.outdated & fresh
 	}
-	s.wakeAt(task{reconcileNode, kinds.KeyOf(d.set), node}, r.next)
+	s.wakeAt(task{reconcileNode, kube.KeyOf(d.set), node}, r.next)
 
 	sumKey := pathOf(d.set) + "/"
 	nodeKey := sumKey + "node/" + node

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // DefaultNodes returns the nodes of a small kubeadm-like cluster: cka-cp1, tainted as a
@@ -16,7 +16,7 @@ func DefaultNodes() []runtime.Object {
 	const controlPlane = "node-role.kubernetes.io/control-plane"
 	var nodes []runtime.Object
 	for i, name := range []string{"cka-cp1", "cka-worker1", "cka-worker2"} {
-		node := kinds.Node.New().(*corev1.Node)
+		node := kube.Node.New().(*corev1.Node)
 		node.Name = name
 		node.Labels = map[string]string{
 			"beta.kubernetes.io/arch": "amd64", "beta.kubernetes.io/os": "linux",

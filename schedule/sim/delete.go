@@ -13,8 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // Delete deletes an object, and its dependents unless opts.PropagationPolicy orphans
@@ -27,7 +26,7 @@ func (s *Simulator) Delete(kind, namespace, name string, opts metav1.DeleteOptio
 			return err
 		}
 		if err := protected(obj); err != nil {
-			return apierrors.NewForbidden(kinds.Of(obj).GroupResource(), name, err)
+			return apierrors.NewForbidden(kube.KindOf(obj).GroupResource(), name, err)
 		}
 		switch policy := ptr.Deref(opts.PropagationPolicy, metav1.DeletePropagationBackground); policy {
 		case metav1.DeletePropagationBackground:
@@ -46,7 +45,7 @@ func (s *Simulator) Delete(kind, namespace, name string, opts metav1.DeleteOptio
 	})
 }
 
-func protected(obj kinds.Object) error {
+func protected(obj kube.Object) error {
 	switch o := obj.(type) {
 	case *corev1.Namespace:
 		if o.Name == metav1.NamespaceDefault || o.Name == metav1.NamespaceSystem || o.Name == metav1.NamespacePublic {
@@ -61,7 +60,7 @@ func protected(obj kinds.Object) error {
 }
 
 // delete removes obj, or marks it if something holds it. obj may be an edited copy of the stored object.
-func (s *Simulator) delete(obj kinds.Object, grace *int64) {
+func (s *Simulator) delete(obj kube.Object, grace *int64) {
 	if pod, ok := obj.(*corev1.Pod); ok {
 		s.deletePod(pod, grace)
 		return
@@ -70,7 +69,7 @@ func (s *Simulator) delete(obj kinds.Object, grace *int64) {
 		return
 	}
 	if !s.held(obj) {
-		s.remove(kinds.KeyOf(obj))
+		s.remove(kube.KeyOf(obj))
 		return
 	}
 	obj = editAny(obj)
@@ -89,7 +88,7 @@ func (s *Simulator) delete(obj kinds.Object, grace *int64) {
 func (s *Simulator) deletePod(pod *corev1.Pod, grace *int64) {
 	period := ptr.Deref(grace, ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
 	switch {
-	case pod.Spec.NodeName == "" || workload.Finished(pod):
+	case pod.Spec.NodeName == "" || kube.Finished(pod):
 		period = 0
 	case period < 0:
 		period = 1
@@ -106,7 +105,7 @@ func (s *Simulator) deletePod(pod *corev1.Pod, grace *int64) {
 		s.reportKilling(pod)
 	}
 	if period == 0 && !s.hasFinalizers(pod) {
-		s.remove(kinds.KeyOf(pod))
+		s.remove(kube.KeyOf(pod))
 		return
 	}
 	end := since.Add(seconds(period))
@@ -121,16 +120,16 @@ func (s *Simulator) deletePod(pod *corev1.Pod, grace *int64) {
 
 // hasFinalizers reports whether a finalizer holds obj. Those that an object was exported
 // with belong to controllers that are not simulated, and are taken to be removed at once.
-func (s *Simulator) hasFinalizers(obj kinds.Object) bool {
+func (s *Simulator) hasFinalizers(obj kube.Object) bool {
 	finalizers := obj.GetFinalizers()
-	if len(finalizers) == 0 || !s.imported.At(kinds.KeyOf(obj)) {
+	if len(finalizers) == 0 || !s.imported.At(kube.KeyOf(obj)) {
 		return len(finalizers) > 0
 	}
-	return inForeground(obj) || slices.Contains(finalizers, batchv1.JobTrackingFinalizer) && s.find(workload.Controller(obj)) != nil
+	return inForeground(obj) || slices.Contains(finalizers, batchv1.JobTrackingFinalizer) && s.find(kube.Controller(obj)) != nil
 }
 
 // held reports whether something keeps a deleted object from going.
-func (s *Simulator) held(obj kinds.Object) bool {
+func (s *Simulator) held(obj kube.Object) bool {
 	if s.hasFinalizers(obj) {
 		return true
 	}
@@ -138,12 +137,12 @@ func (s *Simulator) held(obj kinds.Object) bool {
 	case *corev1.Pod:
 		return ptr.Deref(o.DeletionGracePeriodSeconds, 0) > 0
 	case *corev1.Namespace:
-		return slices.ContainsFunc(kinds.All(), func(k *kinds.Kind) bool {
+		return slices.ContainsFunc(kube.Kinds(), func(k *kube.Kind) bool {
 			return k.Namespaced && s.listing.hasUnder(within(k, o.Name))
 		})
 	case *corev1.PersistentVolumeClaim:
-		return slices.ContainsFunc(shelved[*corev1.Pod](s, claimShelf(kinds.KeyOf(o))), func(pod *corev1.Pod) bool {
-			return pod.Spec.NodeName != "" && !workload.Finished(pod)
+		return slices.ContainsFunc(shelved[*corev1.Pod](s, claimShelf(kube.KeyOf(o))), func(pod *corev1.Pod) bool {
+			return pod.Spec.NodeName != "" && !kube.Finished(pod)
 		})
 	case *corev1.PersistentVolume:
 		return o.Status.Phase == corev1.VolumeBound
@@ -152,7 +151,7 @@ func (s *Simulator) held(obj kinds.Object) bool {
 }
 
 // finalize removes a deleted object once nothing holds it.
-func (s *Simulator) finalize(obj kinds.Object) {
+func (s *Simulator) finalize(obj kube.Object) {
 	if obj.GetDeletionTimestamp() == nil {
 		return
 	}
@@ -160,12 +159,12 @@ func (s *Simulator) finalize(obj kinds.Object) {
 		obj = s.dropFinalizer(obj, metav1.FinalizerDeleteDependents)
 	}
 	if !s.held(obj) {
-		s.remove(kinds.KeyOf(obj))
+		s.remove(kube.KeyOf(obj))
 	}
 }
 
 // dropFinalizer stores and returns obj without the finalizer.
-func (s *Simulator) dropFinalizer(obj kinds.Object, name string) kinds.Object {
+func (s *Simulator) dropFinalizer(obj kube.Object, name string) kube.Object {
 	obj = editAny(obj)
 	obj.SetFinalizers(without(obj.GetFinalizers(), func(f string) bool { return f == name }))
 	s.put(obj)
@@ -186,12 +185,12 @@ func without[T any](list []T, match func(T) bool) []T {
 	return kept
 }
 
-func inForeground(obj kinds.Object) bool {
+func inForeground(obj kube.Object) bool {
 	return slices.Contains(obj.GetFinalizers(), metav1.FinalizerDeleteDependents)
 }
 
 // deleteInForeground keeps obj until its dependents are gone.
-func (s *Simulator) deleteInForeground(obj kinds.Object, grace *int64) {
+func (s *Simulator) deleteInForeground(obj kube.Object, grace *int64) {
 	if inForeground(obj) && obj.GetDeletionTimestamp() != nil {
 		return // also ends the walk round a circle of owners
 	}
@@ -207,12 +206,12 @@ func (s *Simulator) deleteInForeground(obj kinds.Object, grace *int64) {
 	}
 }
 
-func (s *Simulator) checkNamespace(obj kinds.Object) error {
-	kind := kinds.Of(obj)
+func (s *Simulator) checkNamespace(obj kube.Object) error {
+	kind := kube.KindOf(obj)
 	if !kind.Namespaced {
 		return nil
 	}
-	ns, err := s.lookUp(kinds.Namespace.Name, "", obj.GetNamespace())
+	ns, err := s.lookUp(kube.Namespace.Name, "", obj.GetNamespace())
 	if err != nil || ns.GetDeletionTimestamp() == nil {
 		return err
 	}
@@ -221,18 +220,18 @@ func (s *Simulator) checkNamespace(obj kinds.Object) error {
 }
 
 func (s *Simulator) emptyNamespace(ns *corev1.Namespace) {
-	for _, kind := range kinds.All() {
+	for _, kind := range kube.Kinds() {
 		if !kind.Namespaced {
 			continue
 		}
-		for _, obj := range list[kinds.Object](s, kind, ns.Name) {
-			s.delete(s.find(kinds.KeyOf(obj)), nil) // a quota's status moves on as pods go
+		for _, obj := range list[kube.Object](s, kind, ns.Name) {
+			s.delete(s.find(kube.KeyOf(obj)), nil) // a quota's status moves on as pods go
 		}
 	}
 }
 
 // releaseFromJob lets a pod go that no Job is left to count.
-func (s *Simulator) releaseFromJob(obj kinds.Object) kinds.Object {
+func (s *Simulator) releaseFromJob(obj kube.Object) kube.Object {
 	if slices.Contains(obj.GetFinalizers(), batchv1.JobTrackingFinalizer) {
 		return s.dropFinalizer(obj, batchv1.JobTrackingFinalizer)
 	}

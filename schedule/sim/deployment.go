@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 const (
@@ -88,12 +88,12 @@ func revisionOf(rs *appsv1.ReplicaSet) int64 {
 // findCurrent looks for the set with d's template and makes it the newest revision.
 // Comparing templates is slow, so the answer is kept for as long as the generation.
 func (r *rollout) findCurrent() {
-	known, _ := r.revisions.Get(kinds.KeyOf(r.d))
+	known, _ := r.revisions.Get(kube.KeyOf(r.d))
 	r.current = slices.IndexFunc(r.sets, func(rs *appsv1.ReplicaSet) bool { return known == revision{r.d.Generation, rs.Name} })
 	if r.current >= 0 {
 		return
 	}
-	r.current = slices.IndexFunc(r.sets, func(rs *appsv1.ReplicaSet) bool { return workload.SameTemplate(&rs.Spec.Template, &r.d.Spec.Template) })
+	r.current = slices.IndexFunc(r.sets, func(rs *appsv1.ReplicaSet) bool { return kube.SameTemplate(&rs.Spec.Template, &r.d.Spec.Template) })
 	if r.current < 0 {
 		return
 	}
@@ -138,18 +138,18 @@ func (r *rollout) promote(rs *appsv1.ReplicaSet) {
 	}
 	rs.Annotations = annotations
 	r.d.Annotations = with(r.d.Annotations, revisionAnnotation, annotations[revisionAnnotation])
-	r.revisions.Set(r.own, kinds.KeyOf(r.d), revision{r.d.Generation, rs.Name})
+	r.revisions.Set(r.own, kube.KeyOf(r.d), revision{r.d.Generation, rs.Name})
 }
 
 // createCurrent makes the set for d's template, and reports whether it was admitted.
 func (r *rollout) createCurrent(replicas int32) bool {
 	var rs *appsv1.ReplicaSet
-	for collisions := 0; rs == nil || r.find(kinds.KeyOf(rs)) != nil; collisions++ {
-		rs = workload.ReplicaSet(r.d, workload.TemplateHash(&r.d.Spec.Template, collisions))
+	for collisions := 0; rs == nil || r.find(kube.KeyOf(rs)) != nil; collisions++ {
+		rs = workload.ReplicaSet(r.d, kube.TemplateHash(&r.d.Spec.Template, collisions))
 	}
 	r.promote(rs)
 	r.size(rs, replicas)
-	created, err := r.createWith(on(reconcile, r.d), 1, func() (kinds.Object, error) { return r.create(rs) })
+	created, err := r.createWith(on(reconcile, r.d), 1, func() (kube.Object, error) { return r.create(rs) })
 	if err != nil {
 		const format = "Failed to create new replica set %q: %v"
 		r.progress(corev1.ConditionFalse, reasonNoReplicaSet, format, rs.Name, err)
@@ -241,7 +241,7 @@ func (r *rollout) shrinkOld(n int32, offers func(*appsv1.ReplicaSet) int32) {
 func (r *rollout) recreate() {
 	r.shrinkOld(math.MaxInt32, wanted)
 	for i, rs := range r.sets {
-		if i != r.current && slices.ContainsFunc(controlled[*corev1.Pod](r.Simulator, rs), func(pod *corev1.Pod) bool { return !workload.Finished(pod) }) {
+		if i != r.current && slices.ContainsFunc(controlled[*corev1.Pod](r.Simulator, rs), func(pod *corev1.Pod) bool { return !kube.Finished(pod) }) {
 			return
 		}
 	}

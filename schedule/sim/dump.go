@@ -10,26 +10,26 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // reconnect restores what the controllers of a dumped cluster knew, so that they
 // carry on with the pods that they have instead of replacing them.
-func (s *Simulator) reconnect(written []kinds.Key, pods []*corev1.Pod) {
+func (s *Simulator) reconnect(written []kube.Key, pods []*corev1.Pod) {
 	for _, key := range written {
 		s.inherit(s.find(key))
 	}
 	s.restoreReplicaSets(written, pods)
-	for _, set := range list[*appsv1.StatefulSet](s, kinds.StatefulSet, "") {
+	for _, set := range list[*appsv1.StatefulSet](s, kube.StatefulSet, "") {
 		if name := s.statefulRevision(set); name != "" {
 			s.recordRevision(set, name)
 		}
 	}
-	for _, set := range list[*appsv1.DaemonSet](s, kinds.DaemonSet, "") {
+	for _, set := range list[*appsv1.DaemonSet](s, kube.DaemonSet, "") {
 		if newest := s.newestPod(set); newest != nil && revisionLabel(newest) != "" {
-			s.recordRevision(set, workload.RevisionName(set.Name, revisionLabel(newest)))
+			s.recordRevision(set, kube.RevisionName(set.Name, revisionLabel(newest)))
 		}
 		d := s.daemonOf(set)
 		for _, node := range s.nodes() {
@@ -40,10 +40,10 @@ func (s *Simulator) reconnect(written []kinds.Key, pods []*corev1.Pod) {
 }
 
 // inherit gives a written object the dependents that name it, whatever UID they knew it by.
-func (s *Simulator) inherit(owner kinds.Object) {
-	key := kinds.KeyOf(owner)
-	for _, obj := range shelved[kinds.Object](s, ownedShelf(key)) {
-		if controls(owner, obj) || workload.Controller(obj) != key {
+func (s *Simulator) inherit(owner kube.Object) {
+	key := kube.KeyOf(owner)
+	for _, obj := range shelved[kube.Object](s, ownedShelf(key)) {
+		if controls(owner, obj) || kube.Controller(obj) != key {
 			continue
 		}
 		obj = editAny(obj)
@@ -55,7 +55,7 @@ func (s *Simulator) inherit(owner kinds.Object) {
 
 func byAge(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
 
-func (s *Simulator) newestPod(owner kinds.Object) *corev1.Pod {
+func (s *Simulator) newestPod(owner kube.Object) *corev1.Pod {
 	if pods := controlled[*corev1.Pod](s, owner); len(pods) > 0 {
 		return slices.MaxFunc(pods, byAge)
 	}
@@ -75,15 +75,15 @@ func (s *Simulator) statefulRevision(set *appsv1.StatefulSet) string {
 
 // restoreReplicaSets notes a model pod for each exported ReplicaSet, and rebuilds from
 // their pods those that the dump leaves out.
-func (s *Simulator) restoreReplicaSets(written []kinds.Key, pods []*corev1.Pod) {
-	members := map[kinds.Key][]*corev1.Pod{}
+func (s *Simulator) restoreReplicaSets(written []kube.Key, pods []*corev1.Pod) {
+	members := map[kube.Key][]*corev1.Pod{}
 	for _, pod := range pods {
-		if key := workload.Controller(pod); key.Kind == kinds.ReplicaSet.Name && kinds.Exported(pod) && workload.Active(pod) {
+		if key := kube.Controller(pod); key.Kind == kube.ReplicaSet.Name && kube.Exported(pod) && kube.Active(pod) {
 			members[key] = append(members[key], pod)
 		}
 	}
 	// Newest first: of a Deployment's missing sets, that one has its template.
-	keys := slices.SortedFunc(maps.Keys(members), func(a, b kinds.Key) int {
+	keys := slices.SortedFunc(maps.Keys(members), func(a, b kube.Key) int {
 		return cmp.Or(byAge(slices.MinFunc(members[b], byAge), slices.MinFunc(members[a], byAge)), a.Compare(b))
 	})
 	for _, key := range keys {
@@ -93,7 +93,7 @@ func (s *Simulator) restoreReplicaSets(written []kinds.Key, pods []*corev1.Pod) 
 		}
 		// A bare ReplicaSet's template can change under its pods; a Deployment's cannot.
 		rs := s.find(key).(*appsv1.ReplicaSet)
-		if controls(rs, model) && (rs.Generation <= 1 || workload.Controller(rs).Kind != "") {
+		if controls(rs, model) && (rs.Generation <= 1 || kube.Controller(rs).Kind != "") {
 			s.models.Set(s.own, key, model)
 		}
 	}
@@ -102,18 +102,18 @@ func (s *Simulator) restoreReplicaSets(written []kinds.Key, pods []*corev1.Pod) 
 	}
 }
 
-func (s *Simulator) rebuiltReplicaSet(key kinds.Key, model *corev1.Pod, replicas int) *appsv1.ReplicaSet {
+func (s *Simulator) rebuiltReplicaSet(key kube.Key, model *corev1.Pod, replicas int) *appsv1.ReplicaSet {
 	hash := model.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: model.Labels}, Spec: model.Spec}
 	template.Spec.NodeName, template.Spec.EphemeralContainers = "", nil
 
-	rs := kinds.ReplicaSet.New().(*appsv1.ReplicaSet)
+	rs := kube.ReplicaSet.New().(*appsv1.ReplicaSet)
 	rs.Labels, rs.Spec.Template = model.Labels, template
 	rs.Spec.Selector = &metav1.LabelSelector{MatchLabels: model.Labels}
 	if hash != "" {
 		rs.Spec.Selector.MatchLabels = map[string]string{appsv1.DefaultDeploymentUniqueLabelKey: hash}
 	}
-	if d := get[*appsv1.Deployment](s, kinds.Deployment, key.Namespace, strings.TrimSuffix(key.Name, "-"+hash)); d != nil && hash != "" {
+	if d := get[*appsv1.Deployment](s, kube.Deployment, key.Namespace, strings.TrimSuffix(key.Name, "-"+hash)); d != nil && hash != "" {
 		rs = workload.ReplicaSet(d, hash)
 		if len(controlled[*appsv1.ReplicaSet](s, d)) > 0 {
 			rs.Spec.Template = template

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 var dumpedWorkloads = []string{
@@ -79,7 +79,7 @@ func TestDumpedObjectsAreKeptAsTheyAre(t *testing.T) {
 	objects := exported(t, "Node", "Pod", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")
 	r := startFrom(t, objects...)
 	for _, obj := range objects {
-		key := kinds.KeyOf(obj)
+		key := kube.KeyOf(obj)
 		if got, _ := r.Get(key.Kind, key.Namespace, key.Name); got != obj {
 			t.Errorf("%v was changed", key)
 		}

@@ -11,8 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // The components that events name as their source.
@@ -58,15 +57,15 @@ func (s *Simulator) recording(severity string) bool {
 	return !s.opts.NoEvents && s.call.events < maxEvents && (s.call.events < s.opts.Limits.Events || severity == corev1.EventTypeWarning)
 }
 
-func (s *Simulator) note(source string, about kinds.Object, reason, format string, args ...any) {
+func (s *Simulator) note(source string, about kube.Object, reason, format string, args ...any) {
 	s.record(corev1.EventTypeNormal, source, about, "", reason, format, args...)
 }
 
-func (s *Simulator) warn(source string, about kinds.Object, reason, format string, args ...any) {
+func (s *Simulator) warn(source string, about kube.Object, reason, format string, args ...any) {
 	s.record(corev1.EventTypeWarning, source, about, "", reason, format, args...)
 }
 
-func (s *Simulator) record(severity, source string, about kinds.Object, fieldPath, reason, format string, args ...any) {
+func (s *Simulator) record(severity, source string, about kube.Object, fieldPath, reason, format string, args ...any) {
 	if !s.recording(severity) {
 		return
 	}
@@ -84,14 +83,14 @@ func (s *Simulator) record(severity, source string, about kinds.Object, fieldPat
 			return
 		}
 	}
-	kind := kinds.Of(about)
+	kind := kube.KindOf(about)
 	// As in a cluster, the names of one object's events sort by time.
 	name := about.GetName() + "." + strconv.FormatUint(uint64(s.now.UnixNano())+s.serial, 16)
 	e := &corev1.Event{
-		TypeMeta: metav1.TypeMeta{APIVersion: kinds.Event.APIVersion(), Kind: kinds.Event.Name},
+		TypeMeta: metav1.TypeMeta{APIVersion: kube.Event.APIVersion(), Kind: kube.Event.Name},
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: cmp.Or(about.GetNamespace(), metav1.NamespaceDefault), Name: name,
-			UID: workload.UID(name), CreationTimestamp: s.stamp(),
+			UID: kube.UID(name), CreationTimestamp: s.stamp(),
 		},
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: kind.APIVersion(), Kind: kind.Name, Namespace: about.GetNamespace(), Name: about.GetName(),
@@ -108,12 +107,12 @@ func (s *Simulator) record(severity, source string, about kinds.Object, fieldPat
 		}
 		e.ReportingInstance = e.Source.Host
 	}
-	s.eventIDs.Set(s.own, id, kinds.KeyOf(e))
+	s.eventIDs.Set(s.own, id, kube.KeyOf(e))
 	s.put(e)
 }
 
 // logEvent notes a new event, and forgets the oldest if there are too many.
-func (s *Simulator) logEvent(key kinds.Key) {
+func (s *Simulator) logEvent(key kube.Key) {
 	s.eventLog.set(s.own, ordered(s.ticket()), key)
 	if s.eventLog.m.Len() <= maxEvents {
 		return

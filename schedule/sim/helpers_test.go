@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -25,7 +25,7 @@ func parse(texts ...string) []runtime.Object {
 		if err := yaml.Unmarshal([]byte(text), &head); err != nil {
 			panic(fmt.Sprintf("%v in %s", err, text))
 		}
-		obj := kinds.Named(head.Kind).New()
+		obj := kube.KindNamed(head.Kind).New()
 		if err := yaml.UnmarshalStrict([]byte(text), obj); err != nil {
 			panic(fmt.Sprintf("%v in %s", err, text))
 		}
@@ -119,7 +119,7 @@ func (r rig) equal(got, want any) {
 func get[T runtime.Object](r rig, name string) T {
 	r.t.Helper()
 	var none T
-	obj, err := r.Get(kinds.Of(none).Name, "", name)
+	obj, err := r.Get(kube.KindOf(none).Name, "", name)
 	r.ok(err)
 	return obj.(T)
 }
@@ -181,7 +181,7 @@ func (r rig) said(reason string) []string {
 func (r rig) names(kind string) []string {
 	var names []string
 	for _, obj := range r.List(kind, "") {
-		names = append(names, obj.(kinds.Object).GetName())
+		names = append(names, obj.(kube.Object).GetName())
 	}
 	return names
 }
@@ -189,7 +189,7 @@ func (r rig) names(kind string) []string {
 // dump returns every object, as kubectl get would export it.
 func dump(s *sim.Simulator, only ...string) []runtime.Object {
 	var objects []runtime.Object
-	for _, kind := range kinds.All() {
+	for _, kind := range kube.Kinds() {
 		if len(only) == 0 || slices.Contains(only, kind.Name) {
 			objects = append(objects, s.List(kind.Name, "")...)
 		}

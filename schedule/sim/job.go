@@ -10,7 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 const (
@@ -48,7 +49,7 @@ func (s *Simulator) syncJob(job *batchv1.Job) {
 	}
 	var ready int32
 	for _, pod := range p.active {
-		ready += count(workload.Ready(pod))
+		ready += count(kube.Ready(pod))
 	}
 	status.Active, status.Ready, status.Terminating = int32(len(p.active)), &ready, new(int32(len(p.terminating)))
 	status.UncountedTerminatedPods = &batchv1.UncountedTerminatedPods{}
@@ -103,10 +104,10 @@ func indexOf(pod *corev1.Pod) int {
 func (p *jobPass) account() {
 	for _, pod := range controlled[*corev1.Pod](p.Simulator, p.job) {
 		switch {
-		case workload.Active(pod):
+		case kube.Active(pod):
 			p.active = append(p.active, pod)
 			continue
-		case !workload.Finished(pod):
+		case !kube.Finished(pod):
 			if p.terminating = append(p.terminating, pod); p.waitsForFailure() {
 				continue
 			}

@@ -11,9 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/requests"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 )
 
@@ -37,7 +35,7 @@ func (s *Simulator) FinishPod(namespace, name string, exitCode int32) error {
 }
 
 func (s *Simulator) runningPod(namespace, name string) (*corev1.Pod, error) {
-	obj, err := s.lookUp(kinds.Pod.Name, namespace, name)
+	obj, err := s.lookUp(kube.Pod.Name, namespace, name)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +136,7 @@ func (s *Simulator) start(pod *corev1.Pod) {
 	status.InitContainerStatuses, status.ContainerStatuses = nil, nil
 	for i := range pod.Spec.InitContainers {
 		c := running(&pod.Spec.InitContainers[i])
-		if !requests.IsSidecar(&pod.Spec.InitContainers[i]) {
+		if !kube.IsSidecar(&pod.Spec.InitContainers[i]) {
 			c.Started, c.State = new(false), s.terminated(&c, 0, "Completed")
 		}
 		status.InitContainerStatuses = append(status.InitContainerStatuses, c)
@@ -225,7 +223,7 @@ func (s *Simulator) exit(pod *corev1.Pod, code int32, reason string) {
 	for i := range pod.Status.ContainerStatuses {
 		s.restart(&pod.Status.ContainerStatuses[i], code, reason)
 	}
-	s.memory.Delete(s.own, kinds.KeyOf(pod))
+	s.memory.Delete(s.own, kube.KeyOf(pod))
 	s.put(pod)
 	s.armExit(pod)
 	s.reportStarted(pod, "containers", pod.Spec.Containers)
@@ -239,7 +237,7 @@ func (s *Simulator) restart(c *corev1.ContainerStatus, code int32, reason string
 
 // followImages restarts the containers of a running pod whose image an update has changed.
 func (s *Simulator) followImages(old, pod *corev1.Pod) {
-	if !workload.Active(pod) || !s.kubeletUp(pod.Spec.NodeName) {
+	if !kube.Active(pod) || !s.kubeletUp(pod.Spec.NodeName) {
 		return
 	}
 	for i, c := range pod.Spec.Containers {
@@ -291,7 +289,7 @@ func (s *Simulator) failPod(pod *corev1.Pod, reason, message string) {
 
 func (s *Simulator) expirePod(pod *corev1.Pod) {
 	const message = "Pod was active on the node longer than the specified deadline"
-	if !workload.Finished(pod) && s.kubeletUp(pod.Spec.NodeName) {
+	if !kube.Finished(pod) && s.kubeletUp(pod.Spec.NodeName) {
 		s.note(kubelet, pod, "DeadlineExceeded", message)
 		s.failPod(pod, "DeadlineExceeded", message)
 	}
@@ -300,14 +298,14 @@ func (s *Simulator) expirePod(pod *corev1.Pod) {
 // stopPod ends a pod whose grace period is over. Without a kubelet to confirm that, it stays.
 func (s *Simulator) stopPod(pod *corev1.Pod) {
 	switch {
-	case pod.DeletionTimestamp == nil || workload.Finished(pod):
+	case pod.DeletionTimestamp == nil || kube.Finished(pod):
 	case pod.Spec.NodeName != "" && !s.kubeletUp(pod.Spec.NodeName):
 		s.markOverdue(pod)
 		s.dropIfOutOfService(pod)
 	case s.hasFinalizers(pod):
 		s.finish(edit(pod), exitKilled, "Error")
 	default:
-		s.remove(kinds.KeyOf(pod))
+		s.remove(kube.KeyOf(pod))
 	}
 }
 
@@ -316,14 +314,14 @@ func (s *Simulator) resumeKubelet(node string) {
 	for _, pod := range s.PodsOn(node) {
 		s.cancel(on(dropStray, pod))
 		switch {
-		case workload.Finished(pod) || !s.kubeletUp(node):
+		case kube.Finished(pod) || !s.kubeletUp(node):
 		case pod.DeletionTimestamp != nil:
 			s.setTimer(on(stopPod, pod), pod.DeletionTimestamp.Time)
 		case unreported(pod):
 			s.deliverPod(edit(pod))
 			s.watchPlaced(s.Pod(pod.Namespace, pod.Name))
 		default:
-			if !workload.Ready(pod) && podCondition(pod, corev1.ContainersReady).Status != corev1.ConditionFalse {
+			if !kube.Ready(pod) && podCondition(pod, corev1.ContainersReady).Status != corev1.ConditionFalse {
 				s.setReady(pod, corev1.ConditionTrue)
 			}
 			if _, running := s.timerOf(on(exitPod, pod)); !running {
@@ -336,7 +334,7 @@ func (s *Simulator) resumeKubelet(node string) {
 
 // unreported reports whether no kubelet has said anything yet about a bound pod.
 func unreported(pod *corev1.Pod) bool {
-	return !workload.Finished(pod) && len(pod.Status.ContainerStatuses) == 0 && podCondition(pod, corev1.PodReady).Type == ""
+	return !kube.Finished(pod) && len(pod.Status.ContainerStatuses) == 0 && podCondition(pod, corev1.PodReady).Type == ""
 }
 
 func (s *Simulator) setReady(pod *corev1.Pod, status corev1.ConditionStatus) {

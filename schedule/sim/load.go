@@ -13,11 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // New returns a cluster that holds the objects, and settles what is due at its first instant.
@@ -56,7 +56,7 @@ func New(opts Options, objects ...runtime.Object) (*Simulator, error) {
 
 func versionOf(objects []runtime.Object) schedule.Version {
 	nodes, err := schedule.NewCluster(without(objects, func(obj runtime.Object) bool {
-		return kinds.Of(obj) != kinds.Node || kinds.KeyOf(obj).Name == ""
+		return kube.KindOf(obj) != kube.Node || kube.KeyOf(obj).Name == ""
 	})...)
 	if err != nil {
 		return schedule.Version{}.Nearest() // admission is about to say what is wrong, and where
@@ -72,10 +72,10 @@ func startAfter(objects []runtime.Object) time.Time {
 		}
 	}
 	for _, obj := range objects {
-		if kinds.KeyOf(obj).Kind == "" {
+		if kube.KeyOf(obj).Kind == "" {
 			continue
 		}
-		see(obj.(kinds.Object).GetCreationTimestamp())
+		see(obj.(kube.Object).GetCreationTimestamp())
 		switch o := obj.(type) {
 		case *corev1.Pod:
 			for i := range o.Status.Conditions {
@@ -94,33 +94,33 @@ func startAfter(objects []runtime.Object) time.Time {
 }
 
 // withoutExpansion returns the admitted objects, less those that the controllers are to make.
-func withoutExpansion(input []runtime.Object, result *admit.Result) []kinds.Object {
-	inUse := map[kinds.Key]bool{}
+func withoutExpansion(input []runtime.Object, result *admit.Result) []kube.Object {
+	inUse := map[kube.Key]bool{}
 	for i, obj := range result.Objects {
 		if pod, ok := obj.(*corev1.Pod); ok && !result.Origins[i].Derived {
-			inUse[workload.Controller(pod)] = true
+			inUse[kube.Controller(pod)] = true
 		}
 	}
-	objects := make([]kinds.Object, 0, len(result.Objects))
+	objects := make([]kube.Object, 0, len(result.Objects))
 	for i, obj := range result.Objects {
-		origin, kind := result.Origins[i], kinds.Of(obj)
-		made := kind == kinds.Pod || kind == kinds.PersistentVolumeClaim || kind == kinds.ReplicaSet && !inUse[kinds.KeyOf(obj)]
-		if !made || !origin.Derived || kinds.Exported(input[origin.Index].(kinds.Object)) {
-			objects = append(objects, obj.(kinds.Object))
+		origin, kind := result.Origins[i], kube.KindOf(obj)
+		made := kind == kube.Pod || kind == kube.PersistentVolumeClaim || kind == kube.ReplicaSet && !inUse[kube.KeyOf(obj)]
+		if !made || !origin.Derived || kube.Exported(input[origin.Index].(kube.Object)) {
+			objects = append(objects, obj.(kube.Object))
 		}
 	}
 	return objects
 }
 
 // load stores the objects without reacting to them, and then queues the work that they call for.
-func (s *Simulator) load(objects []kinds.Object) error {
-	var written []kinds.Key
+func (s *Simulator) load(objects []kube.Object) error {
+	var written []kube.Key
 	for _, obj := range objects {
 		if version, err := strconv.ParseUint(obj.GetResourceVersion(), 10, 62); err == nil {
 			s.serial = max(s.serial, version)
 		}
-		if !kinds.Exported(obj) {
-			written = append(written, kinds.KeyOf(obj))
+		if !kube.Exported(obj) {
+			written = append(written, kube.KeyOf(obj))
 		}
 	}
 	// Pods go last: they are filed under their budgets, and started on their nodes.
@@ -130,7 +130,7 @@ func (s *Simulator) load(objects []kinds.Object) error {
 			pods = append(pods, pod)
 			continue
 		}
-		if !kinds.Exported(obj) {
+		if !kube.Exported(obj) {
 			if err := s.checkSize(nil, obj); err != nil {
 				return err
 			}
@@ -151,7 +151,7 @@ func (s *Simulator) load(objects []kinds.Object) error {
 		s.wake(s.find(key))
 	}
 	for _, obj := range objects {
-		if stored := s.find(kinds.KeyOf(obj)); stored != nil { // old events may have made way
+		if stored := s.find(kube.KeyOf(obj)); stored != nil { // old events may have made way
 			s.resume(stored)
 		}
 	}
@@ -159,11 +159,11 @@ func (s *Simulator) load(objects []kinds.Object) error {
 }
 
 // take stores one object of the input, completed as far as it must be.
-func (s *Simulator) take(obj kinds.Object) {
-	exported, kind := kinds.Exported(obj), kinds.Of(obj)
+func (s *Simulator) take(obj kube.Object) {
+	exported, kind := kube.Exported(obj), kube.KindOf(obj)
 	pod, isPod := obj.(*corev1.Pod)
 	start := isPod && pod.DeletionTimestamp == nil && unreported(pod) && s.kubeletUp(pod.Spec.NodeName)
-	if key := kinds.KeyOf(obj); start || !exported || obj.GetResourceVersion() == "" || obj.GetNamespace() != key.Namespace || obj.GetObjectKind().GroupVersionKind().Empty() {
+	if key := kube.KeyOf(obj); start || !exported || obj.GetResourceVersion() == "" || obj.GetNamespace() != key.Namespace || obj.GetObjectKind().GroupVersionKind().Empty() {
 		obj = editAny(obj)
 		obj.GetObjectKind().SetGroupVersionKind(kind.GVK())
 		obj.SetNamespace(key.Namespace)
@@ -174,11 +174,11 @@ func (s *Simulator) take(obj kinds.Object) {
 		obj.SetUID(cmp.Or(obj.GetUID(), s.newUID(pathOf(obj))))
 		obj.SetCreationTimestamp(cmp.Or(obj.GetCreationTimestamp(), s.stamp()))
 		obj.SetGeneration(max(obj.GetGeneration(), firstGeneration(obj)))
-		if kind != kinds.PersistentVolumeClaim { // admission has seen to those
+		if kind != kube.PersistentVolumeClaim { // admission has seen to those
 			s.prepare(nil, obj)
 		}
 	} else if len(obj.GetFinalizers()) > 0 {
-		s.imported.Set(s.own, kinds.KeyOf(obj), true)
+		s.imported.Set(s.own, kube.KeyOf(obj), true)
 	}
 	if start {
 		s.start(obj.(*corev1.Pod))
@@ -193,18 +193,18 @@ func (s *Simulator) take(obj kinds.Object) {
 }
 
 // addMissing creates what every cluster has, and what the objects show that theirs had.
-func (s *Simulator) addMissing(objects []kinds.Object) error {
-	var needed []kinds.Object
+func (s *Simulator) addMissing(objects []kube.Object) error {
+	var needed []kube.Object
 	for _, class := range priority.System() {
 		needed = append(needed, class)
 	}
 	namespaces := []string{metav1.NamespaceDefault, corev1.NamespaceNodeLease, metav1.NamespacePublic, metav1.NamespaceSystem}
-	seen := map[kinds.Key]bool{}
+	seen := map[kube.Key]bool{}
 	for _, obj := range objects {
 		if ns := obj.GetNamespace(); ns != "" && ns != namespaces[len(namespaces)-1] {
 			namespaces = append(namespaces, ns)
 		}
-		if pod, ok := obj.(*corev1.Pod); ok && kinds.Exported(pod) {
+		if pod, ok := obj.(*corev1.Pod); ok && kube.Exported(pod) {
 			for _, key := range workload.ClassKeys(&pod.Spec) {
 				if key.Name != "" && !seen[key] {
 					seen[key] = true
@@ -218,7 +218,7 @@ func (s *Simulator) addMissing(objects []kinds.Object) error {
 		needed = append(needed, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
 	for _, obj := range needed {
-		if s.find(kinds.KeyOf(obj)) == nil {
+		if s.find(kube.KeyOf(obj)) == nil {
 			if _, err := s.create(obj); err != nil {
 				return err
 			}
@@ -228,11 +228,11 @@ func (s *Simulator) addMissing(objects []kinds.Object) error {
 }
 
 // wake has the controllers look at a written object.
-func (s *Simulator) wake(obj kinds.Object) {
+func (s *Simulator) wake(obj kube.Object) {
 	switch o := obj.(type) {
 	case *corev1.Pod:
 		s.enqueue(on(adopt, o))
-		if workload.Active(o) && o.Spec.NodeName != "" {
+		if kube.Active(o) && o.Spec.NodeName != "" {
 			s.armExit(o)
 			s.createEphemeralClaims(o)
 		}
@@ -257,14 +257,14 @@ func (s *Simulator) wake(obj kinds.Object) {
 }
 
 // resume starts the timers that an object of the input had running.
-func (s *Simulator) resume(obj kinds.Object) {
+func (s *Simulator) resume(obj kube.Object) {
 	pod, isPod := obj.(*corev1.Pod)
 	switch deleted := obj.GetDeletionTimestamp(); {
-	case isPod && deleted != nil && !workload.Finished(pod):
+	case isPod && deleted != nil && !kube.Finished(pod):
 		s.setTimer(on(stopPod, pod), deleted.Time)
 	case deleted != nil:
 		s.enqueue(on(finalize, obj))
-	case !isPod || workload.Finished(pod):
+	case !isPod || kube.Finished(pod):
 	case pod.Spec.NodeName == "":
 		s.awaitScheduling(pod)
 	default:

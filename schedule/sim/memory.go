@@ -9,8 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 )
 
@@ -39,7 +38,7 @@ func (s *Simulator) SetMemoryUsage(namespace, name string, usage resource.Quanti
 			s.exit(pod, exitKilled, "OOMKilled")
 			return nil
 		}
-		s.memory.Set(s.own, kinds.KeyOf(pod), usage.Value())
+		s.memory.Set(s.own, kube.KeyOf(pod), usage.Value())
 		s.relieveMemory(pod.Spec.NodeName)
 		return nil
 	})
@@ -47,7 +46,7 @@ func (s *Simulator) SetMemoryUsage(namespace, name string, usage resource.Quanti
 
 // MemoryUsage returns what [Simulator.SetMemoryUsage] set, while the pod's containers last.
 func (s *Simulator) MemoryUsage(namespace, pod string) (resource.Quantity, bool) {
-	used, set := s.memory.Get(kinds.Pod.Key(namespace, pod))
+	used, set := s.memory.Get(kube.Pod.Key(namespace, pod))
 	return *bytes(used), set
 }
 
@@ -60,13 +59,13 @@ func memoryLimit(pod *corev1.Pod) (resource.Quantity, bool) {
 	if r := pod.Spec.Resources; r != nil && !r.Limits.Memory().IsZero() {
 		return *r.Limits.Memory(), true
 	}
-	limit, _ := requests.Containers(&pod.Spec, corev1.ResourceMemory, limitsOf)
+	limit, _ := kube.OverContainers(&pod.Spec, corev1.ResourceMemory, limitsOf)
 	return limit, !slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Resources.Limits.Memory().IsZero() })
 }
 
 func (s *Simulator) relieveMemory(name string) {
 	usage := func(pod *corev1.Pod) int64 {
-		used, _ := s.memory.Get(kinds.KeyOf(pod))
+		used, _ := s.memory.Get(kube.KeyOf(pod))
 		return used
 	}
 	pods := without(s.PodsOn(name), func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })

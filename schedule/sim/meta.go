@@ -7,24 +7,23 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // hasGeneration reports whether the API server counts the changes to this kind's spec.
-func hasGeneration(obj kinds.Object) bool {
-	_, templatePath := workload.Template(obj)
-	kind := kinds.Of(obj)
-	return templatePath != "" || kind == kinds.Pod || kind == kinds.PodDisruptionBudget
+func hasGeneration(obj kube.Object) bool {
+	_, templatePath := kube.Template(obj)
+	kind := kube.KindOf(obj)
+	return templatePath != "" || kind == kube.Pod || kind == kube.PodDisruptionBudget
 }
 
-func firstGeneration(obj kinds.Object) int64 {
-	return int64(count(hasGeneration(obj) || kinds.Of(obj) == kinds.PriorityClass))
+func firstGeneration(obj kube.Object) int64 {
+	return int64(count(hasGeneration(obj) || kube.KindOf(obj) == kube.PriorityClass))
 }
 
 // isNewGeneration takes objects that have a generation.
-func isNewGeneration(old, obj kinds.Object) bool {
-	spec := func(o kinds.Object) any { return reflect.ValueOf(o).Elem().FieldByName("Spec").Interface() }
+func isNewGeneration(old, obj kube.Object) bool {
+	spec := func(o kube.Object) any { return reflect.ValueOf(o).Elem().FieldByName("Spec").Interface() }
 	if _, ok := obj.(*appsv1.Deployment); ok && !maps.Equal(old.GetAnnotations(), obj.GetAnnotations()) {
 		return true // they are copied to its ReplicaSet
 	}
@@ -32,8 +31,8 @@ func isNewGeneration(old, obj kinds.Object) bool {
 }
 
 // editAny is [edit] for an object of any kind.
-func editAny(obj kinds.Object) kinds.Object {
-	c := kinds.Of(obj).New()
+func editAny(obj kube.Object) kube.Object {
+	c := kube.KindOf(obj).New()
 	reflect.ValueOf(c).Elem().Set(reflect.ValueOf(obj).Elem())
 	return c
 }

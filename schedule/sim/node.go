@@ -8,8 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 const (
@@ -60,7 +59,7 @@ func (s *Simulator) Failed(node string) bool { return s.down.At(node) }
 func (s *Simulator) eachNode(names []string, do func(*corev1.Node)) error {
 	return s.Batch(func() error {
 		for _, name := range names {
-			node, err := s.lookUp(kinds.Node.Name, "", name)
+			node, err := s.lookUp(kube.Node.Name, "", name)
 			if err != nil {
 				return err
 			}
@@ -98,7 +97,7 @@ func (s *Simulator) noticeSilence(node *corev1.Node) {
 	}
 	s.note(nodeController, node, "NodeNotReady", "Node %s status is now: NodeNotReady", node.Name)
 	for _, pod := range s.PodsOn(node.Name) {
-		if !workload.Finished(pod) && workload.Ready(pod) {
+		if !kube.Finished(pod) && kube.Ready(pod) {
 			s.setReady(pod, corev1.ConditionFalse)
 			s.warn(nodeController, pod, "NodeNotReady", "Node is not ready")
 		}
@@ -243,7 +242,7 @@ func (s *Simulator) dropIfOutOfService(pod *corev1.Pod) {
 
 // collectPod does a lost kubelet's part in removing a pod.
 func (s *Simulator) collectPod(pod *corev1.Pod, message string) {
-	if s.hasFinalizers(pod) && !workload.Finished(pod) {
+	if s.hasFinalizers(pod) && !kube.Finished(pod) {
 		pod = edit(pod)
 		pod.Status.Phase = corev1.PodFailed
 		s.put(pod)

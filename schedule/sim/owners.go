@@ -9,26 +9,26 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // ownershipChanged queues adoption and garbage collection. Either object may be nil.
-func (s *Simulator) ownershipChanged(old, obj kinds.Object) {
+func (s *Simulator) ownershipChanged(old, obj kube.Object) {
 	if obj == nil {
 		s.ownerRemoved(old)
 		return
 	}
-	kind := kinds.Of(obj)
-	if kind == kinds.Pod || kind == kinds.ReplicaSet {
+	kind := kube.KindOf(obj)
+	if kind == kube.Pod || kind == kube.ReplicaSet {
 		orphaned := metav1.GetControllerOfNoCopy(obj) == nil && (old == nil || metav1.GetControllerOfNoCopy(old) != nil)
 		if orphaned || old != nil && !maps.Equal(old.GetLabels(), obj.GetLabels()) {
 			s.enqueue(on(adopt, obj))
 		}
 	}
-	if old == nil && (workload.Replicas(obj) != nil || kind == kinds.DaemonSet) {
-		selector := workload.Selector(obj)
-		for _, orphan := range shelved[kinds.Object](s, orphanShelf(obj.GetNamespace())) {
+	if old == nil && (kube.Replicas(obj) != nil || kind == kube.DaemonSet) {
+		selector := kube.Selector(obj)
+		for _, orphan := range shelved[kube.Object](s, orphanShelf(obj.GetNamespace())) {
 			if selects(selector, orphan) {
 				s.enqueue(on(adopt, orphan))
 			}
@@ -36,12 +36,12 @@ func (s *Simulator) ownershipChanged(old, obj kinds.Object) {
 	}
 }
 
-func (s *Simulator) ownerRemoved(obj kinds.Object) {
+func (s *Simulator) ownerRemoved(obj kube.Object) {
 	for _, dependent := range s.dependents(obj) {
 		s.enqueue(on(collectGarbage, dependent))
 	}
 	// Those that may have been waiting for it to go.
-	waiting := []kinds.Key{kinds.Namespace.Key("", obj.GetNamespace())}
+	waiting := []kube.Key{kube.Namespace.Key("", obj.GetNamespace())}
 	for _, ref := range obj.GetOwnerReferences() {
 		waiting = append(waiting, ownerKey(obj, ref))
 	}
@@ -52,17 +52,17 @@ func (s *Simulator) ownerRemoved(obj kinds.Object) {
 	}
 	if ns, ok := obj.(*corev1.Namespace); ok {
 		for _, e := range s.listEvents(ns.Name) {
-			s.remove(kinds.KeyOf(e))
+			s.remove(kube.KeyOf(e))
 		}
 	}
 }
 
 // collectGarbage deletes an object that has lost an owner, unless it has another.
-func (s *Simulator) collectGarbage(obj kinds.Object) {
+func (s *Simulator) collectGarbage(obj kube.Object) {
 	var lost []types.UID
 	foreground := false
 	for _, ref := range obj.GetOwnerReferences() {
-		if kinds.Named(ref.Kind) == nil {
+		if kube.KindNamed(ref.Kind) == nil {
 			continue // an owner of a kind that is not stored is taken to exist
 		}
 		owner := s.find(ownerKey(obj, ref))
@@ -82,7 +82,7 @@ func (s *Simulator) collectGarbage(obj kinds.Object) {
 }
 
 // disown drops the references to the given owners.
-func (s *Simulator) disown(obj kinds.Object, owners ...types.UID) {
+func (s *Simulator) disown(obj kube.Object, owners ...types.UID) {
 	obj = editAny(s.releaseFromJob(obj))
 	obj.SetOwnerReferences(without(obj.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
 		if slices.Contains(owners, ref.UID) {
@@ -96,13 +96,13 @@ func (s *Simulator) disown(obj kinds.Object, owners ...types.UID) {
 
 // adopt frees a pod or ReplicaSet that its controller no longer selects, and
 // gives one without a controller to the first that does.
-func (s *Simulator) adopt(obj kinds.Object) {
+func (s *Simulator) adopt(obj kube.Object) {
 	if obj.GetDeletionTimestamp() != nil {
 		return
 	}
 	if metav1.GetControllerOfNoCopy(obj) != nil {
-		owner := s.find(workload.Controller(obj))
-		if owner != nil && hasGeneration(owner) && controls(owner, obj) && !selects(workload.Selector(owner), obj) {
+		owner := s.find(kube.Controller(obj))
+		if owner != nil && hasGeneration(owner) && controls(owner, obj) && !selects(kube.Selector(owner), obj) {
 			s.disown(obj, owner.GetUID())
 		}
 		return
@@ -110,16 +110,16 @@ func (s *Simulator) adopt(obj kinds.Object) {
 	for _, key := range s.adopters.matching(obj) {
 		if owner := s.find(key); mayAdopt(owner, obj) {
 			obj = editAny(obj)
-			obj.SetOwnerReferences(append(slices.Clip(obj.GetOwnerReferences()), *metav1.NewControllerRef(owner, kinds.Of(owner).GVK())))
+			obj.SetOwnerReferences(append(slices.Clip(obj.GetOwnerReferences()), *metav1.NewControllerRef(owner, kube.KindOf(owner).GVK())))
 			s.put(obj)
 			return
 		}
 	}
 }
 
-func mayAdopt(owner, obj kinds.Object) bool {
+func mayAdopt(owner, obj kube.Object) bool {
 	pod, isPod := obj.(*corev1.Pod)
-	if owner.GetDeletionTimestamp() != nil || isPod == (kinds.Of(owner) == kinds.Deployment) {
+	if owner.GetDeletionTimestamp() != nil || isPod == (kube.KindOf(owner) == kube.Deployment) {
 		return false
 	}
 	if set, ok := owner.(*appsv1.StatefulSet); ok {

@@ -19,7 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -126,7 +127,7 @@ func TestNoNodeIsEverOverfilled(t *testing.T) {
 			if !ok {
 				return
 			}
-			if pods[p.UID] = p; c.Type == "DELETED" || workload.Finished(p) {
+			if pods[p.UID] = p; c.Type == "DELETED" || kube.Finished(p) {
 				delete(pods, p.UID)
 			}
 			var cpu int64
@@ -261,8 +262,8 @@ func checkReplicaSets(s *sim.Simulator) error {
 		rs := obj.(*appsv1.ReplicaSet)
 		var active, ready int32
 		for _, p := range s.Pods() {
-			if metav1.IsControlledBy(p, rs) && workload.Active(p) {
-				if active++; workload.Ready(p) {
+			if metav1.IsControlledBy(p, rs) && kube.Active(p) {
+				if active++; kube.Ready(p) {
 					ready++
 				}
 			}
@@ -299,9 +300,9 @@ func checkDaemonSets(s *sim.Simulator) error {
 func checkQuotas(s *sim.Simulator) error {
 	var live, leaving int64
 	for _, p := range s.Pods() {
-		if workload.Active(p) {
+		if kube.Active(p) {
 			live++
-		} else if !workload.Finished(p) {
+		} else if !kube.Finished(p) {
 			leaving++
 		}
 	}

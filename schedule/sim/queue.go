@@ -7,9 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/behaviour"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 )
@@ -37,22 +35,22 @@ func (r retry) covers(pod *corev1.Pod) bool {
 
 // A waiter is a pod without a node.
 type waiter struct {
-	key     kinds.Key
+	key     kube.Key
 	arrival uint64
 }
 
 // awaitScheduling puts a new or edited pod in the queue.
 func (s *Simulator) awaitScheduling(pod *corev1.Pod) {
-	if !workload.Active(pod) {
+	if !kube.Active(pod) {
 		return
 	}
 	if at := pathOf(pod); !s.unbound.has(at) {
-		s.unbound.set(s.own, at, waiter{kinds.KeyOf(pod), s.ticket()})
+		s.unbound.set(s.own, at, waiter{kube.KeyOf(pod), s.ticket()})
 		if len(pod.Spec.Volumes) > 0 {
 			s.enqueue(on(reconcile, pod))
 		}
 	}
-	s.work.arrived = append(s.work.arrived, kinds.KeyOf(pod))
+	s.work.arrived = append(s.work.arrived, kube.KeyOf(pod))
 }
 
 // runScheduler tries once each pod that is due, and reports whether there was any.
@@ -140,7 +138,7 @@ func (s *Simulator) bind(pod *corev1.Pod, d *schedule.Decision) {
 	}
 	pod = edit(pod)
 	pod.Spec.NodeName, pod.Status.NominatedNodeName = d.Node, ""
-	if v := s.opts.Version.Nearest(); behaviour.For(v.Minor(), v.Patch()).TopologyLabelsOnBind {
+	if v := s.opts.Version.Nearest(); kube.BehaviourOf(v.Minor(), v.Patch()).TopologyLabelsOnBind {
 		for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
 			if value, ok := s.Node(d.Node).Labels[key]; ok {
 				pod.Labels = with(pod.Labels, key, value)

@@ -10,24 +10,22 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/requests"
-	"github.com/podfit/podfit/internal/volumes"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
-func (s *Simulator) quotasOver(obj kinds.Object) []*corev1.ResourceQuota {
-	if obj.GetNamespace() == "" || kinds.Of(obj) == kinds.ResourceQuota {
+func (s *Simulator) quotasOver(obj kube.Object) []*corev1.ResourceQuota {
+	if obj.GetNamespace() == "" || kube.KindOf(obj) == kube.ResourceQuota {
 		return nil
 	}
 	return shelved[*corev1.ResourceQuota](s, quotaShelf(obj.GetNamespace()))
 }
 
 // checkQuotas refuses a write that would take a quota over its limit. old is nil for a new object.
-func (s *Simulator) checkQuotas(old, obj kinds.Object) error {
+func (s *Simulator) checkQuotas(old, obj kube.Object) error {
 	forbid := func(format string, args ...any) error {
-		return apierrors.NewForbidden(kinds.Of(obj).GroupResource(), obj.GetName(), fmt.Errorf(format, args...))
+		return apierrors.NewForbidden(kube.KindOf(obj).GroupResource(), obj.GetName(), fmt.Errorf(format, args...))
 	}
 	for _, quota := range s.quotasOver(obj) {
 		if pod, ok := obj.(*corev1.Pod); ok && old == nil && inScope(quota, pod) {
@@ -87,11 +85,11 @@ func (s *Simulator) recount(quota *corev1.ResourceQuota) {
 	for name := range quota.Spec.Hard {
 		used[name] = resource.Quantity{Format: resource.DecimalSI}
 	}
-	for _, kind := range kinds.All() {
-		if !kind.Namespaced || kind == kinds.ResourceQuota {
+	for _, kind := range kube.Kinds() {
+		if !kind.Namespaced || kind == kube.ResourceQuota {
 			continue
 		}
-		for _, obj := range list[kinds.Object](s, kind, quota.Namespace) {
+		for _, obj := range list[kube.Object](s, kind, quota.Namespace) {
 			for name, amount := range s.charge(quota, obj) {
 				used[name] = plus(used[name], amount)
 			}
@@ -102,7 +100,7 @@ func (s *Simulator) recount(quota *corev1.ResourceQuota) {
 }
 
 // recharge moves the quotas' usage along with a change. Either object may be nil.
-func (s *Simulator) recharge(old, obj kinds.Object) {
+func (s *Simulator) recharge(old, obj kube.Object) {
 	for _, quota := range s.quotasOver(either(obj, old)) {
 		s.addUsage(quota, s.chargeChange(quota, old, obj))
 	}
@@ -116,7 +114,7 @@ func (s *Simulator) markOverdue(pod *corev1.Pod) {
 	for _, quota := range quotas {
 		before = append(before, s.charge(quota, pod))
 	}
-	s.overdue.Set(s.own, kinds.KeyOf(pod), true)
+	s.overdue.Set(s.own, kube.KeyOf(pod), true)
 	for i, quota := range quotas {
 		s.addUsage(quota, difference(s.charge(quota, pod), before[i]))
 	}
@@ -141,7 +139,7 @@ func (s *Simulator) addUsage(quota *corev1.ResourceQuota, delta corev1.ResourceL
 	}
 }
 
-func (s *Simulator) chargeChange(quota *corev1.ResourceQuota, old, obj kinds.Object) corev1.ResourceList {
+func (s *Simulator) chargeChange(quota *corev1.ResourceQuota, old, obj kube.Object) corev1.ResourceList {
 	return difference(s.charge(quota, obj), s.charge(quota, old))
 }
 
@@ -163,7 +161,7 @@ func plus(a, b resource.Quantity) resource.Quantity {
 }
 
 // charge returns what obj, which may be nil, uses of the resources that a quota limits.
-func (s *Simulator) charge(quota *corev1.ResourceQuota, obj kinds.Object) corev1.ResourceList {
+func (s *Simulator) charge(quota *corev1.ResourceQuota, obj kube.Object) corev1.ResourceList {
 	charged := corev1.ResourceList{}
 	if obj == nil || !inScope(quota, obj) {
 		return charged
@@ -173,11 +171,11 @@ func (s *Simulator) charge(quota *corev1.ResourceQuota, obj kinds.Object) corev1
 			charged[corev1.ResourceName(name)] = amount
 		}
 	}
-	one, kind := *resource.NewQuantity(1, resource.DecimalSI), kinds.Of(obj)
+	one, kind := *resource.NewQuantity(1, resource.DecimalSI), kube.KindOf(obj)
 	add("count/"+kind.GroupResource().String(), one)
 	switch o := obj.(type) {
 	case *corev1.Pod:
-		if workload.Finished(o) || s.overdue.At(kinds.KeyOf(o)) {
+		if kube.Finished(o) || s.overdue.At(kube.KeyOf(o)) {
 			return charged
 		}
 		for name, amount := range s.cluster.Requests(o) {
@@ -198,7 +196,7 @@ func (s *Simulator) charge(quota *corev1.ResourceQuota, obj kinds.Object) corev1
 }
 
 func podLimit(pod *corev1.Pod, name corev1.ResourceName) resource.Quantity {
-	limit, _ := requests.Containers(&pod.Spec, name, limitsOf)
+	limit, _ := kube.OverContainers(&pod.Spec, name, limitsOf)
 	if r := pod.Spec.Resources; r != nil {
 		if own, set := r.Limits[name]; set {
 			limit = own
@@ -211,7 +209,7 @@ func podLimit(pod *corev1.Pod, name corev1.ResourceName) resource.Quantity {
 }
 
 // inScope reports whether a quota counts obj. A quota with scopes counts only pods.
-func inScope(quota *corev1.ResourceQuota, obj kinds.Object) bool {
+func inScope(quota *corev1.ResourceQuota, obj kube.Object) bool {
 	var scopes []corev1.ScopedResourceSelectorRequirement
 	for _, scope := range quota.Spec.Scopes {
 		scopes = append(scopes, corev1.ScopedResourceSelectorRequirement{ScopeName: scope, Operator: corev1.ScopeSelectorOpExists})

@@ -12,13 +12,13 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // react stands in for the controllers' watches: it queues the work that one change
 // calls for. old is nil for a new object, and obj for a removed one.
-func (s *Simulator) react(old, obj kinds.Object) {
+func (s *Simulator) react(old, obj kube.Object) {
 	subject := either(obj, old)
 	if _, isEvent := subject.(*corev1.Event); isEvent {
 		return
@@ -40,7 +40,7 @@ func (s *Simulator) react(old, obj kinds.Object) {
 		}
 	case *policyv1.PodDisruptionBudget:
 		if specChanged(old, obj) {
-			s.work.budgets = append(s.work.budgets, kinds.KeyOf(o))
+			s.work.budgets = append(s.work.budgets, kube.KeyOf(o))
 		}
 	case *corev1.PersistentVolumeClaim, *corev1.PersistentVolume, *storagev1.StorageClass:
 		s.storageChanged(old, obj)
@@ -55,7 +55,7 @@ func (s *Simulator) react(old, obj kinds.Object) {
 	case *corev1.Namespace, *storagev1.CSINode, *storagev1.CSIDriver, *storagev1.CSIStorageCapacity, *storagev1.VolumeAttachment:
 		s.retry(retryAll)
 	}
-	if old != nil && (obj == nil || workload.Controller(old) != workload.Controller(obj)) {
+	if old != nil && (obj == nil || kube.Controller(old) != kube.Controller(obj)) {
 		s.wakeController(old)
 	}
 	if obj != nil {
@@ -65,19 +65,19 @@ func (s *Simulator) react(old, obj kinds.Object) {
 	}
 }
 
-func (s *Simulator) wakeController(obj kinds.Object) {
-	switch owner := workload.Controller(obj); {
+func (s *Simulator) wakeController(obj kube.Object) {
+	switch owner := kube.Controller(obj); {
 	case owner.Kind == "":
-	case owner.Kind == kinds.DaemonSet.Name && kinds.Of(obj) == kinds.Pod:
+	case owner.Kind == kube.DaemonSet.Name && kube.KindOf(obj) == kube.Pod:
 		s.enqueue(task{reconcileNode, owner, workload.DaemonNode(obj.(*corev1.Pod))})
-	case kinds.Of(obj) == kinds.Pod || kinds.Of(obj) == kinds.ReplicaSet:
+	case kube.KindOf(obj) == kube.Pod || kube.KindOf(obj) == kube.ReplicaSet:
 		s.enqueue(task{action: reconcile, key: owner})
 	}
 }
 
 // forget drops all that was noted about a removed object, so that a namesake starts afresh.
-func (s *Simulator) forget(obj kinds.Object) {
-	key := kinds.KeyOf(obj)
+func (s *Simulator) forget(obj kube.Object) {
+	key := kube.KeyOf(obj)
 	for a := reconcile; a <= endPressure; a++ {
 		s.cancel(on(a, obj))
 		if a >= checkTaints {
@@ -102,14 +102,14 @@ func (s *Simulator) forget(obj kinds.Object) {
 // podChanged takes either pod as nil.
 func (s *Simulator) podChanged(old, pod *corev1.Pod) {
 	relabelled := old != nil && pod != nil && !maps.Equal(old.Labels, pod.Labels)
-	if old != nil && !workload.Finished(old) && (pod == nil || workload.Finished(pod)) {
+	if old != nil && !kube.Finished(old) && (pod == nil || kube.Finished(pod)) {
 		s.podEnded(old)
 	}
 	if pod == nil {
 		return
 	}
-	s.wakeBudgets(s.objects.At(kinds.KeyOf(pod)).shelves)
-	if workload.Finished(pod) {
+	s.wakeBudgets(s.objects.At(kube.KeyOf(pod)).shelves)
+	if kube.Finished(pod) {
 		return
 	}
 	edited := old == nil || relabelled || old.Generation != pod.Generation
@@ -147,7 +147,7 @@ func (s *Simulator) podEnded(pod *corev1.Pod) {
 		s.retry(retryAll)
 	}
 	s.unbound.drop(s.own, pathOf(pod))
-	s.memory.Delete(s.own, kinds.KeyOf(pod))
+	s.memory.Delete(s.own, kube.KeyOf(pod))
 	for _, a := range []action{taintEvict, exitPod, expirePod} {
 		s.cancel(on(a, pod))
 	}
@@ -155,7 +155,7 @@ func (s *Simulator) podEnded(pod *corev1.Pod) {
 		s.enqueue(task{action: finalize, key: claim})
 	}
 	// A Recreate rollout waits for terminating pods, which no ReplicaSet's status counts.
-	if rs, ok := s.find(workload.Controller(pod)).(*appsv1.ReplicaSet); ok && pod.DeletionTimestamp != nil {
+	if rs, ok := s.find(kube.Controller(pod)).(*appsv1.ReplicaSet); ok && pod.DeletionTimestamp != nil {
 		s.wakeController(rs)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // Get returns an object by its kind, such as "Pod", or the API server's NotFound error.
@@ -19,8 +19,8 @@ func (s *Simulator) Get(kind, namespace, name string) (runtime.Object, error) {
 	return s.lookUp(kind, namespace, name)
 }
 
-func (s *Simulator) lookUp(kind, namespace, name string) (kinds.Object, error) {
-	k := kinds.Named(kind)
+func (s *Simulator) lookUp(kind, namespace, name string) (kube.Object, error) {
+	k := kube.KindNamed(kind)
 	if k == nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the simulator has no kind %q", kind))
 	}
@@ -33,11 +33,11 @@ func (s *Simulator) lookUp(kind, namespace, name string) (kinds.Object, error) {
 
 // List returns the objects of a kind, by namespace and name. An empty namespace means all.
 func (s *Simulator) List(kind, namespace string) []runtime.Object {
-	k := kinds.Named(kind)
+	k := kube.KindNamed(kind)
 	if k == nil {
 		return nil
 	}
-	if k == kinds.Event {
+	if k == kube.Event {
 		return s.listEvents(namespace)
 	}
 	return list[runtime.Object](s, k, namespace)
@@ -45,17 +45,17 @@ func (s *Simulator) List(kind, namespace string) []runtime.Object {
 
 // Pod returns the named pod, or nil.
 func (s *Simulator) Pod(namespace, name string) *corev1.Pod {
-	return get[*corev1.Pod](s, kinds.Pod, namespace, name)
+	return get[*corev1.Pod](s, kube.Pod, namespace, name)
 }
 
 // Node returns the named node, or nil.
 func (s *Simulator) Node(name string) *corev1.Node {
-	return get[*corev1.Node](s, kinds.Node, "", name)
+	return get[*corev1.Node](s, kube.Node, "", name)
 }
 
 // Pods returns every pod, by namespace and name.
 func (s *Simulator) Pods() []*corev1.Pod {
-	return list[*corev1.Pod](s, kinds.Pod, "")
+	return list[*corev1.Pod](s, kube.Pod, "")
 }
 
 // PodsOn returns the pods bound to a node, terminating and finished ones included.
@@ -76,7 +76,7 @@ func (s *Simulator) Pending() []*corev1.Pod {
 // Owned returns the direct dependents of a stored object, such as a Deployment's ReplicaSets.
 func (s *Simulator) Owned(owner runtime.Object) []runtime.Object {
 	var all []runtime.Object
-	if stored := s.find(kinds.KeyOf(owner)); stored != nil {
+	if stored := s.find(kube.KeyOf(owner)); stored != nil {
 		for _, obj := range s.dependents(stored) {
 			all = append(all, obj)
 		}
@@ -84,13 +84,13 @@ func (s *Simulator) Owned(owner runtime.Object) []runtime.Object {
 	return all
 }
 
-func (s *Simulator) dependents(owner kinds.Object) []kinds.Object {
-	return slices.DeleteFunc(shelved[kinds.Object](s, ownedShelf(kinds.KeyOf(owner))), func(obj kinds.Object) bool {
+func (s *Simulator) dependents(owner kube.Object) []kube.Object {
+	return slices.DeleteFunc(shelved[kube.Object](s, ownedShelf(kube.KeyOf(owner))), func(obj kube.Object) bool {
 		return !slices.ContainsFunc(obj.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() })
 	})
 }
 
 // EvictionDeadline returns when a NoExecute taint will have the pod deleted, if its timer is running.
 func (s *Simulator) EvictionDeadline(namespace, pod string) (time.Time, bool) {
-	return s.timerOf(task{action: taintEvict, key: kinds.Pod.Key(namespace, pod)})
+	return s.timerOf(task{action: taintEvict, key: kube.Pod.Key(namespace, pod)})
 }

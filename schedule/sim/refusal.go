@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 )
 
@@ -43,7 +43,7 @@ func (s *Simulator) shortage(pod *corev1.Pod, node schedule.Node) *refusal {
 	if used < node.Allocatable(name) {
 		all := s.cluster.Requests(pod)
 		for _, name = range slices.Sorted(maps.Keys(all)) {
-			if wanted, used = requests.Units(name, all[name]), node.Requested(name); wanted > 0 && wanted > node.Allocatable(name)-used {
+			if wanted, used = kube.Units(name, all[name]), node.Requested(name); wanted > 0 && wanted > node.Allocatable(name)-used {
 				break
 			}
 		}

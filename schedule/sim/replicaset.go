@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // A census is what a ReplicaSet or a ReplicationController has after a pass.
@@ -19,10 +19,10 @@ type census struct {
 }
 
 // replicate creates or deletes pods until owner has as many as it wants.
-func (s *Simulator) replicate(source string, owner kinds.Object, minReadySeconds int32) census {
+func (s *Simulator) replicate(source string, owner kube.Object, minReadySeconds int32) census {
 	var c census
 	want := int(replicasOf(owner))
-	template, _ := workload.Template(owner)
+	template, _ := kube.Template(owner)
 	pods := slices.DeleteFunc(controlled[*corev1.Pod](s, owner), inactive)
 	if len(pods) > want {
 		s.sortForDeletion(owner, pods)
@@ -40,7 +40,7 @@ func (s *Simulator) replicate(source string, owner kinds.Object, minReadySeconds
 	for _, pod := range pods {
 		c.replicas++
 		c.labelled += count(template != nil && labels.ValidatedSetSelector(template.Labels).Matches(labels.Set(pod.Labels)))
-		c.ready += count(workload.Ready(pod))
+		c.ready += count(kube.Ready(pod))
 		c.available += count(r.available(pod))
 	}
 	s.wakeAt(on(reconcile, owner), r.next)
@@ -48,9 +48,9 @@ func (s *Simulator) replicate(source string, owner kinds.Object, minReadySeconds
 }
 
 // firstReplica returns a pod for owner, and the admission that it needs.
-func (s *Simulator) firstReplica(owner kinds.Object, template *corev1.PodTemplateSpec) (*corev1.Pod, admission) {
+func (s *Simulator) firstReplica(owner kube.Object, template *corev1.PodTemplateSpec) (*corev1.Pod, admission) {
 	pod := workload.Pod(owner, template)
-	model, exported := s.models.Get(kinds.KeyOf(owner))
+	model, exported := s.models.Get(kube.KeyOf(owner))
 	if !exported {
 		return pod, s.admitter.Create
 	}
@@ -61,14 +61,14 @@ func (s *Simulator) firstReplica(owner kinds.Object, template *corev1.PodTemplat
 }
 
 // addReplicas appends new pods until there are want, or one is refused.
-func (s *Simulator) addReplicas(source string, owner kinds.Object, pods []*corev1.Pod, want int) ([]*corev1.Pod, error) {
-	template, _ := workload.Template(owner)
+func (s *Simulator) addReplicas(source string, owner kube.Object, pods []*corev1.Pod, want int) ([]*corev1.Pod, error) {
+	template, _ := kube.Template(owner)
 	if len(pods) >= want || template == nil {
 		return pods, nil
 	}
 	pod, admit := s.firstReplica(owner, template)
 	for len(pods) < want {
-		created, err := s.createWith(on(reconcile, owner), want, func() (kinds.Object, error) { return s.insert(pod, admit) })
+		created, err := s.createWith(on(reconcile, owner), want, func() (kube.Object, error) { return s.insert(pod, admit) })
 		if s.reportCreation(source, owner, created, err) != nil {
 			return pods, err
 		}
@@ -82,9 +82,9 @@ func (s *Simulator) addReplicas(source string, owner kinds.Object, pods []*corev
 
 // sortForDeletion puts first the pods that a shrinking set gives up. Among equals, those
 // go that share their node with the most replicas, of any revision of the same Deployment.
-func (s *Simulator) sortForDeletion(owner kinds.Object, pods []*corev1.Pod) {
+func (s *Simulator) sortForDeletion(owner kube.Object, pods []*corev1.Pod) {
 	related := pods
-	if d, ok := s.find(workload.Controller(owner)).(*appsv1.Deployment); ok {
+	if d, ok := s.find(kube.Controller(owner)).(*appsv1.Deployment); ok {
 		related = nil
 		for _, rs := range controlled[*appsv1.ReplicaSet](s, d) {
 			related = append(related, controlled[*corev1.Pod](s, rs)...)
@@ -92,7 +92,7 @@ func (s *Simulator) sortForDeletion(owner kinds.Object, pods []*corev1.Pod) {
 	}
 	crowd := map[string]int32{}
 	for _, pod := range related {
-		crowd[pod.Spec.NodeName] += count(workload.Active(pod))
+		crowd[pod.Spec.NodeName] += count(kube.Active(pod))
 	}
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
 		return cmp.Or(

@@ -11,8 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A revision names the ReplicaSet or ControllerRevision that has a workload's template at one generation.
@@ -44,49 +43,49 @@ func hashOf(name string) string { return name[strings.LastIndexByte(name, '-')+1
 
 // currentRevision returns the name of the ControllerRevision with the template of a
 // StatefulSet or DaemonSet, which it creates if need be.
-func (s *Simulator) currentRevision(owner kinds.Object) string {
-	if known, ok := s.revisions.Get(kinds.KeyOf(owner)); ok && known.generation == owner.GetGeneration() {
+func (s *Simulator) currentRevision(owner kube.Object) string {
+	if known, ok := s.revisions.Get(kube.KeyOf(owner)); ok && known.generation == owner.GetGeneration() {
 		return known.name
 	}
-	template, _ := workload.Template(owner)
+	template, _ := kube.Template(owner)
 	for _, rev := range slices.Backward(s.history(owner)) {
-		if recorded, ok := templateOf(rev); ok && workload.SameTemplate(recorded, template) {
+		if recorded, ok := templateOf(rev); ok && kube.SameTemplate(recorded, template) {
 			return s.recordRevision(owner, rev.Name)
 		}
 	}
 	for collisions := 0; ; collisions++ {
-		name := workload.RevisionName(owner.GetName(), workload.TemplateHash(template, collisions))
-		if s.find(kinds.ControllerRevision.Key(owner.GetNamespace(), name)) == nil {
+		name := kube.RevisionName(owner.GetName(), kube.TemplateHash(template, collisions))
+		if s.find(kube.ControllerRevision.Key(owner.GetNamespace(), name)) == nil {
 			return s.recordRevision(owner, name)
 		}
 	}
 }
 
 // history lists a workload's revisions, oldest first.
-func (s *Simulator) history(owner kinds.Object) []*appsv1.ControllerRevision {
+func (s *Simulator) history(owner kube.Object) []*appsv1.ControllerRevision {
 	all := controlled[*appsv1.ControllerRevision](s, owner)
 	slices.SortStableFunc(all, func(a, b *appsv1.ControllerRevision) int { return cmp.Compare(a.Revision, b.Revision) })
 	return all
 }
 
 // recordRevision makes the named revision the newest, with owner's template, and returns the name.
-func (s *Simulator) recordRevision(owner kinds.Object, name string) string {
-	s.revisions.Set(s.own, kinds.KeyOf(owner), revision{owner.GetGeneration(), name})
-	template, _ := workload.Template(owner)
+func (s *Simulator) recordRevision(owner kube.Object, name string) string {
+	s.revisions.Set(s.own, kube.KeyOf(owner), revision{owner.GetGeneration(), name})
+	template, _ := kube.Template(owner)
 	number := int64(1)
 	if history := s.history(owner); len(history) > 0 {
 		newest := history[len(history)-1]
-		if recorded, ok := templateOf(newest); ok && newest.Name == name && workload.SameTemplate(recorded, template) {
+		if recorded, ok := templateOf(newest); ok && newest.Name == name && kube.SameTemplate(recorded, template) {
 			return name
 		}
 		number = newest.Revision + 1
 	}
-	rev := kinds.ControllerRevision.New().(*appsv1.ControllerRevision)
-	if was := get[*appsv1.ControllerRevision](s, kinds.ControllerRevision, owner.GetNamespace(), name); was != nil {
+	rev := kube.ControllerRevision.New().(*appsv1.ControllerRevision)
+	if was := get[*appsv1.ControllerRevision](s, kube.ControllerRevision, owner.GetNamespace(), name); was != nil {
 		rev.ObjectMeta = was.ObjectMeta
 	} else {
 		hashLabel := appsv1.ControllerRevisionHashLabelKey
-		if kinds.Of(owner) == kinds.StatefulSet {
+		if kube.KindOf(owner) == kube.StatefulSet {
 			hashLabel = "controller.kubernetes.io/hash"
 		}
 		rev.ObjectMeta = metav1.ObjectMeta{
@@ -94,7 +93,7 @@ func (s *Simulator) recordRevision(owner kinds.Object, name string) string {
 			UID: s.newUID(name), CreationTimestamp: s.stamp(),
 		}
 	}
-	rev.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, kinds.Of(owner).GVK())}
+	rev.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, kube.KindOf(owner).GVK())}
 	var data revisionData
 	data.Spec.Template.Patch, data.Spec.Template.PodTemplateSpec = "replace", *template
 	rev.Data.Raw, _ = json.Marshal(data) // API types always encode
@@ -104,7 +103,7 @@ func (s *Simulator) recordRevision(owner kinds.Object, name string) string {
 }
 
 // trimRevisions deletes the oldest revisions beyond the limit. Call it only when no pod has an old one.
-func (s *Simulator) trimRevisions(owner kinds.Object, limit *int32) {
+func (s *Simulator) trimRevisions(owner kube.Object, limit *int32) {
 	history := s.history(owner)
 	for _, rev := range history[:max(0, len(history)-1-max(0, int(ptr.Deref(limit, defaultHistory))))] {
 		s.delete(rev, nil)

@@ -5,9 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/cow"
 )
 
 // selectors finds the objects whose selector matches given labels without trying
@@ -15,7 +14,7 @@ import (
 type selectors struct{ tree[selecting] }
 
 type selecting struct {
-	key      kinds.Key
+	key      kube.Key
 	selector labels.Selector
 }
 
@@ -23,7 +22,7 @@ func anchor(namespace, label, value string) string {
 	return namespace + " " + label + "=" + value + " "
 }
 
-func selectorKey(obj kinds.Object, selector labels.Selector) string {
+func selectorKey(obj kube.Object, selector labels.Selector) string {
 	requirements, _ := selector.Requirements()
 	label, value := "", ""
 	for _, r := range requirements {
@@ -36,22 +35,22 @@ func selectorKey(obj kinds.Object, selector labels.Selector) string {
 }
 
 // replace files obj in place of old. Either may be nil.
-func (x *selectors) replace(o cow.Owner, old, obj kinds.Object) {
+func (x *selectors) replace(o cow.Owner, old, obj kube.Object) {
 	if old != nil {
-		x.drop(o, selectorKey(old, workload.Selector(old)))
+		x.drop(o, selectorKey(old, kube.Selector(old)))
 	}
 	if obj != nil {
-		selector := workload.Selector(obj)
-		x.set(o, selectorKey(obj, selector), selecting{kinds.KeyOf(obj), selector})
+		selector := kube.Selector(obj)
+		x.set(o, selectorKey(obj, selector), selecting{kube.KeyOf(obj), selector})
 	}
 }
 
 // matching returns, in order, the keys of the objects that select obj.
-func (x *selectors) matching(obj kinds.Object) []kinds.Key {
+func (x *selectors) matching(obj kube.Object) []kube.Key {
 	if x.m.Len() == 0 {
 		return nil
 	}
-	var keys []kinds.Key
+	var keys []kube.Key
 	try := func(label, value string) {
 		for _, candidate := range x.under(anchor(obj.GetNamespace(), label, value)) {
 			if selects(candidate.selector, obj) {
@@ -63,10 +62,10 @@ func (x *selectors) matching(obj kinds.Object) []kinds.Key {
 	for label, value := range obj.GetLabels() {
 		try(label, value)
 	}
-	slices.SortFunc(keys, kinds.Key.Compare)
+	slices.SortFunc(keys, kube.Key.Compare)
 	return keys
 }
 
-func selects(selector labels.Selector, obj kinds.Object) bool {
+func selects(selector labels.Selector, obj kube.Object) bool {
 	return selector.Matches(labels.Set(obj.GetLabels()))
 }

@@ -9,27 +9,27 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // A shelf names a set of objects that is kept up to date, so that no change has to search the cluster.
 type shelf struct {
 	holds string
-	of    kinds.Key
+	of    kube.Key
 }
 
 const holdsBudgeted = "budgeted pods"
 
-func ownedShelf(owner kinds.Key) shelf   { return shelf{"dependents", owner} }
-func budgetShelf(budget kinds.Key) shelf { return shelf{holdsBudgeted, budget} }
-func claimShelf(claim kinds.Key) shelf   { return shelf{"users", claim} }
-func nodeShelf(node string) shelf        { return shelf{"bound pods", kinds.Key{Name: node}} }
-func nomineeShelf(node string) shelf     { return shelf{"nominees", kinds.Key{Name: node}} }
-func orphanShelf(namespace string) shelf { return shelf{"orphans", kinds.Key{Name: namespace}} }
-func quotaShelf(namespace string) shelf  { return shelf{"quotas", kinds.Key{Name: namespace}} }
+func ownedShelf(owner kube.Key) shelf    { return shelf{"dependents", owner} }
+func budgetShelf(budget kube.Key) shelf  { return shelf{holdsBudgeted, budget} }
+func claimShelf(claim kube.Key) shelf    { return shelf{"users", claim} }
+func nodeShelf(node string) shelf        { return shelf{"bound pods", kube.Key{Name: node}} }
+func nomineeShelf(node string) shelf     { return shelf{"nominees", kube.Key{Name: node}} }
+func orphanShelf(namespace string) shelf { return shelf{"orphans", kube.Key{Name: namespace}} }
+func quotaShelf(namespace string) shelf  { return shelf{"quotas", kube.Key{Name: namespace}} }
 
-func daemonShelf(set kinds.Key, node string) shelf { return shelf{"daemon pods on " + node, set} }
+func daemonShelf(set kube.Key, node string) shelf { return shelf{"daemon pods on " + node, set} }
 
 var (
 	unboundClaimShelf = shelf{holds: "unbound claims"}
@@ -52,10 +52,10 @@ func shelved[T any](s *Simulator, at shelf) []T {
 	return all
 }
 
-func (s *Simulator) editShelf(at shelf) *tree[kinds.Object] {
+func (s *Simulator) editShelf(at shelf) *tree[kube.Object] {
 	slot := s.shelves.Edit(s.own, at)
 	if *slot == nil {
-		*slot = &tree[kinds.Object]{owner: s.own}
+		*slot = &tree[kube.Object]{owner: s.own}
 	} else if (*slot).owner != s.own {
 		*slot = edit(*slot)
 	}
@@ -70,7 +70,7 @@ func (s *Simulator) unshelve(at shelf, path string) {
 }
 
 // shelvesOf returns where obj belongs.
-func (s *Simulator) shelvesOf(obj kinds.Object) []shelf {
+func (s *Simulator) shelvesOf(obj kube.Object) []shelf {
 	var all []shelf
 	add := func(at shelf, belongs bool) {
 		if belongs && !slices.Contains(all, at) {
@@ -84,9 +84,9 @@ func (s *Simulator) shelvesOf(obj kinds.Object) []shelf {
 	case *corev1.Pod:
 		add(nodeShelf(o.Spec.NodeName), o.Spec.NodeName != "")
 		add(nomineeShelf(o.Status.NominatedNodeName), o.Spec.NodeName == "" && o.Status.NominatedNodeName != "")
-		owner := workload.Controller(o)
+		owner := kube.Controller(o)
 		add(orphanShelf(o.Namespace), owner.Kind == "")
-		if owner.Kind == kinds.DaemonSet.Name {
+		if owner.Kind == kube.DaemonSet.Name {
 			add(daemonShelf(owner, workload.DaemonNode(o)), true)
 		}
 		for _, budget := range s.budgets.matching(o) {
@@ -108,7 +108,7 @@ func (s *Simulator) shelvesOf(obj kinds.Object) []shelf {
 }
 
 // filedAlike is a shortcut for the commonest change, that of a pod's status.
-func filedAlike(old, obj kinds.Object) bool {
+func filedAlike(old, obj kube.Object) bool {
 	a, b := as[*corev1.Pod](old), as[*corev1.Pod](obj)
 	return a != nil && a.Spec.NodeName == b.Spec.NodeName && a.Status.NominatedNodeName == b.Status.NominatedNodeName &&
 		slices.Equal(a.OwnerReferences, b.OwnerReferences) && maps.Equal(a.Labels, b.Labels)
@@ -137,23 +137,23 @@ func (s *Simulator) refile(was, now *entry) {
 	switch subject := either(obj, old); subject.(type) {
 	case *policyv1.PodDisruptionBudget:
 		s.budgets.replace(s.own, old, obj)
-		s.refileBudget(kinds.KeyOf(subject), obj)
+		s.refileBudget(kube.KeyOf(subject), obj)
 	case *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *appsv1.DaemonSet, *corev1.ReplicationController:
 		s.adopters.replace(s.own, old, obj)
 	}
 }
 
 // refileBudget files anew the pods that a budget had or now selects. It is nil if it is gone.
-func (s *Simulator) refileBudget(key kinds.Key, budget kinds.Object) {
-	pods := shelved[kinds.Object](s, budgetShelf(key))
+func (s *Simulator) refileBudget(key kube.Key, budget kube.Object) {
+	pods := shelved[kube.Object](s, budgetShelf(key))
 	if budget != nil {
-		selector := workload.Selector(budget)
-		pods = append(pods, slices.DeleteFunc(list[kinds.Object](s, kinds.Pod, key.Namespace), func(pod kinds.Object) bool { return !selects(selector, pod) })...)
+		selector := kube.Selector(budget)
+		pods = append(pods, slices.DeleteFunc(list[kube.Object](s, kube.Pod, key.Namespace), func(pod kube.Object) bool { return !selects(selector, pod) })...)
 	}
 	s.shelves.Delete(s.own, budgetShelf(key))
 	for _, pod := range pods {
 		e := &entry{pod, pathOf(pod), s.shelvesOf(pod)}
-		s.objects.Set(s.own, kinds.KeyOf(pod), e)
+		s.objects.Set(s.own, kube.KeyOf(pod), e)
 		if slices.Contains(e.shelves, budgetShelf(key)) {
 			s.editShelf(budgetShelf(key)).set(s.own, e.path, pod)
 		}

@@ -10,10 +10,10 @@ import (
 	"github.com/tidwall/btree"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/cow"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/internal/cow"
 )
 
 // state is all that a fork copies and that a failed call restores. Its containers are
@@ -34,30 +34,30 @@ type state struct {
 	admitter admit.Admitter
 	work     work // empty between calls
 
-	objects  cow.Map[kinds.Key, *entry]
-	listing  tree[kinds.Key] // of all objects but events, by path
-	shelves  cow.Map[shelf, *tree[kinds.Object]]
+	objects  cow.Map[kube.Key, *entry]
+	listing  tree[kube.Key] // of all objects but events, by path
+	shelves  cow.Map[shelf, *tree[kube.Object]]
 	budgets  selectors // to find a pod's budgets
 	adopters selectors // to find who would adopt an orphan
 
 	timers tree[timer]           // in the order that they fire
 	due    cow.Map[task, string] // a task's key in timers
 
-	unbound    tree[waiter]                    // by path
-	schedulers cow.Map[string, bool]           // those that podfit has no profile for, but that have placed pods
-	blocked    tree[task]                      // controllers whose pod was refused
-	revisions  cow.Map[kinds.Key, revision]    // by workload: which revision has its template
-	models     cow.Map[kinds.Key, *corev1.Pod] // by exported ReplicaSet: a pod for replacements to copy
-	imported   cow.Map[kinds.Key, bool]        // exported objects whose finalizers nobody is here to remove
-	daemons    cow.Map[kinds.Key, *daemon]
+	unbound    tree[waiter]                   // by path
+	schedulers cow.Map[string, bool]          // those that podfit has no profile for, but that have placed pods
+	blocked    tree[task]                     // controllers whose pod was refused
+	revisions  cow.Map[kube.Key, revision]    // by workload: which revision has its template
+	models     cow.Map[kube.Key, *corev1.Pod] // by exported ReplicaSet: a pod for replacements to copy
+	imported   cow.Map[kube.Key, bool]        // exported objects whose finalizers nobody is here to remove
+	daemons    cow.Map[kube.Key, *daemon]
 	tallies    tree[tally] // by DaemonSet, and by DaemonSet and node
 
-	down    cow.Map[string, bool]     // nodes whose kubelet is away
-	memory  cow.Map[kinds.Key, int64] // by pod, in bytes
-	overdue cow.Map[kinds.Key, bool]  // pods that have outstayed their grace period
+	down    cow.Map[string, bool]    // nodes whose kubelet is away
+	memory  cow.Map[kube.Key, int64] // by pod, in bytes
+	overdue cow.Map[kube.Key, bool]  // pods that have outstayed their grace period
 
-	eventLog tree[kinds.Key]             // oldest first
-	eventIDs cow.Map[eventID, kinds.Key] // to find the event that a new one repeats
+	eventLog tree[kube.Key]             // oldest first
+	eventIDs cow.Map[eventID, kube.Key] // to find the event that a new one repeats
 }
 
 func (st *state) fork() state {
@@ -148,12 +148,12 @@ func (t *tree[V]) hasUnder(prefix string) bool {
 }
 
 // path is an object's key in a tree. It sorts as the API server lists.
-func path(k kinds.Key) string { return k.Kind + "/" + k.Namespace + "/" + k.Name }
+func path(k kube.Key) string { return k.Kind + "/" + k.Namespace + "/" + k.Name }
 
-func pathOf(obj kinds.Object) string { return path(kinds.KeyOf(obj)) }
+func pathOf(obj kube.Object) string { return path(kube.KeyOf(obj)) }
 
 // within is the prefix of the paths of one kind in a namespace, or in all.
-func within(kind *kinds.Kind, namespace string) string {
+func within(kind *kube.Kind, namespace string) string {
 	if namespace == "" || !kind.Namespaced {
 		return kind.Name + "/"
 	}

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // A statefulPass is one pass of the StatefulSet controller.
@@ -50,7 +50,7 @@ func (s *Simulator) syncStatefulSet(set *appsv1.StatefulSet) {
 }
 
 func (p *statefulPass) healthy(pod *corev1.Pod) bool {
-	return pod != nil && workload.Active(pod) && p.readiness.available(pod)
+	return pod != nil && kube.Active(pod) && p.readiness.available(pod)
 }
 
 // fill creates the missing pods, and reports whether the pass may go on. A pod that
@@ -62,7 +62,7 @@ func (p *statefulPass) fill() bool {
 			if !p.createMember(n) {
 				return false
 			}
-		case workload.Finished(pod) && pod.DeletionTimestamp == nil:
+		case kube.Finished(pod) && pod.DeletionTimestamp == nil:
 			if pod.Status.Phase == corev1.PodFailed {
 				p.warn(statefulSetController, p.set, "RecreatingFailedPod", "StatefulSet %s/%s is recreating failed Pod %s", p.set.Namespace, p.set.Name, pod.Name)
 			}
@@ -112,7 +112,7 @@ func (p *statefulPass) roll() {
 func (p *statefulPass) createMember(n int) bool {
 	set, name := p.set, p.update
 	if n < p.partition {
-		if template, ok := templateOf(get[*appsv1.ControllerRevision](p.Simulator, kinds.ControllerRevision, set.Namespace, p.current)); ok {
+		if template, ok := templateOf(get[*appsv1.ControllerRevision](p.Simulator, kube.ControllerRevision, set.Namespace, p.current)); ok {
 			set, name = edit(set), p.current
 			set.Spec.Template = *template
 		}
@@ -145,17 +145,17 @@ func (p *statefulPass) deleteMember(n int) {
 func (p *statefulPass) createClaims(n int) bool {
 	self := on(reconcile, p.set)
 	for _, claim := range workload.StatefulClaims(p.set, n) {
-		if was := p.find(kinds.KeyOf(claim)); was != nil && was.GetDeletionTimestamp() != nil {
+		if was := p.find(kube.KeyOf(claim)); was != nil && was.GetDeletionTimestamp() != nil {
 			p.block(self)
 			return false
 		} else if was != nil {
 			continue
 		}
 		if policy := p.set.Spec.PersistentVolumeClaimRetentionPolicy; policy != nil && policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
-			claim.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(p.set, kinds.StatefulSet.GVK())}
+			claim.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(p.set, kube.StatefulSet.GVK())}
 		}
 		what := fmt.Sprintf("Pod %s in StatefulSet %s", workload.StatefulName(p.set, n), p.set.Name)
-		if _, err := p.createWith(self, (p.end-p.first)*len(p.set.Spec.VolumeClaimTemplates), func() (kinds.Object, error) { return p.create(claim) }); err != nil {
+		if _, err := p.createWith(self, (p.end-p.first)*len(p.set.Spec.VolumeClaimTemplates), func() (kube.Object, error) { return p.create(claim) }); err != nil {
 			p.warn(statefulSetController, p.set, reasonFailedCreate, "create Claim %s for %s failed error: %v", claim.Name, what, err)
 			return false
 		}
@@ -166,7 +166,7 @@ func (p *statefulPass) createClaims(n int) bool {
 
 func (p *statefulPass) deleteClaims(n int) {
 	for _, claim := range workload.StatefulClaims(p.set, n) {
-		if stored := p.find(kinds.KeyOf(claim)); stored != nil {
+		if stored := p.find(kube.KeyOf(claim)); stored != nil {
 			p.delete(stored, nil)
 		}
 	}
@@ -180,7 +180,7 @@ func (p *statefulPass) report() {
 	}
 	for _, pod := range p.members {
 		status.Replicas++
-		status.ReadyReplicas += count(workload.Ready(pod))
+		status.ReadyReplicas += count(kube.Ready(pod))
 		status.AvailableReplicas += count(p.readiness.available(pod))
 		status.CurrentReplicas += count(pod.DeletionTimestamp == nil && revisionLabel(pod) == p.current)
 		status.UpdatedReplicas += count(pod.DeletionTimestamp == nil && revisionLabel(pod) == p.update)

@@ -10,41 +10,41 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/volumes"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/volumes"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 const provisionedByAnnotation = "pv.kubernetes.io/provisioned-by"
 
 // claimsOf returns the keys of the claims that a pod mounts.
-func claimsOf(pod *corev1.Pod) []kinds.Key {
-	var keys []kinds.Key
+func claimsOf(pod *corev1.Pod) []kube.Key {
+	var keys []kube.Key
 	for i := range pod.Spec.Volumes {
 		switch v := &pod.Spec.Volumes[i]; {
 		case v.PersistentVolumeClaim != nil:
-			keys = append(keys, kinds.PersistentVolumeClaim.Key(pod.Namespace, v.PersistentVolumeClaim.ClaimName))
+			keys = append(keys, kube.PersistentVolumeClaim.Key(pod.Namespace, v.PersistentVolumeClaim.ClaimName))
 		case v.Ephemeral != nil:
-			keys = append(keys, kinds.PersistentVolumeClaim.Key(pod.Namespace, pod.Name+"-"+v.Name))
+			keys = append(keys, kube.PersistentVolumeClaim.Key(pod.Namespace, pod.Name+"-"+v.Name))
 		}
 	}
 	return keys
 }
 
 func (s *Simulator) classOf(claim *corev1.PersistentVolumeClaim) *storagev1.StorageClass {
-	return get[*storagev1.StorageClass](s, kinds.StorageClass, "", volumes.ClaimClass(claim))
+	return get[*storagev1.StorageClass](s, kube.StorageClass, "", volumes.ClaimClass(claim))
 }
 
 // storageChanged reacts to a claim, a volume or a class. Either object may be nil.
-func (s *Simulator) storageChanged(old, obj kinds.Object) {
+func (s *Simulator) storageChanged(old, obj kube.Object) {
 	s.retry(retryAll)
 	switch o := either(obj, old).(type) {
 	case *corev1.PersistentVolumeClaim:
 		if obj == nil {
-			s.enqueue(task{action: reconcile, key: kinds.PersistentVolume.Key("", o.Spec.VolumeName)})
+			s.enqueue(task{action: reconcile, key: kube.PersistentVolume.Key("", o.Spec.VolumeName)})
 			s.unblock(o.Namespace)
-			for _, pod := range shelved[*corev1.Pod](s, claimShelf(kinds.KeyOf(o))) {
+			for _, pod := range shelved[*corev1.Pod](s, claimShelf(kube.KeyOf(o))) {
 				s.enqueue(on(reconcile, pod))
 				s.wakeController(pod)
 			}
@@ -58,17 +58,17 @@ func (s *Simulator) storageChanged(old, obj kinds.Object) {
 		}
 		s.enqueue(on(reconcile, o))
 	}
-	for _, claim := range shelved[kinds.Object](s, unboundClaimShelf) {
+	for _, claim := range shelved[kube.Object](s, unboundClaimShelf) {
 		s.enqueue(on(reconcile, claim))
 	}
 }
 
 func (s *Simulator) createEphemeralClaims(pod *corev1.Pod) {
 	for _, claim := range workload.EphemeralClaims(pod) {
-		if s.find(kinds.KeyOf(claim)) != nil || !workload.Active(pod) {
+		if s.find(kube.KeyOf(claim)) != nil || !kube.Active(pod) {
 			continue
 		}
-		if _, err := s.createWith(on(reconcile, pod), len(pod.Spec.Volumes), func() (kinds.Object, error) { return s.create(claim) }); err != nil {
+		if _, err := s.createWith(on(reconcile, pod), len(pod.Spec.Volumes), func() (kube.Object, error) { return s.create(claim) }); err != nil {
 			s.warn("ephemeral_volume", pod, "FailedBinding", "ephemeral volume %s: create PVC %s: %v", strings.TrimPrefix(claim.Name, pod.Name+"-"), claim.Name, err)
 		}
 	}
@@ -76,7 +76,7 @@ func (s *Simulator) createEphemeralClaims(pod *corev1.Pod) {
 
 // prepareClaim lets a new claim whose class is unknown fit every node, as everywhere in podfit.
 func (s *Simulator) prepareClaim(claim *corev1.PersistentVolumeClaim) {
-	exists := func(class string) bool { return s.find(kinds.StorageClass.Key("", class)) != nil }
+	exists := func(class string) bool { return s.find(kube.StorageClass.Key("", class)) != nil }
 	if caveat := workload.ClassCaveat(claim, exists); caveat != "" && claim.Spec.VolumeName == "" {
 		claim.Annotations = with(claim.Annotations, schedule.AssumedAnnotation, caveat)
 	}
@@ -124,7 +124,7 @@ func (s *Simulator) syncClaim(claim *corev1.PersistentVolumeClaim) {
 // volumeFor returns the volume that a claim names or that is reserved for it, else the best free one.
 func (s *Simulator) volumeFor(claim *corev1.PersistentVolumeClaim, reservedOnly bool) (best *corev1.PersistentVolume) {
 	if claim.Spec.VolumeName != "" {
-		volume := get[*corev1.PersistentVolume](s, kinds.PersistentVolume, "", claim.Spec.VolumeName)
+		volume := get[*corev1.PersistentVolume](s, kube.PersistentVolume, "", claim.Spec.VolumeName)
 		if volume != nil && (volumes.Reserved(volume, claim) || volumes.Available(volume, claim)) {
 			return volume
 		}
@@ -144,11 +144,11 @@ func (s *Simulator) volumeFor(claim *corev1.PersistentVolumeClaim, reservedOnly 
 // bindClaims binds the claims that were waiting for this pod, their first user.
 func (s *Simulator) bindClaims(pod *corev1.Pod, d *schedule.Decision) {
 	for _, b := range d.Bindings {
-		claim := s.find(kinds.KeyOf(b.Claim)).(*corev1.PersistentVolumeClaim)
+		claim := s.find(kube.KeyOf(b.Claim)).(*corev1.PersistentVolumeClaim)
 		switch {
 		case claim.Status.Phase == corev1.ClaimBound || isAssumed(claim):
 		case b.Volume != nil:
-			s.bindClaim(claim, s.find(kinds.KeyOf(b.Volume)).(*corev1.PersistentVolume))
+			s.bindClaim(claim, s.find(kube.KeyOf(b.Volume)).(*corev1.PersistentVolume))
 		default:
 			s.provision(claim, s.Node(d.Node))
 		}
@@ -175,7 +175,7 @@ func (s *Simulator) bindClaim(claim *corev1.PersistentVolumeClaim, volume *corev
 // provision makes a volume for a claim. node, which may be nil, is where its first pod goes.
 func (s *Simulator) provision(claim *corev1.PersistentVolumeClaim, node *corev1.Node) {
 	class := cmp.Or(s.classOf(claim), &storagev1.StorageClass{Provisioner: "podfit"})
-	volume := kinds.PersistentVolume.New().(*corev1.PersistentVolume)
+	volume := kube.PersistentVolume.New().(*corev1.PersistentVolume)
 	volume.Name = "pvc-" + string(claim.UID)
 	volume.UID, volume.CreationTimestamp = s.newUID(volume.Name), s.stamp()
 	volume.Annotations = map[string]string{provisionedByAnnotation: class.Provisioner}
@@ -220,7 +220,7 @@ func reach(class *storagev1.StorageClass, claim *corev1.PersistentVolumeClaim, n
 func (s *Simulator) syncVolume(volume *corev1.PersistentVolume) {
 	phase := corev1.VolumeAvailable
 	if ref := volume.Spec.ClaimRef; ref != nil && ref.UID != "" {
-		if claim := s.find(kinds.PersistentVolumeClaim.Key(ref.Namespace, ref.Name)); claim != nil && claim.GetUID() == ref.UID {
+		if claim := s.find(kube.PersistentVolumeClaim.Key(ref.Namespace, ref.Name)); claim != nil && claim.GetUID() == ref.UID {
 			return
 		}
 		phase = corev1.VolumeReleased

@@ -8,18 +8,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // An entry is a stored object and where it is filed.
 type entry struct {
-	obj     kinds.Object
+	obj     kube.Object
 	path    string
 	shelves []shelf
 }
 
-func (s *Simulator) find(key kinds.Key) kinds.Object {
+func (s *Simulator) find(key kube.Key) kube.Object {
 	if e := s.objects.At(key); e != nil {
 		return e.obj
 	}
@@ -27,17 +26,17 @@ func (s *Simulator) find(key kinds.Key) kinds.Object {
 }
 
 // get returns the stored object of type T, or nil.
-func get[T kinds.Object](s *Simulator, kind *kinds.Kind, namespace, name string) T {
+func get[T kube.Object](s *Simulator, kind *kube.Kind, namespace, name string) T {
 	return as[T](s.find(kind.Key(namespace, name)))
 }
 
-func as[T kinds.Object](obj kinds.Object) T {
+func as[T kube.Object](obj kube.Object) T {
 	typed, _ := obj.(T)
 	return typed
 }
 
 // list returns the objects of a kind other than Event, in one namespace or in all.
-func list[T any](s *Simulator, kind *kinds.Kind, namespace string) []T {
+func list[T any](s *Simulator, kind *kube.Kind, namespace string) []T {
 	var all []T
 	for _, key := range s.listing.under(within(kind, namespace)) {
 		all = append(all, s.find(key).(T))
@@ -49,7 +48,7 @@ func list[T any](s *Simulator, kind *kinds.Kind, namespace string) []T {
 func edit[T any](obj *T) *T { return new(*obj) }
 
 // put stores a new or changed object, which the caller gives up, and wakes whoever cares.
-func (s *Simulator) put(obj kinds.Object) {
+func (s *Simulator) put(obj kube.Object) {
 	s.serial++
 	obj.SetResourceVersion(strconv.FormatUint(s.serial, 10))
 	old := s.store(obj)
@@ -62,14 +61,14 @@ func (s *Simulator) put(obj kinds.Object) {
 }
 
 // store files obj in every index and returns the namesake that it replaces. It wakes nobody.
-func (s *Simulator) store(obj kinds.Object) (old kinds.Object) {
-	key, now := kinds.KeyOf(obj), &entry{obj: obj}
+func (s *Simulator) store(obj kube.Object) (old kube.Object) {
+	key, now := kube.KeyOf(obj), &entry{obj: obj}
 	slot := s.objects.Edit(s.own, key)
 	was := *slot
 	if *slot = now; was != nil {
 		old, now.path = was.obj, was.path
 	}
-	if key.Kind == kinds.Event.Name {
+	if key.Kind == kube.Event.Name {
 		if was == nil {
 			s.logEvent(key)
 		}
@@ -78,12 +77,12 @@ func (s *Simulator) store(obj kinds.Object) (old kinds.Object) {
 	if was == nil {
 		was, now.path = &entry{}, path(key)
 		s.listing.set(s.own, now.path, key)
-		s.pods += int(count(key.Kind == kinds.Pod.Name))
+		s.pods += int(count(key.Kind == kube.Pod.Name))
 	}
 	s.refile(was, now)
 	s.admitter = s.admitter.With(obj)
 	// The scheduler reads nothing of a workload's status.
-	if specChanged(old, obj) || workload.Replicas(obj) == nil {
+	if specChanged(old, obj) || kube.Replicas(obj) == nil {
 		if err := s.cluster.Add(obj); err != nil {
 			s.abort(err)
 		}
@@ -92,11 +91,11 @@ func (s *Simulator) store(obj kinds.Object) (old kinds.Object) {
 }
 
 // remove takes a stored object out for good.
-func (s *Simulator) remove(key kinds.Key) {
+func (s *Simulator) remove(key kube.Key) {
 	was := s.objects.At(key)
 	s.objects.Delete(s.own, key)
 	s.listing.drop(s.own, was.path)
-	s.pods -= int(count(key.Kind == kinds.Pod.Name))
+	s.pods -= int(count(key.Kind == kube.Pod.Name))
 	s.refile(was, &entry{path: was.path})
 	s.admitter = s.admitter.Without(was.obj)
 	s.cluster.Remove(was.obj)
@@ -105,32 +104,32 @@ func (s *Simulator) remove(key kinds.Key) {
 }
 
 // specChanged reports whether an object came, went or got a new generation.
-func specChanged(old, obj kinds.Object) bool {
+func specChanged(old, obj kube.Object) bool {
 	return old == nil || obj == nil || old.GetGeneration() != obj.GetGeneration()
 }
 
-func either(a, b kinds.Object) kinds.Object {
+func either(a, b kube.Object) kube.Object {
 	if a != nil {
 		return a
 	}
 	return b
 }
 
-func ownerKey(obj kinds.Object, ref metav1.OwnerReference) kinds.Key {
-	if kind := kinds.Named(ref.Kind); kind != nil {
+func ownerKey(obj kube.Object, ref metav1.OwnerReference) kube.Key {
+	if kind := kube.KindNamed(ref.Kind); kind != nil {
 		return kind.Key(obj.GetNamespace(), ref.Name)
 	}
-	return kinds.Key{Kind: ref.Kind, Namespace: obj.GetNamespace(), Name: ref.Name}
+	return kube.Key{Kind: ref.Kind, Namespace: obj.GetNamespace(), Name: ref.Name}
 }
 
 // controlled lists the objects of type T that owner controls, by name.
-func controlled[T kinds.Object](s *Simulator, owner kinds.Object) []T {
-	all := shelved[T](s, ownedShelf(kinds.KeyOf(owner)))
+func controlled[T kube.Object](s *Simulator, owner kube.Object) []T {
+	all := shelved[T](s, ownedShelf(kube.KeyOf(owner)))
 	s.call.steps += len(all) / podsPerStep
 	// An earlier owner of the same name may have left some behind.
 	return slices.DeleteFunc(all, func(obj T) bool { return !controls(owner, obj) })
 }
 
-func controls(owner, obj kinds.Object) bool { return metav1.IsControlledBy(obj, owner) }
+func controls(owner, obj kube.Object) bool { return metav1.IsControlledBy(obj, owner) }
 
-func (s *Simulator) nodes() []*corev1.Node { return list[*corev1.Node](s, kinds.Node, "") }
+func (s *Simulator) nodes() []*corev1.Node { return list[*corev1.Node](s, kube.Node, "") }

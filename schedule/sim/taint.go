@@ -3,7 +3,7 @@ package sim
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -40,7 +40,7 @@ func (s *Simulator) taintEvict(pod *corev1.Pod) {
 	}
 	s.note(taintController, pod, "TaintManagerEviction", "Marking for deletion Pod %s/%s", pod.Namespace, pod.Name)
 	s.disrupt(pod, "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint", nil)
-	if pod = s.Pod(pod.Namespace, pod.Name); pod != nil && !workload.Finished(pod) {
+	if pod = s.Pod(pod.Namespace, pod.Name); pod != nil && !kube.Finished(pod) {
 		s.dropIfOutOfService(pod)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // An action is something that a controller or a kubelet does to one object.
@@ -31,19 +31,19 @@ const (
 // A task is an action on an object. It reads the object only when it runs.
 type task struct {
 	action action
-	key    kinds.Key
+	key    kube.Key
 	node   string // for reconcileNode
 }
 
-func on(a action, obj kinds.Object) task { return task{action: a, key: kinds.KeyOf(obj)} }
+func on(a action, obj kube.Object) task { return task{action: a, key: kube.KeyOf(obj)} }
 
 // work is what remains to be done at the present instant.
 type work struct {
 	tasks   []task
 	queued  map[task]bool
-	arrived []kinds.Key // pods for the scheduler to try
-	budgets []kinds.Key // whose pods have changed: counted once, when the instant has settled or the count is needed
-	retry   retry       // which of the pods that it has tried deserve another go
+	arrived []kube.Key // pods for the scheduler to try
+	budgets []kube.Key // whose pods have changed: counted once, when the instant has settled or the count is needed
+	retry   retry      // which of the pods that it has tried deserve another go
 }
 
 // enqueue adds t unless it is already waiting, so a burst of changes costs one pass.
@@ -84,7 +84,7 @@ func (s *Simulator) runTasks() {
 	}
 }
 
-func (s *Simulator) run(t task, obj kinds.Object) {
+func (s *Simulator) run(t task, obj kube.Object) {
 	switch t.action {
 	case reconcile, endBackoff:
 		s.reconcile(obj)
@@ -115,8 +115,8 @@ func (s *Simulator) run(t task, obj kinds.Object) {
 	}
 }
 
-func (s *Simulator) reconcile(obj kinds.Object) {
-	if obj.GetDeletionTimestamp() != nil && kinds.Of(obj) != kinds.PersistentVolume {
+func (s *Simulator) reconcile(obj kube.Object) {
+	if obj.GetDeletionTimestamp() != nil && kube.KindOf(obj) != kube.PersistentVolume {
 		return
 	}
 	switch o := obj.(type) {

@@ -14,8 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // Create admits and stores a new object, and returns it as the API server would:
@@ -48,7 +47,7 @@ func (s *Simulator) Apply(objects ...runtime.Object) error {
 	})
 }
 
-func (s *Simulator) write(obj runtime.Object, verb func(kinds.Object) (kinds.Object, error)) (runtime.Object, error) {
+func (s *Simulator) write(obj runtime.Object, verb func(kube.Object) (kube.Object, error)) (runtime.Object, error) {
 	own, err := copyOf(obj)
 	if err != nil {
 		return nil, err
@@ -60,19 +59,19 @@ func (s *Simulator) write(obj runtime.Object, verb func(kinds.Object) (kinds.Obj
 }
 
 // copyOf returns a copy of a caller's object, with its kind and namespace filled in.
-func copyOf(obj runtime.Object) (kinds.Object, error) {
-	key := kinds.KeyOf(obj)
+func copyOf(obj runtime.Object) (kube.Object, error) {
+	key := kube.KeyOf(obj)
 	if key.Kind == "" {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the simulator cannot store a nil object or a %T", obj))
 	}
-	own := obj.DeepCopyObject().(kinds.Object)
-	own.GetObjectKind().SetGroupVersionKind(kinds.Of(obj).GVK())
+	own := obj.DeepCopyObject().(kube.Object)
+	own.GetObjectKind().SetGroupVersionKind(kube.KindOf(obj).GVK())
 	own.SetNamespace(key.Namespace)
 	return own, nil
 }
 
-func (s *Simulator) apply(obj kinds.Object) (kinds.Object, error) {
-	old := s.find(kinds.KeyOf(obj))
+func (s *Simulator) apply(obj kube.Object) (kube.Object, error) {
+	old := s.find(kube.KeyOf(obj))
 	if old == nil {
 		return s.create(obj)
 	}
@@ -90,7 +89,7 @@ func (s *Simulator) apply(obj kinds.Object) (kinds.Object, error) {
 }
 
 // create is the API server's POST. It may change obj.
-func (s *Simulator) create(obj kinds.Object) (kinds.Object, error) {
+func (s *Simulator) create(obj kube.Object) (kube.Object, error) {
 	return s.insert(obj, s.admitter.Create)
 }
 
@@ -100,10 +99,10 @@ type admission func(runtime.Object) (runtime.Object, error)
 func alreadyAdmitted(obj runtime.Object) (runtime.Object, error) { return obj, nil }
 
 func (s *Simulator) newUID(name string) types.UID {
-	return workload.UID(name + " " + strconv.FormatUint(s.serial, 10))
+	return kube.UID(name + " " + strconv.FormatUint(s.serial, 10))
 }
 
-func (s *Simulator) insert(obj kinds.Object, admit admission) (kinds.Object, error) {
+func (s *Simulator) insert(obj kube.Object, admit admission) (kube.Object, error) {
 	obj, err := s.admitNew(obj, admit)
 	if err != nil {
 		return nil, err
@@ -125,11 +124,11 @@ func (s *Simulator) insert(obj kinds.Object, admit admission) (kinds.Object, err
 }
 
 // admitNew returns obj as it is to be stored, or the API server's refusal.
-func (s *Simulator) admitNew(obj kinds.Object, admit admission) (kinds.Object, error) {
-	kind := kinds.Of(obj)
+func (s *Simulator) admitNew(obj kube.Object, admit admission) (kube.Object, error) {
+	kind := kube.KindOf(obj)
 	for obj.GetName() == "" && obj.GetGenerateName() != "" {
 		s.names++
-		if name := workload.Name(obj.GetGenerateName(), obj.GetGenerateName(), s.names); s.find(kind.Key(obj.GetNamespace(), name)) == nil {
+		if name := kube.GeneratedName(obj.GetGenerateName(), obj.GetGenerateName(), s.names); s.find(kind.Key(obj.GetNamespace(), name)) == nil {
 			obj.SetName(name)
 		}
 	}
@@ -141,10 +140,10 @@ func (s *Simulator) admitNew(obj kinds.Object, admit admission) (kinds.Object, e
 	if err != nil {
 		return nil, err
 	}
-	obj = admitted.(kinds.Object)
+	obj = admitted.(kube.Object)
 	obj.SetCreationTimestamp(s.stamp())
 	obj.SetGeneration(firstGeneration(obj))
-	if s.find(kinds.KeyOf(obj)) != nil {
+	if s.find(kube.KeyOf(obj)) != nil {
 		return nil, s.alreadyExists(obj)
 	}
 	if err := s.checkSize(nil, obj); err != nil {
@@ -154,17 +153,17 @@ func (s *Simulator) admitNew(obj kinds.Object, admit admission) (kinds.Object, e
 	return obj, s.checkQuotas(nil, obj)
 }
 
-func (s *Simulator) alreadyExists(obj kinds.Object) error {
-	err := apierrors.NewAlreadyExists(kinds.Of(obj).GroupResource(), obj.GetName())
-	if s.find(kinds.KeyOf(obj)).GetDeletionTimestamp() != nil {
+func (s *Simulator) alreadyExists(obj kube.Object) error {
+	err := apierrors.NewAlreadyExists(kube.KindOf(obj).GroupResource(), obj.GetName())
+	if s.find(kube.KeyOf(obj)).GetDeletionTimestamp() != nil {
 		err.ErrStatus.Message = "object is being deleted: " + err.ErrStatus.Message
 	}
 	return err
 }
 
 // update is the API server's PUT. It may change obj.
-func (s *Simulator) update(obj kinds.Object) (kinds.Object, error) {
-	kind := kinds.Of(obj)
+func (s *Simulator) update(obj kube.Object) (kube.Object, error) {
+	kind := kube.KindOf(obj)
 	old, err := s.lookUp(kind.Name, obj.GetNamespace(), obj.GetName())
 	if err != nil {
 		return nil, err
@@ -180,7 +179,7 @@ func (s *Simulator) update(obj kinds.Object) (kinds.Object, error) {
 	if node, ok := admitted.(*corev1.Node); ok {
 		mergeNodeStatus(node, old.(*corev1.Node), &obj.(*corev1.Node).Status)
 	}
-	obj = admitted.(kinds.Object)
+	obj = admitted.(kube.Object)
 	obj.SetResourceVersion(old.GetResourceVersion())
 	obj.SetGeneration(old.GetGeneration())
 	s.prepare(old, obj)
@@ -196,9 +195,9 @@ func (s *Simulator) update(obj kinds.Object) (kinds.Object, error) {
 	if hasGeneration(obj) && isNewGeneration(old, obj) {
 		obj.SetGeneration(old.GetGeneration() + 1)
 	}
-	if rs, ok := obj.(*appsv1.ReplicaSet); ok && !workload.SameTemplate(&rs.Spec.Template, &old.(*appsv1.ReplicaSet).Spec.Template) {
-		s.revisions.Delete(s.own, workload.Controller(rs))
-		s.models.Delete(s.own, kinds.KeyOf(rs))
+	if rs, ok := obj.(*appsv1.ReplicaSet); ok && !kube.SameTemplate(&rs.Spec.Template, &old.(*appsv1.ReplicaSet).Spec.Template) {
+		s.revisions.Delete(s.own, kube.Controller(rs))
+		s.models.Delete(s.own, kube.KeyOf(rs))
 	}
 	s.put(obj)
 	if obj.GetDeletionTimestamp() != nil {
@@ -215,7 +214,7 @@ func (s *Simulator) update(obj kinds.Object) (kinds.Object, error) {
 
 // prepare fills in what the API server, or a controller within moments, adds to a
 // written object. old is nil for a new one.
-func (s *Simulator) prepare(old, obj kinds.Object) {
+func (s *Simulator) prepare(old, obj kube.Object) {
 	switch o := obj.(type) {
 	case *corev1.Pod:
 		if old == nil {
@@ -263,12 +262,12 @@ func (s *Simulator) assignClusterIP(old, service *corev1.Service) {
 }
 
 // checkSize refuses at once what could only end at the limit on pods.
-func (s *Simulator) checkSize(old, obj kinds.Object) error {
+func (s *Simulator) checkSize(old, obj kube.Object) error {
 	most := s.opts.Limits.Pods
-	if replicas := workload.Replicas(obj); replicas != nil && int(ptr.Deref(*replicas, 1)) > most {
-		return limitf("%v asks for %d replicas, and the simulator holds at most %d pods", kinds.KeyOf(obj), **replicas, most)
+	if replicas := kube.Replicas(obj); replicas != nil && int(ptr.Deref(*replicas, 1)) > most {
+		return limitf("%v asks for %d replicas, and the simulator holds at most %d pods", kube.KeyOf(obj), **replicas, most)
 	}
-	if old == nil && kinds.Of(obj) == kinds.Pod && s.pods >= most {
+	if old == nil && kube.KindOf(obj) == kube.Pod && s.pods >= most {
 		return limitf("the simulator holds at most %d pods", most)
 	}
 	return nil

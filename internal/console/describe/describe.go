@@ -19,8 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -37,7 +37,7 @@ type page struct {
 }
 
 // Object describes obj and, if asked, its events.
-func Object(w io.Writer, s *sim.Simulator, obj kinds.Object, events bool) {
+func Object(w io.Writer, s *sim.Simulator, obj kube.Object, events bool) {
 	aligned := tabwriter.NewWriter(w, 0, 8, 2, ' ', 0)
 	defer aligned.Flush()
 	p := page{sim: s, w: aligned}
@@ -188,10 +188,10 @@ func stamp(t metav1.Time) string { return t.UTC().Format(time.RFC1123Z) }
 
 func (p page) age(t metav1.Time) string { return printers.Age(t, p.sim.Now()) }
 
-func (p page) events(obj kinds.Object) {
+func (p page) events(obj kube.Object) {
 	events := slices.DeleteFunc(slices.Clone(p.sim.Events()), func(e *corev1.Event) bool {
 		about := e.InvolvedObject
-		return about.Kind != kinds.Of(obj).Name || about.Name != obj.GetName() || about.Namespace != obj.GetNamespace() ||
+		return about.Kind != kube.KindOf(obj).Name || about.Name != obj.GetName() || about.Namespace != obj.GetNamespace() ||
 			about.UID != "" && about.UID != obj.GetUID()
 	})
 	if len(events) == 0 {

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // generic describes any kind field by field, as kubectl does a custom resource.
-func (p page) generic(obj kinds.Object) {
+func (p page) generic(obj kube.Object) {
 	p.identity(obj)
 	p.metadata(obj)
 	data := printers.Unstructured(obj)

@@ -10,8 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 func (p page) node(o *corev1.Node) {
@@ -66,13 +65,13 @@ func (p page) allocation(node *corev1.Node) {
 	}
 	share := func(list corev1.ResourceList, name corev1.ResourceName) string {
 		q, percent := list[name], 0.0
-		if whole := requests.Units(name, allocatable[name]); whole > 0 {
-			percent = float64(requests.Units(name, q)) / float64(whole) * 100
+		if whole := kube.Units(name, allocatable[name]); whole > 0 {
+			percent = float64(kube.Units(name, q)) / float64(whole) * 100
 		}
 		return fmt.Sprintf("%s (%d%%)", &q, int64(min(percent, 1e18)))
 	}
 	pods := slices.DeleteFunc(slices.Clone(p.sim.PodsOn(node.Name)), printers.Finished)
-	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return kinds.KeyOf(a).Compare(kinds.KeyOf(b)) })
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return kube.KeyOf(a).Compare(kube.KeyOf(b)) })
 	p.field("Non-terminated Pods", fmt.Sprintf("(%d in total)", len(pods)))
 	table := p.in()
 	table.row("Namespace", "Name", "", "CPU Requests", "CPU Limits", "Memory Requests", "Memory Limits", "Age")
@@ -118,8 +117,8 @@ func add(total, list corev1.ResourceList) {
 
 func limitsOf(pod *corev1.Pod) corev1.ResourceList {
 	limits := corev1.ResourceList{}
-	for _, name := range append([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}, requests.OtherNames(pod)...) {
-		q, set := requests.Containers(&pod.Spec, name, func(c *corev1.Container) corev1.ResourceList { return c.Resources.Limits })
+	for _, name := range append([]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory}, kube.OtherResources(pod)...) {
+		q, set := kube.OverContainers(&pod.Spec, name, func(c *corev1.Container) corev1.ResourceList { return c.Resources.Limits })
 		if pod.Spec.Resources != nil {
 			if whole, ok := pod.Spec.Resources.Limits[name]; ok {
 				q, set = whole, true

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 func (p page) priorityClass(o *schedulingv1.PriorityClass) {
@@ -105,7 +105,7 @@ func (p page) namespace(o *corev1.Namespace) {
 	p.metadata(o)
 	p.field("Status", o.Status.Phase)
 	p.row()
-	if quotas := p.sim.List(kinds.ResourceQuota.Name, o.Name); len(quotas) == 0 {
+	if quotas := p.sim.List(kube.ResourceQuota.Name, o.Name); len(quotas) == 0 {
 		p.row("No resource quota.")
 	} else {
 		p.row("Resource Quotas")
@@ -116,7 +116,7 @@ func (p page) namespace(o *corev1.Namespace) {
 		}
 	}
 	p.row()
-	if ranges := p.sim.List(kinds.LimitRange.Name, o.Name); len(ranges) == 0 {
+	if ranges := p.sim.List(kube.LimitRange.Name, o.Name); len(ranges) == 0 {
 		p.row("No LimitRange resource.")
 	} else {
 		p.row("Resource Limits")

@@ -12,8 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 func (p page) deployment(o *appsv1.Deployment) {
@@ -41,7 +40,7 @@ func (p page) deployment(o *appsv1.Deployment) {
 	for _, owned := range p.sim.Owned(o) {
 		if set, ok := owned.(*appsv1.ReplicaSet); ok {
 			text := fmt.Sprintf("%s (%d/%s replicas created)", set.Name, set.Status.Replicas, printers.Or(set.Spec.Replicas, "1"))
-			if workload.SameTemplate(&set.Spec.Template, &o.Spec.Template) {
+			if kube.SameTemplate(&set.Spec.Template, &o.Spec.Template) {
 				current = text
 			} else {
 				old = append(old, text)
@@ -52,7 +51,7 @@ func (p page) deployment(o *appsv1.Deployment) {
 	p.field("NewReplicaSet", current)
 }
 
-func (p page) podsStatus(owner kinds.Object) {
+func (p page) podsStatus(owner kube.Object) {
 	phases := map[corev1.PodPhase]int{}
 	for _, owned := range p.sim.Owned(owner) {
 		if pod, ok := owned.(*corev1.Pod); ok {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/podfit/podfit/internal/console/patch"
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // eachManifest declares the flags of a verb that takes only files, and returns what runs f on each object in them.
@@ -110,8 +110,8 @@ func apply(c *command) func([]string) error {
 }
 
 // applyChanges sends a strategic merge patch.
-func (c *command) applyChanges(live kinds.Object, changes patch.Object) (kinds.Object, error) {
-	merged, err := patch.Strategic(printers.Unstructured(live), changes, kinds.Of(live).Type())
+func (c *command) applyChanges(live kube.Object, changes patch.Object) (kube.Object, error) {
+	merged, err := patch.Strategic(printers.Unstructured(live), changes, kube.KindOf(live).Type())
 	if err != nil {
 		return nil, serverError(err)
 	}
@@ -145,7 +145,7 @@ func replace(c *command) func([]string) error {
 }
 
 // recreate deletes live and creates m. Unlike kubectl it first makes sure that m will be accepted, so that a refusal loses nothing.
-func (c *command) recreate(m manifest, live kinds.Object, how deletion, done string) error {
+func (c *command) recreate(m manifest, live kube.Object, how deletion, done string) error {
 	obj, err := c.decodeWhole(m)
 	if err == nil {
 		obj.SetResourceVersion("")
@@ -162,7 +162,7 @@ func (c *command) recreate(m manifest, live kinds.Object, how deletion, done str
 		c.report(obj, done)
 		return nil
 	}
-	if deleted := c.remove([]kinds.Object{live}, how); len(deleted) == 0 || !c.awaitDeletion(deleted, 0) {
+	if deleted := c.remove([]kube.Object{live}, how); len(deleted) == 0 || !c.awaitDeletion(deleted, 0) {
 		return nil
 	}
 	return c.createManifest(m, done)

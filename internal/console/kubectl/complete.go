@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // Complete lists what may stand in place of word after args, not yet narrowed to what begins with it.
@@ -20,7 +20,7 @@ func (cl *Client) Complete(args []string, word string) (candidates []string, isF
 	case "-f", "--filename", "--patch-file":
 		return nil, true
 	case "-n", "--namespace":
-		return cl.Names(kinds.Namespace, ""), false
+		return cl.Names(kube.Namespace, ""), false
 	case "-o", "--output":
 		return []string{"custom-columns=", "json", "jsonpath=", "name", "wide", "yaml"}, false
 	}
@@ -33,32 +33,32 @@ func (cl *Client) Complete(args []string, word string) (candidates []string, isF
 	case !known || name == "create":
 		return subcommands(name), false
 	case strings.HasPrefix(v.operands, "NODE"):
-		return cl.Names(kinds.Node, ""), false
+		return cl.Names(kube.Node, ""), false
 	case !strings.Contains(v.operands, "TYPE") && name != "taint":
 		return nil, false
 	case slashed:
-		for _, name := range cl.Names(kinds.Find(kindWord), c.namespace()) {
+		for _, name := range cl.Names(kube.FindKind(kindWord), c.namespace()) {
 			candidates = append(candidates, kindWord+"/"+name)
 		}
 		return candidates, false
 	case len(operands) > 0:
-		return slices.DeleteFunc(cl.Names(kinds.Find(operands[0]), c.namespace()), func(name string) bool { return slices.Contains(operands, name) }), false
+		return slices.DeleteFunc(cl.Names(kube.FindKind(operands[0]), c.namespace()), func(name string) bool { return slices.Contains(operands, name) }), false
 	case name == "taint":
-		return []string{kinds.Node.Plural}, false
+		return []string{kube.Node.Plural}, false
 	}
-	for _, kind := range kinds.All() {
+	for _, kind := range kube.Kinds() {
 		candidates = append(candidates, kind.Plural)
 	}
 	return candidates, false
 }
 
 // Names lists the names of a kind's objects in a namespace.
-func (cl *Client) Names(kind *kinds.Kind, namespace string) (names []string) {
+func (cl *Client) Names(kind *kube.Kind, namespace string) (names []string) {
 	if kind == nil {
 		return nil
 	}
 	for _, obj := range cl.Sim.List(kind.Name, kind.Key(namespace, "").Namespace) {
-		names = append(names, obj.(kinds.Object).GetName())
+		names = append(names, obj.(kube.Object).GetName())
 	}
 	return names
 }

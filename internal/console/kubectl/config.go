@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // contextName is the name of the one context that there is.
@@ -53,7 +53,7 @@ func version(c *command) func([]string) error {
 func apiResources(c *command) func([]string) error {
 	return c.plain(func() {
 		rows := [][]string{{"NAME", "SHORTNAMES", "APIVERSION", "NAMESPACED", "KIND"}}
-		for _, kind := range kinds.All() {
+		for _, kind := range kube.Kinds() {
 			rows = append(rows, []string{kind.Plural, strings.Join(kind.ShortNames, ","), kind.APIVersion(), strconv.FormatBool(kind.Namespaced), kind.Name})
 		}
 		printers.Rows(c.Stdout, rows)

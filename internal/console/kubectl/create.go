@@ -15,13 +15,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 // generator returns what runs "kubectl create TYPE NAME [-- COMMAND…]". kubectl begins a refusal with failure, if it is not empty.
-func (c *command) generator(failure string, build func(name string, command []string) (kinds.Object, error)) func([]string) error {
+func (c *command) generator(failure string, build func(name string, command []string) (kube.Object, error)) func([]string) error {
 	c.writeFlags()
 	return func(args []string) error {
 		names := len(args)
@@ -43,9 +42,9 @@ func (c *command) generator(failure string, build func(name string, command []st
 	}
 }
 
-func (c *command) createGenerated(obj kinds.Object, done string) error {
+func (c *command) createGenerated(obj kube.Object, done string) error {
 	// A manifest made by a dry run names its namespace only if the user did.
-	if kinds.Of(obj).Namespaced && (c.namespaceFlag != "" || c.dryRun.value != dryRunClient) {
+	if kube.KindOf(obj).Namespaced && (c.namespaceFlag != "" || c.dryRun.value != dryRunClient) {
 		obj.SetNamespace(c.namespace())
 	}
 	obj, err := c.create(obj)
@@ -60,7 +59,7 @@ func (c *command) createGenerated(obj kinds.Object, done string) error {
 }
 
 func createNamespace(c *command) func([]string) error {
-	return c.generator("", func(string, []string) (kinds.Object, error) { return &corev1.Namespace{}, nil })
+	return c.generator("", func(string, []string) (kube.Object, error) { return &corev1.Namespace{}, nil })
 }
 
 func createPriorityClass(c *command) func([]string) error {
@@ -69,14 +68,14 @@ func createPriorityClass(c *command) func([]string) error {
 	c.flags.BoolVar(&class.GlobalDefault, "global-default", false, "")
 	c.flags.StringVar(&class.Description, "description", "", "")
 	class.PreemptionPolicy = (*corev1.PreemptionPolicy)(c.flags.String("preemption-policy", string(corev1.PreemptLowerPriority), ""))
-	return c.generator("priorityclass", func(string, []string) (kinds.Object, error) { return class, nil })
+	return c.generator("priorityclass", func(string, []string) (kube.Object, error) { return class, nil })
 }
 
 var errNoImage = errors.New(`required flag(s) "image" not set`)
 
 func createDeployment(c *command) func([]string) error {
 	images, replicas, port := c.flags.StringSlice("image", nil, ""), c.flags.Int32P("replicas", "r", 1, ""), c.flags.Int32("port", -1, "")
-	return c.generator("deployment", func(name string, command []string) (kinds.Object, error) {
+	return c.generator("deployment", func(name string, command []string) (kube.Object, error) {
 		if len(*images) == 0 {
 			return nil, errNoImage
 		}
@@ -88,7 +87,7 @@ func createDeployment(c *command) func([]string) error {
 		for _, image := range *images {
 			container := strings.FieldsFunc(path.Base(image)+":app", func(r rune) bool { return r == ':' || r == '@' })[0]
 			if strings.ContainsAny(container, "_.") {
-				container = workload.Name(strings.NewReplacer("_", "-", ".", "-").Replace(container)+"-", image, 0)
+				container = kube.GeneratedName(strings.NewReplacer("_", "-", ".", "-").Replace(container)+"-", image, 0)
 			}
 			template.Spec.Containers = append(template.Spec.Containers, corev1.Container{Name: container, Image: image, Command: command})
 		}
@@ -104,7 +103,7 @@ func createDeployment(c *command) func([]string) error {
 
 func createJob(c *command) func([]string) error {
 	image := c.flags.String("image", "", "")
-	return c.generator("job", func(name string, command []string) (kinds.Object, error) {
+	return c.generator("job", func(name string, command []string) (kube.Object, error) {
 		if *image == "" {
 			return nil, errNoImage
 		}
@@ -119,7 +118,7 @@ func createJob(c *command) func([]string) error {
 
 func createBudget(c *command) func([]string) error {
 	selector, minAvailable, maxUnavailable := c.flags.String("selector", "", ""), c.flags.String("min-available", "", ""), c.flags.String("max-unavailable", "", "")
-	return c.generator("poddisruptionbudgets", func(string, []string) (obj kinds.Object, err error) {
+	return c.generator("poddisruptionbudgets", func(string, []string) (obj kube.Object, err error) {
 		budget, amount := &policyv1.PodDisruptionBudget{}, intstr.Parse(*minAvailable+*maxUnavailable)
 		switch {
 		case *selector == "":
@@ -140,7 +139,7 @@ func createBudget(c *command) func([]string) error {
 
 func createQuota(c *command) func([]string) error {
 	hard, scopes := c.flags.String("hard", "", ""), c.flags.StringSlice("scopes", nil, "")
-	return c.generator("quota", func(string, []string) (obj kinds.Object, err error) {
+	return c.generator("quota", func(string, []string) (obj kube.Object, err error) {
 		quota := &corev1.ResourceQuota{}
 		for _, scope := range *scopes {
 			quota.Spec.Scopes = append(quota.Spec.Scopes, corev1.ResourceQuotaScope(scope))
@@ -188,7 +187,7 @@ func expose(c *command) func([]string) error {
 			case *appsv1.ReplicaSet:
 				selector = o.Spec.Selector.MatchLabels
 			default:
-				return fmt.Errorf("cannot expose a %s", kinds.Of(obj).GVK().GroupKind())
+				return fmt.Errorf("cannot expose a %s", kube.KindOf(obj).GVK().GroupKind())
 			}
 			c.fail(c.createGenerated(&corev1.Service{
 				ObjectMeta: metav1.ObjectMeta{Name: cmp.Or(*name, obj.GetName()), Labels: obj.GetLabels()},

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A deletion is how objects are to be deleted.
@@ -69,7 +69,7 @@ func deleteObjects(c *command) func([]string) error {
 		if c.namespaceFlag != "" && slices.ContainsFunc(queries, func(q query) bool { return !q.kind.Namespaced }) {
 			c.warnf("deleting cluster-scoped resources, not scoped to the provided namespace")
 		}
-		var objects []kinds.Object
+		var objects []kube.Object
 		for _, q := range queries {
 			errs := len(c.errs)
 			if objects = append(objects, c.fetch([]query{q})...); q.source != "" && len(c.errs) > errs {
@@ -88,11 +88,11 @@ func deleteObjects(c *command) func([]string) error {
 }
 
 // remove deletes objects, all at the same instant, and returns those that it could.
-func (c *command) remove(objects []kinds.Object, how deletion) (deleted []kinds.Object) {
+func (c *command) remove(objects []kube.Object, how deletion) (deleted []kube.Object) {
 	server := c.server()
 	if c.fail(server.Batch(func() error {
 		for _, obj := range objects {
-			err := server.Delete(kinds.Of(obj).Name, obj.GetNamespace(), obj.GetName(), how.options())
+			err := server.Delete(kube.KindOf(obj).Name, obj.GetNamespace(), obj.GetName(), how.options())
 			if apierrors.IsNotFound(err) || !c.fail(err) { // not found: it went with an earlier one
 				deleted = append(deleted, obj)
 			}
@@ -114,14 +114,14 @@ func (c *command) remove(objects []kinds.Object, how deletion) (deleted []kinds.
 		case c.output.Format == "name":
 			fmt.Fprintln(c.Stdout, printers.Name(obj))
 		default:
-			fmt.Fprintf(c.Stdout, "%s %q %s%s\n", kinds.Of(obj).Qualified(), obj.GetName(), done, c.dryRunNote())
+			fmt.Fprintf(c.Stdout, "%s %q %s%s\n", kube.KindOf(obj).Qualified(), obj.GetName(), done, c.dryRunNote())
 		}
 	}
 	return deleted
 }
 
 // awaitDeletion runs the clock until the objects have gone, and reports whether they did.
-func (c *command) awaitDeletion(objects []kinds.Object, timeout time.Duration) bool {
+func (c *command) awaitDeletion(objects []kube.Object, timeout time.Duration) bool {
 	deadline := c.deadline(timeout)
 	for _, obj := range objects {
 		for c.current(obj) != nil {
@@ -131,7 +131,7 @@ func (c *command) awaitDeletion(objects []kinds.Object, timeout time.Duration) b
 			if deadline.IsZero() {
 				c.fail(fmt.Errorf("%s is still Terminating, and %w; use --wait=false or --force", printers.Name(obj), errForever))
 			} else {
-				c.fail(timedOut(kinds.Of(obj), obj.GetName()))
+				c.fail(timedOut(kube.KindOf(obj), obj.GetName()))
 			}
 			return false
 		}

@@ -14,7 +14,7 @@ import (
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 type drainer struct {
@@ -63,7 +63,7 @@ func drain(c *command) func([]string) error {
 func (d drainer) judge(pod *corev1.Pod) (evict bool, warning, obstacle string) {
 	owner := metav1.GetControllerOf(pod)
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	daemon := owner != nil && owner.Kind == kinds.DaemonSet.Name
+	daemon := owner != nil && owner.Kind == kube.DaemonSet.Name
 	local := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	switch {
 	case mirror || !d.pods.Matches(labels.Set(pod.Labels)):
@@ -99,7 +99,7 @@ func (r *reasons) add(reason string, pod *corev1.Pod) {
 func (d drainer) drain(node string) (errs []error) {
 	var victims []*corev1.Pod
 	var warnings, obstacles reasons
-	for _, pod := range slices.SortedFunc(slices.Values(d.Sim.PodsOn(node)), func(a, b *corev1.Pod) int { return kinds.KeyOf(a).Compare(kinds.KeyOf(b)) }) {
+	for _, pod := range slices.SortedFunc(slices.Values(d.Sim.PodsOn(node)), func(a, b *corev1.Pod) int { return kube.KeyOf(a).Compare(kube.KeyOf(b)) }) {
 		evict, warning, obstacle := d.judge(pod)
 		warnings.add(warning, pod)
 		obstacles.add(obstacle, pod)
@@ -201,7 +201,7 @@ func (d drainer) evict(pod *corev1.Pod, expired bool) error {
 	case d.current(pod) == nil:
 		return nil
 	case d.noEviction:
-		return d.Sim.Delete(kinds.Pod.Name, pod.Namespace, pod.Name, options)
+		return d.Sim.Delete(kube.Pod.Name, pod.Namespace, pod.Name, options)
 	}
 	return d.Sim.Evict(pod.Namespace, pod.Name, options)
 }

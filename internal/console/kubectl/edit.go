@@ -12,7 +12,7 @@ import (
 
 	"github.com/podfit/podfit/internal/console/patch"
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 const editHeader = `# Edit the object below and save it. Lines that begin with '#' are ignored, and an
@@ -37,7 +37,7 @@ func edit(c *command) func([]string) error {
 }
 
 // editObject reopens the editor until the server accepts the change or the user leaves the file as it is.
-func (c *command) editObject(obj kinds.Object) error {
+func (c *command) editObject(obj kube.Object) error {
 	const maxRounds = 20 // an editor that is a script might never give up
 	original := printers.Unstructured(obj)
 	delete(member(original, "metadata"), "managedFields")
@@ -91,7 +91,7 @@ func (c *command) openEditor(file string, text []byte) ([]byte, error) {
 }
 
 // saveEdit sends only what the user changed, since the object may have moved on meanwhile.
-func (c *command) saveEdit(live kinds.Object, original patch.Object, text []byte) error {
+func (c *command) saveEdit(live kube.Object, original patch.Object, text []byte) error {
 	documents, err := parseDocuments(text)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (c *command) saveEdit(live kinds.Object, original patch.Object, text []byte
 	if !ok || len(documents) != 1 {
 		return errors.New("the file must hold one object")
 	}
-	obj, err := c.applyChanges(live, patch.ThreeWay(original, edited, original, kinds.Of(live).Type()))
+	obj, err := c.applyChanges(live, patch.ThreeWay(original, edited, original, kube.KindOf(live).Type()))
 	if err == nil {
 		c.report(obj, "edited")
 	}

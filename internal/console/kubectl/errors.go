@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A hinted error is followed by a line that says what the console supports, which is less than kubectl does.
@@ -21,7 +21,7 @@ type hinted struct {
 
 func unknownKind(err error) error {
 	var names []string
-	for _, kind := range kinds.All() {
+	for _, kind := range kube.Kinds() {
 		names = append(names, kind.Plural)
 	}
 	slices.Sort(names)

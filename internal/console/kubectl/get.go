@@ -13,7 +13,7 @@ import (
 
 	"github.com/podfit/podfit/internal/console/describe"
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -80,7 +80,7 @@ func (c *command) noneFound(what string, queries []query) {
 }
 
 // printEach prints objects as a watch does: never wrapped in a List.
-func (c *command) printEach(objects []kinds.Object) error {
+func (c *command) printEach(objects []kube.Object) error {
 	if c.printer.IsTable() {
 		return c.printer.List(objects)
 	}
@@ -93,22 +93,22 @@ func (c *command) printEach(objects []kinds.Object) error {
 }
 
 // watch shows the initial objects and then each change, running the clock until the timeout or until nothing more is due.
-func (c *command) watch(q query, initial []kinds.Object, timeout time.Duration, show func([]kinds.Object) error) error {
+func (c *command) watch(q query, initial []kube.Object, timeout time.Duration, show func([]kube.Object) error) error {
 	matches, err := c.matcher(q)
 	if err != nil {
 		return err
 	}
 	err = show(initial)
-	seen := map[kinds.Key]bool{} // so that an object is shown once more as it leaves the selection
+	seen := map[kube.Key]bool{} // so that an object is shown once more as it leaves the selection
 	for _, obj := range initial {
-		seen[kinds.KeyOf(obj)] = true
+		seen[kube.KeyOf(obj)] = true
 	}
 	stop := c.Sim.Watch(func(change sim.Change) {
-		obj, key := change.Object.(kinds.Object), kinds.KeyOf(change.Object)
+		obj, key := change.Object.(kube.Object), kube.KeyOf(change.Object)
 		if selected := matches(obj); err == nil && (selected || seen[key]) {
 			seen[key] = selected
 			c.printer.Now = func() time.Time { return change.Time }
-			err = show([]kinds.Object{obj})
+			err = show([]kube.Object{obj})
 		}
 	})
 	defer stop()
@@ -141,7 +141,7 @@ func describeObjects(c *command) func([]string) error {
 		objects := c.fetch(queries)
 		if len(args) == 2 && len(queries) == 1 && len(c.errs) == 1 && apierrors.IsNotFound(c.errs[0]) {
 			all, _ := c.find(query{kind: queries[0].kind, namespace: queries[0].namespace})
-			objects = slices.DeleteFunc(all, func(obj kinds.Object) bool { return !strings.HasPrefix(obj.GetName(), args[1]) })
+			objects = slices.DeleteFunc(all, func(obj kube.Object) bool { return !strings.HasPrefix(obj.GetName(), args[1]) })
 			if len(objects) > 0 {
 				c.errs = nil
 			}
@@ -179,18 +179,18 @@ func events(c *command) func([]string) error {
 			}
 			c.selection.fields = "involvedObject.kind=" + subject[0].kind.Name + ",involvedObject.name=" + subject[0].name
 		}
-		queries, _ := c.parseQueries([]string{kinds.Event.Plural})
+		queries, _ := c.parseQueries([]string{kube.Event.Plural})
 		objects := c.fetch(queries)
-		slices.SortStableFunc(objects, func(a, b kinds.Object) int {
+		slices.SortStableFunc(objects, func(a, b kube.Object) int {
 			_, x, _ := printers.EventSpan(a.(*corev1.Event))
 			_, y, _ := printers.EventSpan(b.(*corev1.Event))
 			return x.Compare(y.Time)
 		})
-		unwanted := func(obj kinds.Object) bool {
+		unwanted := func(obj kube.Object) bool {
 			return len(*types) > 0 && !slices.ContainsFunc(*types, func(t string) bool { return strings.EqualFold(t, obj.(*corev1.Event).Type) })
 		}
 		c.printer.WithNamespace = c.selection.allNamespaces
-		show := func(objects []kinds.Object) error {
+		show := func(objects []kube.Object) error {
 			if objects = slices.DeleteFunc(objects, unwanted); !c.printer.IsTable() {
 				return c.printer.List(objects)
 			}

@@ -20,13 +20,13 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/podfit/podfit/internal/console/patch"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A manifest is one object of a file, as it was written.
 type manifest struct {
 	source          string
-	kind            *kinds.Kind
+	kind            *kube.Kind
 	namespace, name string
 	data            patch.Object
 }
@@ -121,7 +121,7 @@ func (c *command) identify(source string, document any) (all []manifest) {
 		return all
 	}
 	metadata := member(data, "metadata")
-	m := manifest{source, kinds.For(schema.FromAPIVersionAndKind(apiVersion, kindName)), text(metadata, "namespace"), text(metadata, "name"), data}
+	m := manifest{source, kube.KindFor(schema.FromAPIVersionAndKind(apiVersion, kindName)), text(metadata, "namespace"), text(metadata, "name"), data}
 	switch {
 	case m.kind == nil:
 		c.fail(unknownKind(fmt.Errorf("resource mapping not found for name: %q namespace: %q from %q: no matches for kind %q in version %q\nensure CRDs are installed first",
@@ -189,7 +189,7 @@ func (c *command) validationFlag() {
 }
 
 // decode turns data into a typed object, treating unknown fields as --validate says; without that flag they are warnings.
-func (c *command) decode(kind *kinds.Kind, data patch.Object) (kinds.Object, error) {
+func (c *command) decode(kind *kube.Kind, data patch.Object) (kube.Object, error) {
 	if err := checkQuantities(data, false); err != nil {
 		return nil, err
 	}
@@ -220,7 +220,7 @@ func (c *command) decode(kind *kinds.Kind, data patch.Object) (kinds.Object, err
 }
 
 // decodeWhole is decode for an object that is sent whole rather than patched.
-func (c *command) decodeWhole(m manifest) (kinds.Object, error) {
+func (c *command) decodeWhole(m manifest) (kube.Object, error) {
 	obj, err := c.decode(m.kind, m.data)
 	if err != nil {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf(`%s in version "v1" cannot be handled as a %[1]s: %v`, m.kind.Name, err))

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // keyChanges are the arguments of label or annotate.
@@ -20,7 +20,7 @@ type keyChanges struct {
 }
 
 // changeKeys declares the flags that label and annotate share, and returns what runs them.
-func (c *command) changeKeys(what string, read func(kinds.Object) map[string]string, change func(kinds.Object, keyChanges) (string, error)) func([]string) error {
+func (c *command) changeKeys(what string, read func(kube.Object) map[string]string, change func(kube.Object, keyChanges) (string, error)) func([]string) error {
 	c.selectionFlags("selector", "field-selector", "all", "all-namespaces")
 	c.writeFlags()
 	overwrite, list := c.flags.Bool("overwrite", false, ""), c.flags.Bool("list", false, "")
@@ -48,7 +48,7 @@ func (c *command) changeKeys(what string, read func(kinds.Object) map[string]str
 		case len(specs) == 0 && !*list:
 			return fmt.Errorf("at least one %s update is required", what)
 		}
-		c.modify(c.selected(resources), func(obj kinds.Object) (string, error) {
+		c.modify(c.selected(resources), func(obj kube.Object) (string, error) {
 			done, err := change(obj, changes)
 			if !*list || err != nil {
 				return done, err
@@ -79,7 +79,7 @@ func (k keyChanges) apply(old map[string]string) (changed map[string]string, tak
 }
 
 func label(c *command) func([]string) error {
-	return c.changeKeys("label", kinds.Object.GetLabels, func(obj kinds.Object, changes keyChanges) (string, error) {
+	return c.changeKeys("label", kube.Object.GetLabels, func(obj kube.Object, changes keyChanges) (string, error) {
 		old := obj.GetLabels()
 		labels, taken := changes.apply(old)
 		if taken != nil {
@@ -101,7 +101,7 @@ func label(c *command) func([]string) error {
 }
 
 func annotate(c *command) func([]string) error {
-	return c.changeKeys("annotation", kinds.Object.GetAnnotations, func(obj kinds.Object, changes keyChanges) (string, error) {
+	return c.changeKeys("annotation", kube.Object.GetAnnotations, func(obj kube.Object, changes keyChanges) (string, error) {
 		annotations, taken := changes.apply(obj.GetAnnotations())
 		if taken != nil {
 			return "", errors.New("--overwrite is false but found the following declared annotation(s): " + strings.Join(taken, "; "))

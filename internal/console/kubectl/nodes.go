@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -36,7 +36,7 @@ func taint(c *command) func([]string) error {
 			changes = append(changes, change)
 		}
 		switch word, _, named := strings.Cut(resources[0], "/"); {
-		case kinds.Find(word) != kinds.Node:
+		case kube.FindKind(word) != kube.Node:
 			return fmt.Errorf("invalid resource type %s, only node types are supported", word)
 		case len(resources) == 1 && !named && !c.selection.all && c.selection.labels == "":
 			return errors.New("at least one resource name must be specified since 'all' parameter is not set")
@@ -56,21 +56,21 @@ func taint(c *command) func([]string) error {
 	}
 }
 
-func (c *command) modifyNodes(objects []kinds.Object, change func(*corev1.Node) (string, error)) {
-	c.modify(objects, func(obj kinds.Object) (string, error) {
+func (c *command) modifyNodes(objects []kube.Object, change func(*corev1.Node) (string, error)) {
+	c.modify(objects, func(obj kube.Object) (string, error) {
 		node, ok := obj.(*corev1.Node)
 		if !ok {
-			return "", fmt.Errorf("invalid resource type %s, only node types are supported", kinds.Of(obj).Plural)
+			return "", fmt.Errorf("invalid resource type %s, only node types are supported", kube.KindOf(obj).Plural)
 		}
 		return change(node)
 	})
 }
 
 // nodeFlags declares the flags of cordon, uncordon and drain, and returns what finds the nodes.
-func (c *command) nodeFlags() func(args []string) []kinds.Object {
+func (c *command) nodeFlags() func(args []string) []kube.Object {
 	c.flags.StringVarP(&c.selection.labels, "selector", "l", "", "")
 	c.choose(&c.dryRun, "dry-run", dryRunClient, "none", dryRunClient, dryRunServer)
-	return func(args []string) []kinds.Object {
+	return func(args []string) []kube.Object {
 		switch {
 		case len(args) == 0 && c.selection.labels == "":
 			c.fail(c.usagef("USAGE: %s NODE [flags]", c.verb))
@@ -79,7 +79,7 @@ func (c *command) nodeFlags() func(args []string) []kinds.Object {
 			c.fail(c.usagef("cannot specify both a node name and a --selector option"))
 			return nil
 		case len(args) == 0 || !strings.Contains(args[0], "/"):
-			args = append([]string{kinds.Node.Plural}, args...)
+			args = append([]string{kube.Node.Plural}, args...)
 		}
 		if nodes := c.selected(args); c.errs == nil {
 			return nodes
@@ -96,7 +96,7 @@ func cordon(c *command) func([]string) error {
 	}
 }
 
-func (c *command) setCordon(nodes []kinds.Object, cordoned bool) {
+func (c *command) setCordon(nodes []kube.Object, cordoned bool) {
 	done := "cordoned"
 	if !cordoned {
 		done = "uncordoned"

@@ -16,7 +16,7 @@ import (
 
 	"github.com/podfit/podfit/internal/console/patch"
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 func patchObjects(c *command) func([]string) error {
@@ -51,8 +51,8 @@ func patchObjects(c *command) func([]string) error {
 	}
 }
 
-func (c *command) patchObject(live kinds.Object, patchType string, changes []byte, status bool) error {
-	if status && kinds.Of(live) != kinds.Node {
+func (c *command) patchObject(live kube.Object, patchType string, changes []byte, status bool) error {
+	if status && kube.KindOf(live) != kube.Node {
 		return errors.New("only a node's status can be patched: the simulator writes all others")
 	}
 	data, err := patched(live, patchType, changes)
@@ -80,7 +80,7 @@ func (c *command) patchObject(live kinds.Object, patchType string, changes []byt
 }
 
 // patched returns obj's data after a JSON, merge or strategic patch.
-func patched(obj kinds.Object, patchType string, changes []byte) (data patch.Object, err error) {
+func patched(obj kube.Object, patchType string, changes []byte) (data patch.Object, err error) {
 	before := printers.Unstructured(obj)
 	encoded, _ := json.Marshal(before) // it was decoded from JSON
 	if patchType == "json" {
@@ -102,7 +102,7 @@ func patched(obj kinds.Object, patchType string, changes []byte) (data patch.Obj
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	if patchType == "strategic" {
-		data, err = patch.Strategic(before, object, kinds.Of(obj).Type())
+		data, err = patch.Strategic(before, object, kube.KindOf(obj).Type())
 	} else {
 		data = patch.Merge(before, object)
 	}
@@ -118,8 +118,8 @@ func serverError(err error) error {
 }
 
 // updateTo updates live to the result of a patch.
-func (c *command) updateTo(live kinds.Object, data patch.Object) (kinds.Object, error) {
-	obj, err := c.decode(kinds.Of(live), data)
+func (c *command) updateTo(live kube.Object, data patch.Object) (kube.Object, error) {
+	obj, err := c.decode(kube.KindOf(live), data)
 	if err != nil {
 		encoded, _ := json.Marshal(data) // it was decoded from JSON
 		return nil, apierrors.NewInvalid(metav1.SchemeGroupVersion.WithKind("").GroupKind(), "",

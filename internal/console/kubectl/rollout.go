@@ -17,8 +17,7 @@ import (
 
 	"github.com/podfit/podfit/internal/console/describe"
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 const (
@@ -28,7 +27,7 @@ const (
 )
 
 // rolling returns the selected objects, and records an error for any that is not of a kind that rolls out.
-func (c *command) rolling(args []string) []kinds.Object {
+func (c *command) rolling(args []string) []kube.Object {
 	if len(args) == 0 && len(c.selection.files) == 0 {
 		c.fail(errors.New("required resource not specified"))
 		return nil
@@ -38,14 +37,14 @@ func (c *command) rolling(args []string) []kinds.Object {
 	if len(objects) == 0 && c.errs == nil {
 		c.noneFound("resources", nil)
 	}
-	return slices.DeleteFunc(objects, func(obj kinds.Object) bool {
-		kind := kinds.Of(obj)
-		return kind != kinds.Deployment && kind != kinds.DaemonSet && kind != kinds.StatefulSet &&
+	return slices.DeleteFunc(objects, func(obj kube.Object) bool {
+		kind := kube.KindOf(obj)
+		return kind != kube.Deployment && kind != kube.DaemonSet && kind != kube.StatefulSet &&
 			c.fail(fmt.Errorf("%s %q has no rollouts; deployments, daemonsets and statefulsets do", kind.GroupResource(), obj.GetName()))
 	})
 }
 
-func isPaused(obj kinds.Object) bool {
+func isPaused(obj kube.Object) bool {
 	deployment, ok := obj.(*appsv1.Deployment)
 	return ok && deployment.Spec.Paused
 }
@@ -54,11 +53,11 @@ func rolloutRestart(c *command) func([]string) error {
 	c.selectionFlags("selector")
 	c.writeFlags()
 	return func(args []string) error {
-		c.modify(c.rolling(args), func(obj kinds.Object) (string, error) {
+		c.modify(c.rolling(args), func(obj kube.Object) (string, error) {
 			if isPaused(obj) {
 				return "", fmt.Errorf("deployments.apps %q can't restart paused deployment (run rollout resume first)", obj.GetName())
 			}
-			template, _ := workload.Template(obj)
+			template, _ := kube.Template(obj)
 			// kubectl refuses two restarts within a second, which takes no effort on a clock that stands still.
 			at := c.Now().UTC()
 			if last, err := time.Parse(time.RFC3339, template.Annotations[restartedAnnotation]); err == nil && at.Sub(last) < time.Second {
@@ -77,7 +76,7 @@ func rolloutPause(c *command) func([]string) error {
 	c.writeFlags()
 	return func(args []string) error {
 		pause := c.verb == "rollout pause"
-		c.modify(c.rolling(args), func(obj kinds.Object) (string, error) {
+		c.modify(c.rolling(args), func(obj kube.Object) (string, error) {
 			deployment, ok := obj.(*appsv1.Deployment)
 			problem := ""
 			switch {
@@ -89,7 +88,7 @@ func rolloutPause(c *command) func([]string) error {
 				deployment.Spec.Paused = pause
 				return map[bool]string{true: "paused", false: "resumed"}[pause], nil
 			}
-			return "", fmt.Errorf("%s %q %s", kinds.Of(obj).GroupResource(), obj.GetName(), problem)
+			return "", fmt.Errorf("%s %q %s", kube.KindOf(obj).GroupResource(), obj.GetName(), problem)
 		})
 		return nil
 	}
@@ -102,7 +101,7 @@ type revision struct {
 }
 
 // revisions returns a workload's history, oldest first.
-func (c *command) revisions(obj kinds.Object) (history []revision) {
+func (c *command) revisions(obj kube.Object) (history []revision) {
 	for _, owned := range c.Sim.Owned(obj) {
 		switch o := owned.(type) {
 		case *appsv1.ReplicaSet:
@@ -154,7 +153,7 @@ func rolloutUndo(c *command) func([]string) error {
 	c.writeFlags()
 	wanted := c.flags.Int64("to-revision", 0, "")
 	return func(args []string) error {
-		c.modify(c.rolling(args), func(obj kinds.Object) (string, error) {
+		c.modify(c.rolling(args), func(obj kube.Object) (string, error) {
 			history := c.revisions(obj)
 			i := len(history) - 2
 			if *wanted != 0 {
@@ -163,16 +162,16 @@ func rolloutUndo(c *command) func([]string) error {
 			switch {
 			case i < 0 && *wanted != 0:
 				return "", fmt.Errorf("unable to find specified revision %d in history", *wanted)
-			case i < 0 && kinds.Of(obj) == kinds.Deployment:
+			case i < 0 && kube.KindOf(obj) == kube.Deployment:
 				return "", fmt.Errorf("no rollout history found for deployment %q", obj.GetName())
 			case i < 0:
 				return "", errors.New("no last revision to roll back to")
 			case isPaused(obj):
 				return "", errors.New("you cannot rollback a paused deployment; resume it first with 'kubectl rollout resume' and try again")
 			}
-			template, _ := workload.Template(obj)
+			template, _ := kube.Template(obj)
 			old := history[i]
-			if workload.SameTemplate(template, old.template) {
+			if kube.SameTemplate(template, old.template) {
 				return fmt.Sprintf("skipped rollback (current template already matches revision %d)", old.number), nil
 			}
 			*template = *old.template
@@ -217,7 +216,7 @@ func rolloutStatus(c *command) func([]string) error {
 }
 
 // progress words the state of a rollout.
-func progress(obj kinds.Object) (status string, done bool, err error) {
+func progress(obj kube.Object) (status string, done bool, err error) {
 	switch o := obj.(type) {
 	case *appsv1.Deployment:
 		return deploymentProgress(o)

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // podFlags are the flags of kubectl run.
@@ -50,7 +50,7 @@ func runPod(c *command) func([]string) error {
 		if err != nil {
 			return errors.New("Invalid JSON Patch") //nolint:staticcheck // kubectl's words
 		}
-		obj, err := c.decode(kinds.Pod, data)
+		obj, err := c.decode(kube.Pod, data)
 		if err != nil {
 			return err
 		}

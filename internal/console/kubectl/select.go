@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // selection holds the flags that pick objects.
@@ -50,20 +50,20 @@ func (c *command) selectionFlags(names ...string) {
 
 // A query asks for one object or, without a name, for all of a kind that the selectors match.
 type query struct {
-	kind            *kinds.Kind
+	kind            *kube.Kind
 	namespace, name string
 	source          string // the file that named it
 }
 
 // categoryAll is what "kubectl get all" lists.
-var categoryAll = []*kinds.Kind{
-	kinds.Pod, kinds.ReplicationController, kinds.Service, kinds.DaemonSet, kinds.Deployment,
-	kinds.ReplicaSet, kinds.StatefulSet, kinds.CronJob, kinds.Job,
+var categoryAll = []*kube.Kind{
+	kube.Pod, kube.ReplicationController, kube.Service, kube.DaemonSet, kube.Deployment,
+	kube.ReplicaSet, kube.StatefulSet, kube.CronJob, kube.Job,
 }
 
-func findKinds(list string) (found []*kinds.Kind, err error) {
+func findKinds(list string) (found []*kube.Kind, err error) {
 	for word := range strings.SplitSeq(list, ",") {
-		switch kind := kinds.Find(word); {
+		switch kind := kube.FindKind(word); {
 		case word == "all":
 			found = append(found, categoryAll...)
 		case kind == nil:
@@ -152,7 +152,7 @@ func (c *command) parseQueries(args []string) (queries []query, err error) {
 }
 
 // fetch returns the objects that the queries find, and records an error for each one that is missing.
-func (c *command) fetch(queries []query) (objects []kinds.Object) {
+func (c *command) fetch(queries []query) (objects []kube.Object) {
 	for _, q := range queries {
 		found, err := c.find(q)
 		if !apierrors.IsNotFound(err) || !c.selection.ignoreNotFound {
@@ -164,23 +164,23 @@ func (c *command) fetch(queries []query) (objects []kinds.Object) {
 }
 
 // selected returns the objects that args and the flags pick.
-func (c *command) selected(args []string) []kinds.Object {
+func (c *command) selected(args []string) []kube.Object {
 	queries, err := c.queries(args)
 	c.fail(err)
 	return c.fetch(queries)
 }
 
-func (c *command) find(q query) (objects []kinds.Object, err error) {
+func (c *command) find(q query) (objects []kube.Object, err error) {
 	if !q.kind.Namespaced {
 		q.namespace = ""
 	}
 	if q.name != "" {
 		obj, err := c.Sim.Get(q.kind.Name, q.namespace, q.name)
 		if err == nil {
-			return []kinds.Object{obj.(kinds.Object)}, nil
+			return []kube.Object{obj.(kube.Object)}, nil
 		}
 		if q.namespace != "" && c.verb == "get" {
-			if _, missing := c.Sim.Get(kinds.Namespace.Name, "", q.namespace); missing != nil {
+			if _, missing := c.Sim.Get(kube.Namespace.Name, "", q.namespace); missing != nil {
 				return nil, missing
 			}
 		}
@@ -191,7 +191,7 @@ func (c *command) find(q query) (objects []kinds.Object, err error) {
 		return nil, err
 	}
 	for _, obj := range c.Sim.List(q.kind.Name, q.namespace) {
-		if obj := obj.(kinds.Object); matches(obj) {
+		if obj := obj.(kube.Object); matches(obj) {
 			objects = append(objects, obj)
 		}
 	}
@@ -199,16 +199,16 @@ func (c *command) find(q query) (objects []kinds.Object, err error) {
 }
 
 // current returns obj as it is now, or nil if it has gone or a namesake has replaced it.
-func (c *command) current(obj kinds.Object) kinds.Object {
-	found, err := c.Sim.Get(kinds.Of(obj).Name, obj.GetNamespace(), obj.GetName())
-	if err != nil || found.(kinds.Object).GetUID() != obj.GetUID() {
+func (c *command) current(obj kube.Object) kube.Object {
+	found, err := c.Sim.Get(kube.KindOf(obj).Name, obj.GetNamespace(), obj.GetName())
+	if err != nil || found.(kube.Object).GetUID() != obj.GetUID() {
 		return nil
 	}
-	return found.(kinds.Object)
+	return found.(kube.Object)
 }
 
 // matcher returns the test of whether an object answers q and the selectors.
-func (c *command) matcher(q query) (func(kinds.Object) bool, error) {
+func (c *command) matcher(q query) (func(kube.Object) bool, error) {
 	s := c.selection
 	refuse := func(err error) error {
 		return apierrors.NewBadRequest(fmt.Sprintf("Unable to find %q that match label selector %q, field selector %q: %v",
@@ -232,14 +232,14 @@ func (c *command) matcher(q query) (func(kinds.Object) bool, error) {
 			return nil, refuse(fmt.Errorf(`%q is not a known field selector: only "metadata.name", "metadata.namespace"`, r.Field))
 		}
 	}
-	return func(obj kinds.Object) bool {
-		return kinds.Of(obj) == q.kind && (q.name == "" || q.name == obj.GetName()) &&
+	return func(obj kube.Object) bool {
+		return kube.KindOf(obj) == q.kind && (q.name == "" || q.name == obj.GetName()) &&
 			(!q.kind.Namespaced || q.namespace == "" || q.namespace == obj.GetNamespace()) &&
 			byLabel.Matches(labels.Set(obj.GetLabels())) && (byField.Empty() || byField.Matches(selectableFields(obj)))
 	}, nil
 }
 
-func selectableFields(obj kinds.Object) fields.Set {
+func selectableFields(obj kube.Object) fields.Set {
 	set := fields.Set{}
 	switch o := obj.(type) {
 	case *corev1.Pod:

@@ -8,10 +8,10 @@ import (
 
 	"github.com/podfit/podfit/internal/console/patch"
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
-func timedOut(kind *kinds.Kind, name string) error {
+func timedOut(kind *kube.Kind, name string) error {
 	return fmt.Errorf("timed out waiting for the condition on %s/%s", kind.Plural, name)
 }
 
@@ -54,7 +54,7 @@ func wait(c *command) func([]string) error {
 				if ok {
 					c.report(obj, "condition met")
 				} else if err == nil && !c.Wait(deadline) {
-					err = timedOut(kinds.Of(obj), obj.GetName())
+					err = timedOut(kube.KindOf(obj), obj.GetName())
 				}
 				if c.fail(err) || ok {
 					break
@@ -66,24 +66,24 @@ func wait(c *command) func([]string) error {
 }
 
 // parseCondition returns the test of --for. An object that has gone is nil.
-func parseCondition(condition string) (func(kinds.Object) (bool, error), error) {
+func parseCondition(condition string) (func(kube.Object) (bool, error), error) {
 	kind, rest, _ := strings.Cut(condition, "=")
 	switch {
 	case condition == "delete", condition == "create":
-		return func(obj kinds.Object) (bool, error) { return (obj == nil) == (condition == "delete"), nil }, nil
+		return func(obj kube.Object) (bool, error) { return (obj == nil) == (condition == "delete"), nil }, nil
 	case kind == "condition" && rest != "":
 		name, status, ok := strings.Cut(rest, "=")
 		if !ok {
 			status = "true"
 		}
-		return func(obj kinds.Object) (bool, error) { return obj != nil && hasCondition(obj, name, status), nil }, nil
+		return func(obj kube.Object) (bool, error) { return obj != nil && hasCondition(obj, name, status), nil }, nil
 	case kind == "jsonpath":
 		return parsePathCondition(rest)
 	}
 	return nil, hinted{fmt.Errorf("unrecognized condition: %q", condition), "conditions", []string{"condition=NAME[=VALUE]", "jsonpath={PATH}[=VALUE]", "create", "delete"}}
 }
 
-func hasCondition(obj kinds.Object, name, status string) bool {
+func hasCondition(obj kube.Object, name, status string) bool {
 	conditions, _ := member(printers.Unstructured(obj), "status")["conditions"].([]any)
 	for _, condition := range conditions {
 		if condition, _ := condition.(patch.Object); strings.EqualFold(text(condition, "type"), name) {
@@ -93,7 +93,7 @@ func hasCondition(obj kinds.Object, name, status string) bool {
 	return false
 }
 
-func parsePathCondition(spec string) (func(kinds.Object) (bool, error), error) {
+func parsePathCondition(spec string) (func(kube.Object) (bool, error), error) {
 	// The value follows the first = that is outside any filter.
 	end := strings.LastIndexAny(spec, "}]") + 1
 	tail, want, hasValue := strings.Cut(spec[end:], "=")
@@ -104,7 +104,7 @@ func parsePathCondition(spec string) (func(kinds.Object) (bool, error), error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(obj kinds.Object) (bool, error) {
+	return func(obj kube.Object) (bool, error) {
 		if obj == nil {
 			return false, nil
 		}

@@ -15,8 +15,7 @@ import (
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 func scale(c *command) func([]string) error {
@@ -38,8 +37,8 @@ func scale(c *command) func([]string) error {
 			}
 			return errors.New(text)
 		}
-		c.modify(objects, func(obj kinds.Object) (string, error) {
-			field := workload.Replicas(obj)
+		c.modify(objects, func(obj kube.Object) (string, error) {
+			field := kube.Replicas(obj)
 			if field == nil {
 				return "", &apierrors.StatusError{ErrStatus: metav1.Status{Reason: metav1.StatusReasonNotFound, Message: "the server could not find the requested resource"}}
 			}
@@ -56,11 +55,11 @@ func scale(c *command) func([]string) error {
 
 // modifyContainers changes the containers of pods and workloads, and reports those that end up different.
 func (c *command) modifyContainers(args []string, done string, change func([]*corev1.Container) error) {
-	c.modify(c.selected(args), func(obj kinds.Object) (string, error) {
+	c.modify(c.selected(args), func(obj kube.Object) (string, error) {
 		var spec *corev1.PodSpec
 		if pod, ok := obj.(*corev1.Pod); ok {
 			spec = &pod.Spec
-		} else if template, _ := workload.Template(obj); template != nil {
+		} else if template, _ := kube.Template(obj); template != nil {
 			spec = &template.Spec
 		} else {
 			return "", fmt.Errorf("%s the object is not a pod or does not have a pod template", printers.Name(obj))

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/console/printers"
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -34,7 +34,7 @@ func (c *command) server() *sim.Simulator {
 	return c.Sim
 }
 
-func (c *command) send(obj kinds.Object, call func(*sim.Simulator, runtime.Object) (runtime.Object, error)) (kinds.Object, error) {
+func (c *command) send(obj kube.Object, call func(*sim.Simulator, runtime.Object) (runtime.Object, error)) (kube.Object, error) {
 	if c.dryRun.value == dryRunClient {
 		return obj, nil
 	}
@@ -42,24 +42,24 @@ func (c *command) send(obj kinds.Object, call func(*sim.Simulator, runtime.Objec
 	if err != nil {
 		return nil, err
 	}
-	return answer.(kinds.Object), nil
+	return answer.(kube.Object), nil
 }
 
-func (c *command) create(obj kinds.Object) (kinds.Object, error) {
+func (c *command) create(obj kube.Object) (kube.Object, error) {
 	return c.send(obj, (*sim.Simulator).Create)
 }
 
-func (c *command) update(obj kinds.Object) (kinds.Object, error) {
+func (c *command) update(obj kube.Object) (kube.Object, error) {
 	return c.send(obj, (*sim.Simulator).Update)
 }
 
 // modify updates each object to what change makes of a copy of it, and reports the word that change returns, if any.
-func (c *command) modify(objects []kinds.Object, change func(kinds.Object) (done string, err error)) {
+func (c *command) modify(objects []kube.Object, change func(kube.Object) (done string, err error)) {
 	for _, obj := range objects {
 		if obj = c.current(obj); obj == nil { // the change to an earlier object removed it
 			continue
 		}
-		changed := obj.DeepCopyObject().(kinds.Object)
+		changed := obj.DeepCopyObject().(kube.Object)
 		done, err := change(changed)
 		if err == nil && !equality.Semantic.DeepEqual(obj, changed) {
 			changed, err = c.update(changed)
@@ -71,7 +71,7 @@ func (c *command) modify(objects []kinds.Object, change func(kinds.Object) (done
 }
 
 // report prints "pod/web created", or the object in the format of -o.
-func (c *command) report(obj kinds.Object, done string) {
+func (c *command) report(obj kube.Object, done string) {
 	if c.printer.IsTable() {
 		fmt.Fprintln(c.Stdout, printers.Name(obj), done+c.dryRunNote())
 	} else {

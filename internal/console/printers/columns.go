@@ -19,13 +19,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A row takes an object's cells, each with its header, in the API server's order.
 type row struct {
 	now       time.Time
-	object    kinds.Object
+	object    kube.Object
 	name      string
 	add, wide func(header string, value any)
 }

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // EventSpan returns when an event was first and last seen and how often, in whichever of the two APIs' fields it says so.
@@ -54,7 +54,7 @@ func (r row) event(o *corev1.Event) {
 }
 
 // Events prints the table of `kubectl events`, which is not that of `kubectl get events`.
-func (p *Printer) Events(events []kinds.Object) {
+func (p *Printer) Events(events []kube.Object) {
 	var rows [][]string
 	add := func(cells ...string) {
 		if !p.WithNamespace {

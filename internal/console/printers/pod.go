@@ -8,13 +8,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podfit/podfit/internal/requests"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 func (r row) pod(o *corev1.Pod) {
 	total, counted := len(o.Spec.Containers), slices.Clone(o.Status.ContainerStatuses)
 	for i := range o.Spec.InitContainers {
-		if requests.IsSidecar(&o.Spec.InitContainers[i]) {
+		if kube.IsSidecar(&o.Spec.InitContainers[i]) {
 			if total++; i < len(o.Status.InitContainerStatuses) {
 				counted = append(counted, o.Status.InitContainerStatuses[i])
 			}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/podfit/podfit/internal/kinds"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // Options are the flags that shape output.
@@ -35,7 +35,7 @@ type Printer struct {
 	path    *Path    // for jsonpath
 	columns []column // for custom-columns
 	grid    grid
-	kind    *kinds.Kind // of the table under way
+	kind    *kube.Kind // of the table under way
 	printed bool
 }
 
@@ -91,21 +91,21 @@ func parseColumns(spec string) (columns []column, err error) {
 func (p *Printer) IsTable() bool { return p.format == "" || p.format == "wide" }
 
 // Unstructured returns a fresh copy of obj as decoded JSON.
-func Unstructured(obj kinds.Object) map[string]any {
+func Unstructured(obj kube.Object) map[string]any {
 	data, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
 	if err != nil {
 		panic(err) // every API type converts
 	}
-	kind := kinds.Of(obj)
+	kind := kube.KindOf(obj)
 	data["apiVersion"], data["kind"] = kind.APIVersion(), kind.Name
 	return data
 }
 
 // Name returns "pod/web" or "deployment.apps/web".
-func Name(obj kinds.Object) string { return kinds.Of(obj).Qualified() + "/" + obj.GetName() }
+func Name(obj kube.Object) string { return kube.KindOf(obj).Qualified() + "/" + obj.GetName() }
 
 // List prints objects as one list.
-func (p *Printer) List(objects []kinds.Object) error {
+func (p *Printer) List(objects []kube.Object) error {
 	switch p.format {
 	case "", "wide":
 		p.table(objects)
@@ -126,20 +126,20 @@ func (p *Printer) List(objects []kinds.Object) error {
 }
 
 // Object prints an object by itself.
-func (p *Printer) Object(obj kinds.Object) error {
+func (p *Printer) Object(obj kube.Object) error {
 	if p.IsTable() || p.columns != nil || p.format == "name" {
-		return p.List([]kinds.Object{obj})
+		return p.List([]kube.Object{obj})
 	}
 	return p.document(p.data(obj))
 }
 
 // Typed is Object for what kubectl holds as a Go struct, whose JSON keeps the order of the fields.
-func (p *Printer) Typed(obj kinds.Object) error {
+func (p *Printer) Typed(obj kube.Object) error {
 	if p.format != "json" {
 		return p.Object(obj)
 	}
-	obj = obj.DeepCopyObject().(kinds.Object)
-	obj.GetObjectKind().SetGroupVersionKind(kinds.Of(obj).GVK())
+	obj = obj.DeepCopyObject().(kube.Object)
+	obj.GetObjectKind().SetGroupVersionKind(kube.KindOf(obj).GVK())
 	out, err := indented(obj)
 	if err == nil {
 		_, err = p.w.Write(out)
@@ -147,7 +147,7 @@ func (p *Printer) Typed(obj kinds.Object) error {
 	return err
 }
 
-func (p *Printer) data(obj kinds.Object) map[string]any {
+func (p *Printer) data(obj kube.Object) map[string]any {
 	data := Unstructured(obj)
 	if metadata, ok := data["metadata"].(map[string]any); ok && !p.ManagedFields {
 		delete(metadata, "managedFields")
@@ -190,7 +190,7 @@ func indented(data any) ([]byte, error) {
 	return append(out, '\n'), err
 }
 
-func (p *Printer) customColumns(objects []kinds.Object) error {
+func (p *Printer) customColumns(objects []kube.Object) error {
 	var rows [][]string
 	if !p.NoHeaders && !p.printed {
 		var headers []string

@@ -6,20 +6,20 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 // ErrNoField says that no object has the field to sort by.
 var ErrNoField = errors.New("couldn't find any field")
 
 // Sort orders objects as --sort-by does. Those that lack the field come first.
-func Sort(objects []kinds.Object, field string) error {
+func Sort(objects []kube.Object, field string) error {
 	path, err := ParseField(field)
 	if err != nil || len(objects) < 2 {
 		return err
 	}
-	keys := make(map[kinds.Object]any, len(objects))
+	keys := make(map[kube.Object]any, len(objects))
 	for _, obj := range objects {
 		values, err := path.Find(Unstructured(obj))
 		if err != nil {
@@ -34,7 +34,7 @@ func Sort(objects []kinds.Object, field string) error {
 	}
 	// kubectl's own algorithm leaves ties as it does. Events tie all the time here, so theirs keep their order.
 	order := sort.Slice
-	if kinds.Of(objects[0]) == kinds.Event {
+	if kube.KindOf(objects[0]) == kube.Event {
 		order = sort.SliceStable
 	}
 	order(objects, func(i, j int) bool { return compareKeys(keys[objects[i]], keys[objects[j]]) < 0 })

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 const (
@@ -53,10 +53,10 @@ func (g *grid) write(w io.Writer, rows [][]string) {
 func Rows(w io.Writer, rows [][]string) { new(grid).write(w, rows) }
 
 // table prints one table for each run of objects of a kind.
-func (p *Printer) table(objects []kinds.Object) {
+func (p *Printer) table(objects []kube.Object) {
 	var rows [][]string
 	for _, obj := range objects {
-		kind := kinds.Of(obj)
+		kind := kube.KindOf(obj)
 		var headers, values []string
 		add := func(header string, value any) {
 			headers, values = append(headers, header), append(values, fmt.Sprint(value))

@@ -7,10 +7,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/podfit/podfit/internal/load"
 	"github.com/podfit/podfit/internal/report"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 // inputParams stand for the flags that every command has.

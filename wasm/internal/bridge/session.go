@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/console"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/load"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/sim"
 	"github.com/podfit/podfit/wasm/internal/playground"
 )
@@ -119,7 +119,7 @@ type listParams struct {
 }
 
 func list(s *console.Session, p listParams) ([]runtime.Object, error) {
-	kind := kinds.Find(p.Kind)
+	kind := kube.FindKind(p.Kind)
 	if kind == nil {
 		return nil, fmt.Errorf("unknown kind %q; kubectl api-resources lists those of a session", p.Kind)
 	}

@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/report"
-	"github.com/podfit/podfit/internal/workload"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/advise"
@@ -113,7 +113,7 @@ func (p *Playground) choose(q DecisionQuery) *corev1.Pod {
 	if pod := p.find(q.Pod); pod != nil {
 		return pod
 	}
-	placed := slices.DeleteFunc(p.session.Sim().Pods(), func(pod *corev1.Pod) bool { return !workload.Active(pod) })
+	placed := slices.DeleteFunc(p.session.Sim().Pods(), func(pod *corev1.Pod) bool { return !kube.Active(pod) })
 	pending := p.pending()
 	inWorkload := func(pod *corev1.Pod) bool { return p.workloadOf(pod) == q.Workload }
 	if q.Workload != "" && slices.ContainsFunc(placed, inWorkload) {

@@ -7,8 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 )
@@ -199,7 +198,7 @@ func (p *Playground) drawPod(cluster *schedule.Cluster, of *corev1.Pod) pod {
 
 func stateOf(pod *corev1.Pod) string {
 	switch {
-	case workload.Finished(pod):
+	case kube.Finished(pod):
 		return string(pod.Status.Phase)
 	case pod.DeletionTimestamp != nil:
 		return "Terminating"
@@ -216,11 +215,11 @@ func stateOf(pod *corev1.Pod) string {
 func podName(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
 
 // lineage returns the object's key, then its controller's, and so on up.
-func (p *Playground) lineage(obj kinds.Object) []kinds.Key {
-	keys := []kinds.Key{kinds.KeyOf(obj)}
+func (p *Playground) lineage(obj kube.Object) []kube.Key {
+	keys := []kube.Key{kube.KeyOf(obj)}
 	for {
-		owner := workload.Controller(obj)
-		if owner == (kinds.Key{}) || owner.Kind == kinds.Node.Name || slices.Contains(keys, owner) {
+		owner := kube.Controller(obj)
+		if owner == (kube.Key{}) || owner.Kind == kube.Node.Name || slices.Contains(keys, owner) {
 			return keys
 		}
 		keys = append(keys, owner)
@@ -228,7 +227,7 @@ func (p *Playground) lineage(obj kinds.Object) []kinds.Key {
 		if err != nil {
 			return keys
 		}
-		obj = found.(kinds.Object)
+		obj = found.(kube.Object)
 	}
 }
 
@@ -255,7 +254,7 @@ func (p *Playground) events() (events []event) {
 			At: p.seconds(e.LastTimestamp.Time), Warning: e.Type == corev1.EventTypeWarning, Reason: e.Reason,
 			Object: strings.ToLower(about.Kind) + "/" + about.Name, Message: e.Message, Count: e.Count,
 		}
-		if about.Kind == kinds.Pod.Name && p.session.Sim().Pod(about.Namespace, about.Name) != nil {
+		if about.Kind == kube.Pod.Name && p.session.Sim().Pod(about.Namespace, about.Name) != nil {
 			drawn.Pod = about.Namespace + "/" + about.Name
 		}
 		events = append(events, drawn)

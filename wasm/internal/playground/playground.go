@@ -15,9 +15,9 @@ import (
 
 	"github.com/podfit/podfit/examples/lessons"
 	"github.com/podfit/podfit/internal/console"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/load"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -134,8 +134,8 @@ func (p *Playground) seconds(t time.Time) float64 { return max(0, t.Sub(p.start)
 // objects returns all that the cluster holds, but for events.
 func (p *Playground) objects() []runtime.Object {
 	var objects []runtime.Object
-	for _, kind := range kinds.All() {
-		if kind != kinds.Event {
+	for _, kind := range kube.Kinds() {
+		if kind != kube.Event {
 			objects = append(objects, p.session.Sim().List(kind.Name, "")...)
 		}
 	}

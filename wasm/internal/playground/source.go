@@ -12,10 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/load"
-	"github.com/podfit/podfit/internal/workload"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/config"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 )
 
@@ -84,15 +83,15 @@ func (p *Playground) Locate(place Place) (Location, error) {
 	if err != nil {
 		return Location{}, err
 	}
-	lineage, live := p.lineage(obj.(kinds.Object)), fieldOf(obj, place.Path)
+	lineage, live := p.lineage(obj.(kube.Object)), fieldOf(obj, place.Path)
 	for _, f := range append(p.readFiles(), &file{objects: p.origin.input.Documents}) {
 		for _, written := range slices.Backward(f.objects) {
-			depth := slices.Index(lineage, kinds.KeyOf(written.Value))
-			if depth < 0 || depth > 0 && kinds.Exported(written.Value.(kinds.Object)) {
+			depth := slices.Index(lineage, kube.KeyOf(written.Value))
+			if depth < 0 || depth > 0 && kube.Exported(written.Value.(kube.Object)) {
 				continue
 			}
 			at := place.Path
-			if _, template := workload.Template(written.Value); depth > 0 && at != "" {
+			if _, template := kube.Template(written.Value); depth > 0 && at != "" {
 				at = template + "." + at
 			}
 			if value := fieldOf(written.Value, at); at == "" || value != nil && within(value, live) {
@@ -173,7 +172,7 @@ func (p *Playground) Export(struct{}) (string, error) {
 	for _, obj := range objects {
 		text, err := yaml.Marshal(obj)
 		if err != nil {
-			return "", fmt.Errorf("%v: %w", kinds.KeyOf(obj), err)
+			return "", fmt.Errorf("%v: %w", kube.KeyOf(obj), err)
 		}
 		all.WriteString("---\n")
 		all.Write(text)

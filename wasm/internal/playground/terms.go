@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/kinds"
-	"github.com/podfit/podfit/internal/words"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/taints"
 )
@@ -317,7 +317,7 @@ func (j judgement) containerPlace(field string, has func(corev1.Container) bool)
 	return j.inPod("spec.%s[%d].%s", list, max(i, 0), field)
 }
 
-func placeIn(obj kinds.Object, path string) Place {
-	key := kinds.KeyOf(obj)
+func placeIn(obj kube.Object, path string) Place {
+	key := kube.KeyOf(obj)
 	return Place{key.Kind, key.Namespace, key.Name, path}
 }

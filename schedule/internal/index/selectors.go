@@ -1,0 +1,100 @@
+package index
+
+import (
+	"math"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/schedule/internal/cow"
+)
+
+// A label is a pod label within a namespace. An empty namespace or key stands for any.
+type label struct {
+	namespace, key, value string
+}
+
+// rarest returns the In requirement whose values have the fewest entries, or nil if there is no In.
+// Whatever matches the requirements has one of that one's labels.
+func rarest[V comparable](g *Groups[label, V], namespace string, requirements []affinity.Requirement) (best *affinity.Requirement, size int) {
+	size = math.MaxInt
+	for i := range requirements {
+		r := &requirements[i]
+		if r.Operator != corev1.NodeSelectorOpIn {
+			continue
+		}
+		n := 0
+		for _, value := range r.Values {
+			n += g.At(label{namespace, r.Key, value}).Len()
+		}
+		if n < size {
+			best, size = r, n
+		}
+	}
+	return best, size
+}
+
+// Selectors finds, among many things that select pods, the few that may select a given pod.
+// Each is filed under a label that all its pods must have.
+type Selectors[V comparable] struct {
+	filed Groups[label, V]
+}
+
+// Put files v, or unfiles it given the same arguments. With no namespaces it may select in any.
+func (s *Selectors[V]) Put(o cow.Owner, v V, namespaces []string, selector affinity.Selector, member bool) {
+	if selector.None {
+		return
+	}
+	if len(namespaces) == 0 {
+		namespaces = []string{""}
+	}
+	for i, namespace := range namespaces {
+		if repeats(namespaces, i) {
+			continue
+		}
+		anchor, _ := rarest(&s.filed, namespace, selector.Requirements)
+		if anchor == nil {
+			s.filed.Put(o, label{namespace: namespace}, v, member)
+			continue
+		}
+		for j := range selector.Requirements {
+			// The rarest may since have become another, so unfiling tries them all.
+			if r := &selector.Requirements[j]; r == anchor || !member {
+				for _, value := range r.Values {
+					s.filed.Put(o, label{namespace, r.Key, value}, v, member)
+				}
+			}
+		}
+	}
+}
+
+// Empty reports whether nothing is filed.
+func (s *Selectors[V]) Empty() bool { return s.filed.Len() == 0 }
+
+// Candidates appends to list, once each and in no order, all that select such a pod, and some that do not.
+func (s *Selectors[V]) Candidates(list []V, namespace string, labels map[string]string) []V {
+	if s.Empty() {
+		return list
+	}
+	visit := func(key, value string) {
+		list = s.filed.At(label{namespace, key, value}).AppendKeys(list)
+		list = s.filed.At(label{"", key, value}).AppendKeys(list)
+	}
+	visit("", "")
+	for key, value := range labels {
+		if key != "" {
+			visit(key, value)
+		}
+	}
+	return list
+}
+
+// repeats reports whether list[i] came earlier in the list too.
+func repeats(list []string, i int) bool {
+	for _, s := range list[:i] {
+		if s == list[i] {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,101 @@
+package workload
+
+import (
+	"iter"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/podfit/podfit/internal/kube"
+)
+
+// BudgetStatus computes the four counts of a budget's status. pods must include
+// all that the budget selects, and only pods of its namespace; get returns a
+// workload, or nil.
+//
+// A percentage or maxUnavailable refers to the replicas of the pods' controllers.
+// A pod without a controller adds none, and one whose controller cannot be scaled
+// (a DaemonSet, a Job) makes the budget allow nothing, both as in a cluster. A
+// controller that get does not find is taken to want the active pods that it has.
+func BudgetStatus(budget *policyv1.PodDisruptionBudget, pods iter.Seq[*corev1.Pod], get func(kube.Key) runtime.Object) policyv1.PodDisruptionBudgetStatus {
+	var (
+		status   = policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation}
+		selector = kube.Selector(budget)
+		selected int32
+		active   = map[kube.Key]int32{}
+	)
+	for pod := range pods {
+		if !selector.Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		selected++
+		var counts int32
+		if kube.Active(pod) {
+			counts = 1
+			if kube.Ready(pod) {
+				status.CurrentHealthy++
+			}
+		}
+		if owner := kube.Controller(pod); owner != (kube.Key{}) {
+			active[owner] += counts
+		}
+	}
+
+	least, most := budget.Spec.MinAvailable, budget.Spec.MaxUnavailable
+	switch {
+	case most == nil && least == nil:
+		return status
+	case most == nil && least.Type == intstr.Int:
+		status.ExpectedPods, status.DesiredHealthy = selected, least.IntVal
+	default:
+		scale, scalable := totalScale(active, get)
+		if !scalable {
+			return policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation}
+		}
+		status.ExpectedPods = scale
+		if most != nil {
+			status.DesiredHealthy = max(0, scale-share(most, scale))
+		} else {
+			status.DesiredHealthy = share(least, scale)
+		}
+	}
+	if status.ExpectedPods > 0 {
+		status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
+	}
+	return status
+}
+
+// share resolves a count or percentage, rounding up.
+func share(v *intstr.IntOrString, total int32) int32 {
+	n, _ := intstr.GetScaledValueFromIntOrPercent(v, int(total), true) // malformed is 0
+	return int32(n)
+}
+
+// totalScale adds up the replicas of the controllers. A Deployment counts once, in place of its ReplicaSets.
+func totalScale(active map[kube.Key]int32, get func(kube.Key) runtime.Object) (total int32, scalable bool) {
+	scales := map[kube.Key]int32{}
+	for key, pods := range active {
+		if key.Kind == kube.DaemonSet.Name || key.Kind == kube.Job.Name || key.Kind == kube.Node.Name {
+			return 0, false
+		}
+		owner := get(key)
+		if rs, ok := owner.(*appsv1.ReplicaSet); ok {
+			if d, ok := get(kube.Controller(rs)).(*appsv1.Deployment); ok {
+				key, owner = kube.Controller(rs), d
+			}
+		}
+		scales[key] = pods
+		if replicas := kube.Replicas(owner); replicas != nil {
+			scales[key] = ptr.Deref(*replicas, 1)
+		}
+	}
+	for _, n := range scales {
+		total += n
+	}
+	return total, true
+}

@@ -1,0 +1,74 @@
+package workload
+
+import (
+	"cmp"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/taints"
+)
+
+// A Daemon is a DaemonSet prepared for being asked about many nodes.
+type Daemon struct {
+	pod   *corev1.Pod // not yet pinned
+	rules affinity.NodeRules
+	valid bool
+}
+
+// NewDaemon prepares a DaemonSet. One whose node affinity does not compile wants no node.
+func NewDaemon(set *appsv1.DaemonSet) *Daemon {
+	pod := Pod(set, &set.Spec.Template)
+	pod.Labels = with(pod.Labels, appsv1.ControllerRevisionHashLabelKey, kube.TemplateHash(&set.Spec.Template, 0))
+	pod.Labels["pod-template-generation"] = strconv.FormatInt(max(1, set.Generation), 10)
+	pod.Spec.Tolerations = taints.WithDaemon(pod.Spec.Tolerations, pod.Spec.HostNetwork)
+	rules, err := affinity.ForNodes(pod)
+	return &Daemon{pod: pod, rules: rules, valid: err == nil}
+}
+
+// Revision returns the controller-revision-hash label of the daemon's pods.
+func (d *Daemon) Revision() string { return d.pod.Labels[appsv1.ControllerRevisionHashLabelKey] }
+
+// Wants reports whether the controller starts a pod on the node, and whether it
+// keeps one that is there: a NoSchedule taint stops only the first.
+func (d *Daemon) Wants(node *corev1.Node) (start, keep bool) {
+	if !d.valid || cmp.Or(d.pod.Spec.NodeName, node.Name) != node.Name || !d.rules.Match(node) {
+		return false, false
+	}
+	untolerated := taints.Untolerated(d.pod.Spec.Tolerations, node.Spec.Taints)
+	for _, taint := range untolerated {
+		if taint.Effect == corev1.TaintEffectNoExecute {
+			return false, false
+		}
+	}
+	return len(untolerated) == 0, true
+}
+
+// Pod returns the daemon's unnamed pod for a node: its required node affinity names that node alone.
+func (d *Daemon) Pod(nodeName string) *corev1.Pod {
+	pod := d.pod.DeepCopy()
+	pod.Spec.Affinity = cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})
+	a := pod.Spec.Affinity
+	a.NodeAffinity = cmp.Or(a.NodeAffinity, &corev1.NodeAffinity{})
+	a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+		MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{nodeName}}},
+	}}}
+	return pod
+}
+
+// DaemonNode returns the node that a DaemonSet's pod is on or is pinned to, or "".
+func DaemonNode(pod *corev1.Pod) string {
+	if pod.Spec.NodeName != "" {
+		return pod.Spec.NodeName
+	}
+	if rules, err := affinity.ForNodes(pod); err == nil {
+		if names, _ := rules.Names(); len(names) == 1 {
+			return names[0]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,128 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/manifest"
+	"github.com/podfit/podfit/taints"
+)
+
+// PoolExample shows the syntax of [Options.NodePools].
+const PoolExample = "count=6,cpu=4,memory=16Gi,zones=a/b/c"
+
+// maxPoolNodes is twenty times the largest cluster that Kubernetes supports.
+const maxPoolNodes = 100_000
+
+// A pool is a number of like nodes, dealt out over zones.
+type pool struct {
+	name  string
+	count int
+	zones []string
+	model *corev1.Node
+}
+
+func poolSources(specs []string) (sources []Source, problems manifest.Problems) {
+	var names []string
+	for i, spec := range specs {
+		source := Source{Name: "--nodes " + spec}
+		p, err := parsePool(spec, "pool"+strconv.Itoa(i+1))
+		if err == nil && slices.Contains(names, p.name) {
+			err = fmt.Errorf("another pool is named %s", p.name)
+		}
+		if err != nil {
+			problems = append(problems, source.problems(err)...)
+			continue
+		}
+		for n := range p.count {
+			source.objects = append(source.objects, p.node(n))
+		}
+		names, sources = append(names, p.name), append(sources, source)
+	}
+	return sources, problems
+}
+
+func parsePool(spec, name string) (*pool, error) {
+	p := &pool{name: name, count: 1, model: kube.Node.New().(*corev1.Node)}
+	p.model.Labels = map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
+	p.model.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
+	resources := corev1.ResourceList{
+		corev1.ResourcePods:             resource.MustParse("110"),
+		corev1.ResourceEphemeralStorage: resource.MustParse("100Gi"),
+	}
+	p.model.Status.Allocatable, p.model.Status.Capacity = resources, resources
+	for setting := range strings.SplitSeq(spec, ",") {
+		key, value, ok := strings.Cut(strings.TrimSpace(setting), "=")
+		if !ok {
+			return nil, fmt.Errorf("%q is not key=value; write a pool like %s", setting, PoolExample)
+		}
+		if err := p.set(key, value); err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	if resources.Cpu().IsZero() || resources.Memory().IsZero() {
+		return nil, errors.New("a pool needs cpu and memory, as in " + PoolExample)
+	}
+	// One node for each zone shows all that admission could refuse, without repeating it for every node.
+	for n := range max(len(p.zones), 1) {
+		if _, err := (admit.Admitter{}).Create(p.node(n)); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func (p *pool) set(key, value string) (err error) {
+	switch {
+	case key == "name":
+		p.name = value
+	case key == "count":
+		if p.count, err = strconv.Atoi(value); err != nil || p.count < 0 || p.count > maxPoolNodes {
+			return fmt.Errorf("%q is not a whole number from 0 to %d", value, maxPoolNodes)
+		}
+	case key == "zones":
+		p.zones = strings.Split(value, "/")
+	case key == "label":
+		label, labelValue, _ := strings.Cut(value, "=")
+		p.model.Labels[label] = labelValue
+	case key == "taint":
+		taint, err := taints.Parse(value)
+		p.model.Spec.Taints = append(p.model.Spec.Taints, taint)
+		return err
+	case slices.Contains(poolResources, key), strings.Contains(key, "/"), strings.HasPrefix(key, corev1.ResourceHugePagesPrefix):
+		p.model.Status.Allocatable[corev1.ResourceName(key)], err = words.ParseQuantity(value)
+		return err
+	default:
+		known := slices.Concat([]string{"name", "count", "zones", "label", "taint"}, poolResources)
+		if nearest := words.Nearest(key, known...); nearest != "" && len(key) > len("gpu") {
+			return fmt.Errorf("unknown setting; did you mean %s?", nearest)
+		}
+		return fmt.Errorf("unknown setting; use %s, or a resource such as nvidia.com/gpu", strings.Join(known, ", "))
+	}
+	return nil
+}
+
+var poolResources = []string{"cpu", "memory", "pods", "ephemeral-storage"}
+
+// node returns the pool's nth node, counting from 0.
+func (p *pool) node(n int) runtime.Object {
+	node := *p.model
+	node.Name = fmt.Sprintf("%s-%0*d", p.name, len(strconv.Itoa(p.count)), n+1)
+	node.Labels = maps.Clone(node.Labels)
+	node.Labels[corev1.LabelHostname] = node.Name
+	if len(p.zones) > 0 {
+		node.Labels[corev1.LabelTopologyZone] = p.zones[n%len(p.zones)]
+	}
+	return &node
+}
