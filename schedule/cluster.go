@@ -47,7 +47,7 @@ func NewCluster(objects ...runtime.Object) (*Cluster, error) {
 // malformed, Add reports all that are and changes nothing.
 //
 // It keeps Nodes, Pods, Namespaces, Services, ReplicationControllers, ReplicaSets, StatefulSets,
-// PodDisruptionBudgets, PersistentVolumes and their claims, StorageClasses, CSINodes,
+// DaemonSets, PodDisruptionBudgets, PersistentVolumes and their claims, StorageClasses, CSINodes,
 // CSIDrivers, CSIStorageCapacities and VolumeAttachments, and ignores other kinds. A pod
 // without a nodeName waits in the [Cluster.Queue]; a Succeeded or Failed one is dropped.
 // An empty namespace means "default".
@@ -61,7 +61,8 @@ func (c *Cluster) Add(objects ...runtime.Object) error { return c.store.Add(obje
 func (c *Cluster) Remove(objects ...runtime.Object) { c.store.Remove(objects...) }
 
 // Commit carries a decision out at once, without checking that the pod still fits. For a placed pod it
-// removes the victims, binds the claims, and adds a copy of the pod that is bound to its node.
+// removes the victims, binds the claims, provisioning a volume for each that takes none, and adds a copy of the
+// pod that is bound to its node. Budgets count that pod as healthy, and the victims no longer.
 // Nominations that the decision ends are cleared. If it fails, nothing has changed.
 func (c *Cluster) Commit(d *Decision) error { return c.store.Commit(d) }
 

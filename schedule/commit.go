@@ -2,16 +2,16 @@ package schedule
 
 import (
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/volumes"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 func (c *store) Commit(d *Decision) error {
@@ -26,9 +26,11 @@ func (c *store) Commit(d *Decision) error {
 	}
 	node, err := c.idOf(d.Node)
 	if err != nil {
-		return fmt.Errorf("Pod %s: %w", podName(d.Pod), err)
+		return kube.ErrorIn(d.Pod, err)
 	}
-	var changed []runtime.Object
+	target := c.node(node).Object()
+	bound := c.rules.Bound(d.Pod, target)
+	changed := c.budgetsAfter(bound, d.Victims)
 	if d.Outcome == Preempts {
 		for p := range c.pods.nominated.At(d.Node).All() {
 			if p.rank.Priority < priority.Of(d.Pod) {
@@ -38,11 +40,17 @@ func (c *store) Commit(d *Decision) error {
 	}
 	for _, b := range d.Bindings {
 		if b.Claim == nil {
-			return fmt.Errorf("Pod %s: a binding has no claim", podName(d.Pod))
+			return kube.ErrorIn(d.Pod, errors.New("a binding has no claim"))
 		}
-		changed = append(changed, b.objects(d.Node)...)
+		if b.Volume == nil {
+			b.Volume = volumes.Provision(b.Claim, c.objects.classOf(b.Claim), target)
+			b.Claim = new(*b.Claim)
+			b.Claim.Annotations = labels.Merge(b.Claim.Annotations, labels.Set{volumes.SelectedNode: d.Node})
+		}
+		claim, volume := volumes.Bind(b.Claim, b.Volume)
+		changed = append(changed, claim, volume)
 	}
-	if err := c.Add(append(changed, c.boundCopy(d.Pod, c.node(node).Object()))...); err != nil {
+	if err := c.Add(append(changed, bound)...); err != nil {
 		return err
 	}
 	for _, victim := range d.Victims {
@@ -61,97 +69,32 @@ func withoutNomination(pod *corev1.Pod) []runtime.Object {
 	return []runtime.Object{&cleared}
 }
 
-// boundCopy shares with the pod all that binding leaves alone.
-func (c *store) boundCopy(pod *corev1.Pod, node *corev1.Node) *corev1.Pod {
-	bound := *pod
-	bound.Spec.NodeName, bound.Status.NominatedNodeName = node.Name, ""
-	if c.rules.TopologyLabelsOnBind {
-		bound.Labels = maps.Clone(pod.Labels)
-		for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
-			if value, ok := node.Labels[key]; ok {
-				metav1.SetMetaDataLabel(&bound.ObjectMeta, key, value)
+// budgetsAfter returns the budgets that change when the pod is bound and the victims go.
+func (c *store) budgetsAfter(bound *corev1.Pod, victims []*corev1.Pod) (budgets []runtime.Object) {
+	if c.objects.budgets.Empty() {
+		return nil
+	}
+	changes := map[*record]int32{}
+	count := func(pod *corev1.Pod, sign int32) {
+		if pod == nil || !workload.Healthy(pod) {
+			return
+		}
+		for _, r := range c.objects.budgets.Candidates(nil, namespaceOrDefault(pod.Namespace), pod.Labels) {
+			_, writtenOff := lookup[*policyv1.PodDisruptionBudget](r).Status.DisruptedPods[pod.Name]
+			if !writtenOff && r.selector.Match(pod.Labels) {
+				changes[r] += sign
 			}
 		}
 	}
-	return &bound
-}
-
-// objects returns the claim, and its volume if it has one, as they are once the binding is made.
-func (b Binding) objects(node string) []runtime.Object {
-	claim := b.Claim.DeepCopy()
-	if b.Volume == nil {
-		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volumes.SelectedNode, node)
-		return []runtime.Object{claim}
-	}
-	volume := b.Volume.DeepCopy()
-	volume.Spec.ClaimRef = &corev1.ObjectReference{APIVersion: "v1", Kind: kindClaim, Namespace: namespaceOrDefault(claim.Namespace), Name: claim.Name, UID: claim.UID}
-	volume.Status.Phase, claim.Status.Phase, claim.Spec.VolumeName = corev1.VolumeBound, corev1.ClaimBound, volume.Name
-	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, volumes.BindCompleted, "yes")
-	return []runtime.Object{claim, volume}
-}
-
-// ScheduleAll places the pods of the cluster's [Cluster.Queue] in order, committing each, so that it is seen by
-// those after it. It returns each pod's last decision, in that order. On an error the cluster is left as it was.
-//
-// A Pending pod is tried again once others have been placed, since it may have been waiting for
-// one of them, and once a nomination has lapsed. If it then evicts a pod of the queue, that pod is tried again too.
-// Victims that were bound from the start are just removed.
-func (s *Scheduler) ScheduleAll(c *Cluster) ([]*Decision, error) {
-	original, err := storeOf(c)
-	if err != nil {
-		return nil, err
-	}
-	work := original.fork()
-	queue := work.Queue()
-	decisions := make([]*Decision, len(queue))
-	// due[i] is how many changes pod i has seen; it is tried again when there have been more.
-	due, changes := slices.Repeat([]int{-1}, len(queue)), 0
-	var position map[objectName]int
-	for seen := -1; seen != changes; {
-		seen = changes
-		for i, pod := range queue {
-			if last := decisions[i]; last != nil && (last.Outcome != Pending || due[i] == changes) {
-				continue
-			}
-			d, err := s.Schedule(&work.cluster, work.Pod(pod.Namespace, pod.Name))
-			if err == nil {
-				err = work.Commit(d)
-			}
-			if err != nil {
-				return nil, err
-			}
-			if d.Placed() || work.Pod(pod.Namespace, pod.Name) != d.Pod { // or it lost its nomination
-				changes++
-			}
-			decisions[i], due[i] = d, changes
-			for _, victim := range d.Victims {
-				if position == nil {
-					position = positions(queue)
-				}
-				if j, queued := position[nameIn(victim.Namespace, victim.Name)]; queued {
-					if err := work.Add(withoutNode(victim)); err != nil {
-						return nil, err
-					}
-					decisions[j] = nil
-				}
-			}
+	count(c.Pod(bound.Namespace, bound.Name), -1)
+	count(bound, +1)
+	for _, victim := range victims {
+		if victim != nil {
+			count(c.Pod(victim.Namespace, victim.Name), -1)
 		}
 	}
-	original.state, original.tallies = work.state, work.tallies
-	original.owner.Store(work.owner.Load())
-	return decisions, nil
-}
-
-func positions(queue []*corev1.Pod) map[objectName]int {
-	position := make(map[objectName]int, len(queue))
-	for i, pod := range queue {
-		position[nameIn(pod.Namespace, pod.Name)] = i
+	for r, change := range changes {
+		budgets = append(budgets, workload.Recounted(lookup[*policyv1.PodDisruptionBudget](r), change))
 	}
-	return position
-}
-
-func withoutNode(pod *corev1.Pod) *corev1.Pod {
-	unbound := *pod
-	unbound.Spec.NodeName = ""
-	return &unbound
+	return budgets
 }

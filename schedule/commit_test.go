@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/podfit/podfit/internal/fixture"
 	"github.com/podfit/podfit/schedule"
@@ -79,6 +80,21 @@ func TestBindingCopiesTopologyLabelsFrom135(t *testing.T) {
 		fixture.Equal(t, version, fmt.Sprint(c.Pod("", "p").Labels), want)
 		fixture.Equal(t, "the caller's labels", len(p.Labels), 1)
 	}
+}
+
+func TestCommitKeepsBudgetsCounted(t *testing.T) {
+	web, full := labelled("app: web"), asks("cpu: 4")
+	c := cluster(node("a"), node("b"), node("c"), pod("web-a", web, full, on("a")), pod("web-b", web, full, on("b")), pod("other", full, rank(1), on("c")),
+		object[policyv1.PodDisruptionBudget]("web", spec("minAvailable: 1, selector: {matchLabels: {app: web}}"),
+			status("expectedPods: 2, currentHealthy: 2, desiredHealthy: 1, disruptionsAllowed: 1")))
+	evicts := func(name string) string { return gist(commit(t, c, pod(name, full, rank(9)))) }
+	fixture.Equal(t, "the first preemptor", evicts("one"), "Preempts a web-a")
+	fixture.Equal(t, "the second spares the budget", gist(explain(c, pod("two", full, rank(9)))), "Preempts c other")
+	if err := c.Add(node("d", offers("cpu: 1"))); err != nil {
+		t.Fatal(err)
+	}
+	commit(t, c, pod("web-d", web, asks("cpu: 1")))
+	fixture.Equal(t, "until a replacement has a node", evicts("two"), "Preempts b web-b")
 }
 
 func TestADecisionOutlivesItsCluster(t *testing.T) {

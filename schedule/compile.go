@@ -56,7 +56,7 @@ func compileRange(batch []compiled, objects []runtime.Object, from, to int, acco
 			}
 		}
 		if err != nil {
-			c.err = fmt.Errorf("%v: %w", key, err)
+			c.err = kube.ErrorIn(objects[i], err)
 		}
 	}
 }

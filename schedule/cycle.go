@@ -2,13 +2,13 @@ package schedule
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
@@ -67,7 +67,7 @@ func (cy *cycle) start(cluster *Cluster, pod *corev1.Pod) error {
 	cy.podRules, podErr = affinity.ForPods(pod)
 	cy.spread, spreadErr = affinity.ForSpread(pod)
 	if err := errors.Join(cy.demand.check(pod), nodeErr, podErr, spreadErr); err != nil {
-		return fmt.Errorf("Pod %s: %w", podName(pod), err)
+		return kube.ErrorIn(pod, err)
 	}
 	cy.resolveNamespaceSelectors()
 	return nil

@@ -198,17 +198,3 @@ func (cy *cycle) addNamed(nodes index.Bits, names []string) {
 		}
 	}
 }
-
-// withoutNames returns the rules less their matchFields. A term of nothing else then matches every node.
-func withoutNames(rules affinity.NodeRules) affinity.NodeRules {
-	rules.Required = slices.Clone(rules.Required)
-	for i, term := range rules.Required {
-		rest := slices.DeleteFunc(slices.Clone(term.Requirements), func(r affinity.Requirement) bool { return r.Field })
-		if term.Usable() && len(rest) == 0 {
-			rules.Required = nil
-			break
-		}
-		rules.Required[i].Requirements = rest
-	}
-	return rules
-}

@@ -2,14 +2,12 @@ package schedule
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/taints"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A Scheduler answers questions about a pod and a [Cluster]. It holds no state but its profiles,
@@ -113,41 +111,6 @@ func (s *Scheduler) FirstFit(c *Cluster, pod *corev1.Pod, nodes ...string) (stri
 	})
 }
 
-// FitsNewNode reports whether the pod would fit a node that is not in the cluster yet.
-//
-// daemons holds one pod of each DaemonSet, such as a running one. Those that select the new node
-// and tolerate its taints take their room on it first, whichever node they are now tied to.
-func (s *Scheduler) FitsNewNode(c *Cluster, pod *corev1.Pod, node *corev1.Node, daemons ...*corev1.Pod) (bool, error) {
-	if _, err := storeOf(c); err != nil {
-		return false, err
-	}
-	if slices.Contains(daemons, nil) {
-		return false, errors.New("a daemon pod is nil")
-	}
-	fork := c.Fork()
-	if err := fork.Add(node); err != nil {
-		return false, err
-	}
-	if _, exists := c.Node(node.Name); exists {
-		return false, fmt.Errorf("the cluster already has a node %q", node.Name)
-	}
-	for i, daemon := range daemons {
-		rules, err := affinity.ForNodes(daemon)
-		if err != nil {
-			return false, fmt.Errorf("Pod %s: %w", podName(daemon), err)
-		}
-		if !withoutNames(rules).Match(node) || !taints.Allow(daemon.Spec.Tolerations, node.Spec.Taints) {
-			continue
-		}
-		twin := corev1.Pod{ObjectMeta: daemon.ObjectMeta, Spec: daemon.Spec}
-		twin.Name, twin.Spec.NodeName, twin.DeletionTimestamp = fmt.Sprintf("%s on %s #%d", daemon.Name, node.Name, i), node.Name, nil
-		if err := fork.Add(&twin); err != nil {
-			return false, err
-		}
-	}
-	return s.Fits(fork, pod, node.Name)
-}
-
 // ask prepares a cycle in pooled memory, and puts one question to it.
 func ask[T any](s *Scheduler, c *Cluster, pod *corev1.Pod, question func(*cycle) (T, error)) (T, error) {
 	var none T
@@ -169,5 +132,5 @@ func ask[T any](s *Scheduler, c *Cluster, pod *corev1.Pod, question func(*cycle)
 			}
 		}
 	}
-	return none, fmt.Errorf("Pod %s: %w", podName(pod), err)
+	return none, kube.ErrorIn(pod, err)
 }

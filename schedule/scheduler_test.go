@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/fixture"
@@ -125,6 +126,13 @@ func TestFitsNewNode(t *testing.T) {
 		fixture.Equal(t, tc.name, fixture.Must(standard.FitsNewNode(c, pod("p", tolerant, big, tc.rule), fresh, tc.daemons...)), tc.want)
 	}
 	fixture.Equal(t, "the cluster", contents(c), []string{"old", "db"})
+
+	// A daemon's pod is pinned to its node, so only the DaemonSet still has its node affinity.
+	owned := pod("agent", tolerant, asks("cpu: 3"), nodeTerms("{"+pin+"}"), "metadata: {ownerReferences: [{controller: true, kind: DaemonSet, name: agent}]}")
+	for zone, want := range map[string]bool{"z1": false, "z2": true} {
+		set := object[appsv1.DaemonSet]("agent", spec("template: {"+nodeTerms("{matchExpressions: [{key: zone, operator: In, values: ["+zone+"]}]}")+"}"))
+		fixture.Equal(t, "a DaemonSet for "+zone, fixture.Must(standard.FitsNewNode(cluster(set), pod("p", tolerant, big), fresh, owned)), want)
+	}
 
 	refused := func(c *schedule.Cluster, n *corev1.Node, daemons ...*corev1.Pod) error {
 		_, err := standard.FitsNewNode(c, pod("p"), n, daemons...)

@@ -26,6 +26,7 @@ const (
 	kindController  = "ReplicationController"
 	kindReplicaSet  = "ReplicaSet"
 	kindStatefulSet = "StatefulSet"
+	kindDaemonSet   = "DaemonSet"
 	kindClaim       = "PersistentVolumeClaim"
 	kindVolume      = "PersistentVolume"
 	kindClass       = "StorageClass"
@@ -82,6 +83,8 @@ func kindOf(object runtime.Object) (kind string, namespaced bool) {
 		return kindReplicaSet, true
 	case *appsv1.StatefulSet:
 		return kindStatefulSet, true
+	case *appsv1.DaemonSet:
+		return kindDaemonSet, true
 	case *policyv1.PodDisruptionBudget:
 		return "PodDisruptionBudget", true
 	case *corev1.PersistentVolumeClaim:

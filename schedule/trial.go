@@ -256,7 +256,7 @@ func (t *trial) realise() *store {
 		}
 	}
 	for _, p := range t.nominees[:t.shown] {
-		if err := fork.Add(fork.boundCopy(p.pod, t.node().Object())); err != nil {
+		if err := fork.Add(fork.rules.Bound(p.pod, t.node().Object())); err != nil {
 			t.err = err
 		}
 	}

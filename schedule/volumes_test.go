@@ -133,11 +133,32 @@ func bindings(d *schedule.Decision) string { return fmt.Sprint(gist(d), answerOf
 
 func TestCommitBindsClaims(t *testing.T) {
 	c := cluster(node("a", inZone("z1")), node("b", inZone("z2")), diskClass("csi"), volume("local", reaches("z1")), claim("one"), claim("two"), claim("three"))
-	inZ1, inZ2 := spec("nodeSelector: {zone: z1}"), spec("nodeSelector: {zone: z2}")
+	inZ1 := spec("nodeSelector: {zone: z1}")
 	fixture.Equal(t, "first", bindings(commit(t, c, pod("first", mounts("one", "two"), inZ1))), "Scheduled a[one=local two=]")
 	fixture.Equal(t, "the volume is taken", bindings(explain(c, pod("p", mounts("three"), inZ1))), "Scheduled a[three=]")
 	fixture.Equal(t, "the claim is bound", bindings(explain(c, pod("p", mounts("one")))), "Scheduled a[]")
-	fixture.Equal(t, "the other is tied to its node", gist(explain(c, pod("p", mounts("two"), inZ2))), "Pending")
+	fixture.Equal(t, "so is the other", bindings(explain(c, pod("p", mounts("two"), inZ1))), "Scheduled a[]")
+}
+
+func TestWhereAProvisionedVolumeReaches(t *testing.T) {
+	in := func(name, zone, rack string) *corev1.Node {
+		return node(name, labelled("kubernetes.io/hostname: "+name+", topology.kubernetes.io/zone: "+zone+", rack: "+rack))
+	}
+	const racks = "allowedTopologies: [{matchLabelExpressions: [{key: rack, values: [r0]}]}, {matchLabelExpressions: [{key: rack, values: [r1]}]}]"
+	for _, tc := range []struct {
+		class *storagev1.StorageClass
+		mode  string
+		want  []string
+	}{
+		{diskClass("csi"), "ReadWriteOnce", []string{"a", "b"}},
+		{diskClass("local.csi"), "ReadWriteOnce", []string{"a"}},
+		{diskClass("csi"), "ReadWriteMany", []string{"a", "b", "c"}},
+		{diskClass("csi", racks), "ReadWriteMany", []string{"a", "c"}},
+	} {
+		c := cluster(in("a", "z1", "r1"), in("b", "z1", "r2"), in("c", "z2", "r1"), tc.class, claim("data", spec("accessModes: ["+tc.mode+"]")))
+		commit(t, c, pod("first", mounts("data")))
+		fixture.Equal(t, tc.class.Provisioner+" "+tc.mode, fixture.Must(standard.Feasible(c, pod("p", mounts("data")))), tc.want)
+	}
 }
 
 func TestWaitingClaims(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/volumes"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // waitingClaims are a pod's WaitForFirstConsumer claims, in the order in which they are served.
@@ -180,7 +181,7 @@ func volumeReach(pv *corev1.PersistentVolume) (affinity.NodeRules, error) {
 	if fieldErr, ok := errors.AsType[*field.Error](err); ok {
 		fieldErr.Field = strings.Replace(fieldErr.Field, "requiredDuringSchedulingIgnoredDuringExecution", "required", 1)
 	}
-	return withoutNames(rules), err
+	return workload.WithoutNames(rules), err
 }
 
 // classReach states a class's allowedTopologies as node affinity.

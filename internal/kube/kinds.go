@@ -197,3 +197,16 @@ func (k Key) Compare(l Key) int {
 func Exported(obj metav1.Object) bool {
 	return obj.GetUID() != "" && !obj.GetCreationTimestamp().Time.IsZero()
 }
+
+// An ObjectError is a fault in one object, by which a caller can find where that was written.
+type ObjectError struct {
+	Key Key
+	Err error
+}
+
+// ErrorIn returns err as a fault in obj.
+func ErrorIn(obj runtime.Object, err error) error { return &ObjectError{KeyOf(obj), err} }
+
+func (e *ObjectError) Error() string { return e.Key.String() + ": " + e.Err.Error() }
+
+func (e *ObjectError) Unwrap() error { return e.Err }

@@ -1,7 +1,10 @@
 package kube
 
 import (
+	"maps"
+
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Finished reports whether a pod has Succeeded or Failed.
@@ -21,4 +24,36 @@ func Ready(pod *corev1.Pod) bool {
 		}
 	}
 	return pod.Spec.NodeName != "" && pod.Status.Phase == corev1.PodRunning
+}
+
+// Bound returns the pod as the API server stores it once it is bound to the node. It shares all else with the pod.
+func (b *Behaviour) Bound(pod *corev1.Pod, node *corev1.Node) *corev1.Pod {
+	bound := *pod
+	bound.Spec.NodeName, bound.Status.NominatedNodeName = node.Name, ""
+	if b.TopologyLabelsOnBind {
+		bound.Labels = maps.Clone(pod.Labels)
+		for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
+			if value, ok := node.Labels[key]; ok {
+				metav1.SetMetaDataLabel(&bound.ObjectMeta, key, value)
+			}
+		}
+	}
+	return &bound
+}
+
+// Unbound returns the pod that would take this one's place in the queue: it has the same name and
+// admitted spec, and nothing of a life on a node. It shares its maps and slices with the pod.
+func Unbound(pod *corev1.Pod) *corev1.Pod {
+	again := &corev1.Pod{TypeMeta: pod.TypeMeta, ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+	again.DeletionTimestamp, again.DeletionGracePeriodSeconds = nil, nil
+	again.Spec.NodeName, again.Spec.EphemeralContainers = "", nil
+	again.Status.Phase, again.Status.QOSClass = corev1.PodPending, pod.Status.QOSClass
+	return again
+}
+
+// OfNode reports whether a pod belongs to its node, as a DaemonSet's or a static one does, and so never moves.
+func OfNode(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	kind := Controller(pod).Kind
+	return mirror || kind == DaemonSet.Name || kind == Node.Name
 }

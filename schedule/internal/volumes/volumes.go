@@ -1,5 +1,5 @@
-// Package volumes says which PersistentVolume may serve which claim, for the
-// scheduler and for the simulator's volume controller alike.
+// Package volumes says which PersistentVolume may serve which claim, and what binding and
+// provisioning make of the two, for admission, the scheduler and the simulator alike.
 package volumes
 
 import (

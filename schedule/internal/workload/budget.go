@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -37,9 +39,9 @@ func BudgetStatus(budget *policyv1.PodDisruptionBudget, pods iter.Seq[*corev1.Po
 		var counts int32
 		if kube.Active(pod) {
 			counts = 1
-			if kube.Ready(pod) {
-				status.CurrentHealthy++
-			}
+		}
+		if Healthy(pod) {
+			status.CurrentHealthy++
 		}
 		if owner := kube.Controller(pod); owner != (kube.Key{}) {
 			active[owner] += counts
@@ -68,6 +70,25 @@ func BudgetStatus(budget *policyv1.PodDisruptionBudget, pods iter.Seq[*corev1.Po
 		status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
 	}
 	return status
+}
+
+// Healthy reports whether a budget counts on the pod. One that has just got its node is taken to start at once.
+func Healthy(pod *corev1.Pod) bool {
+	reported := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	return kube.Active(pod) && (kube.Ready(pod) || pod.Spec.NodeName != "" && !reported)
+}
+
+// Recounted returns a shallow copy of the budget with the status that [BudgetStatus] would give it after
+// its healthy pods have changed by so many. A status without counts, as people write one, can only run down.
+func Recounted(budget *policyv1.PodDisruptionBudget, change int32) *policyv1.PodDisruptionBudget {
+	budget = new(*budget)
+	status := &budget.Status
+	spare := cmp.Or(status.DisruptionsAllowed, min(0, status.CurrentHealthy-status.DesiredHealthy))
+	status.CurrentHealthy = max(0, status.CurrentHealthy+change)
+	if change < 0 || status.ExpectedPods > 0 {
+		status.DisruptionsAllowed = max(0, spare+change)
+	}
+	return budget
 }
 
 // share resolves a count or percentage, rounding up.

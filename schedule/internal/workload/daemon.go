@@ -2,11 +2,13 @@ package workload
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
@@ -28,6 +30,34 @@ func NewDaemon(set *appsv1.DaemonSet) *Daemon {
 	pod.Spec.Tolerations = taints.WithDaemon(pod.Spec.Tolerations, pod.Spec.HostNetwork)
 	rules, err := affinity.ForNodes(pod)
 	return &Daemon{pod: pod, rules: rules, valid: err == nil}
+}
+
+// DaemonOf prepares the daemon that an admitted pod belongs to, so that new pods have what admission gave
+// that one. Its pin to a node has replaced the node affinity of its DaemonSet, which is lost if set is nil.
+func DaemonOf(pod *corev1.Pod, set *appsv1.DaemonSet) (*Daemon, error) {
+	pod = kube.Unbound(pod)
+	rules, err := affinity.ForNodes(pod)
+	if err != nil {
+		return nil, kube.ErrorIn(pod, err)
+	}
+	d := &Daemon{pod: pod, rules: WithoutNames(rules), valid: true}
+	if set != nil {
+		written := NewDaemon(set)
+		d.rules.Required, d.valid, pod.Spec.NodeName = written.rules.Required, written.valid, written.pod.Spec.NodeName
+	}
+	return d, nil
+}
+
+// Residents returns the pods that the daemons start on a new node, bound to it: they take their room before any other.
+func Residents(node *corev1.Node, daemons []*Daemon) (pods []runtime.Object) {
+	for i, d := range daemons {
+		if start, _ := d.Wants(node); start {
+			pod := d.Pod(node.Name)
+			pod.Name, pod.Spec.NodeName = kube.GeneratedName(cmp.Or(pod.GenerateName, pod.Name+"-"), "new "+node.Name, i), node.Name
+			pods = append(pods, pod)
+		}
+	}
+	return pods
 }
 
 // Revision returns the controller-revision-hash label of the daemon's pods.
@@ -71,4 +101,18 @@ func DaemonNode(pod *corev1.Pod) string {
 		}
 	}
 	return ""
+}
+
+// WithoutNames returns the rules less their matchFields. A term of nothing else then matches every node.
+func WithoutNames(rules affinity.NodeRules) affinity.NodeRules {
+	rules.Required = slices.Clone(rules.Required)
+	for i, term := range rules.Required {
+		rest := slices.DeleteFunc(slices.Clone(term.Requirements), func(r affinity.Requirement) bool { return r.Field })
+		if term.Usable() && len(rest) == 0 {
+			rules.Required = nil
+			break
+		}
+		rules.Required[i].Requirements = rest
+	}
+	return rules
 }

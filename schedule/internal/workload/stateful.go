@@ -127,3 +127,6 @@ func ClassCaveat(claim *corev1.PersistentVolumeClaim, classExists func(name stri
 	}
 	return ""
 }
+
+// AfterAnnotation marks a pod that an ordered StatefulSet creates only once the pod that it names is running.
+const AfterAnnotation = "podfit/after"
