@@ -16,28 +16,29 @@ import (
 
 	"github.com/podfit/podfit/internal/fixture"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/reference"
 	"github.com/podfit/podfit/schedule/schedtest"
 )
 
-// A mirror is a cluster, and the plain map that goes through the same changes.
+// A mirror is a cluster, and the reference scheduler's, which goes through the same changes.
 type mirror struct {
 	*schedule.Cluster
-	world *world
+	world *reference.Cluster
 }
 
 func (m mirror) add(all ...runtime.Object) {
 	if err := m.Add(all...); err != nil {
 		panic(err)
 	}
-	m.world.add(all...)
+	m.world.Add(all...)
 }
 
 func (m mirror) remove(all ...runtime.Object) {
 	m.Remove(all...)
-	m.world.remove(all...)
+	m.world.Remove(all...)
 }
 
-func (m mirror) fork() mirror { return mirror{m.Fork(), m.world.fork()} }
+func (m mirror) fork() mirror { return mirror{m.Fork(), m.world.Clone()} }
 
 // change makes one change with objects from the pool, in which many have the same name.
 func (m mirror) change(d dice, pool objects, pods []*corev1.Pod) {
@@ -47,8 +48,8 @@ func (m mirror) change(d dice, pool objects, pods []*corev1.Pod) {
 	}
 	switch d.IntN(10) {
 	case 0:
-		m.world.version = d.version()
-		setVersion(m.Cluster, m.world.version)
+		m.world.Version = d.version()
+		setVersion(m.Cluster, m.world.Version)
 	case 1:
 		if m.Add(append(some, pod("broken", asks("cpu: -1")))...) == nil {
 			panic("a malformed pod was accepted")
@@ -57,7 +58,7 @@ func (m mirror) change(d dice, pool objects, pods []*corev1.Pod) {
 		if err := m.Commit(fixture.Must(standard.Schedule(m.Cluster, oneOf(d, pods...)))); err != nil {
 			panic(err)
 		}
-		*m.world = *newWorld(m.world.version, m.Objects()...) // what Commit leaves has tests of its own
+		*m.world = *reference.NewCluster(m.world.Version, m.Objects()...) // what Commit leaves has tests of its own
 	case 3, 4, 5:
 		m.remove(some...)
 	default:
@@ -66,9 +67,9 @@ func (m mirror) change(d dice, pool objects, pods []*corev1.Pod) {
 }
 
 func (m mirror) disagreement(v variant, pods ...*corev1.Pod) string {
-	if held := m.Objects(); len(held) != len(m.world.objects) ||
-		slices.ContainsFunc(held, func(o runtime.Object) bool { return m.world.objects[keyInWorld(o)] != o }) {
-		return fmt.Sprintf("the cluster holds %d objects that are not the %d it was given", len(held), len(m.world.objects))
+	if held := m.Objects(); len(held) != m.world.Len() ||
+		slices.ContainsFunc(held, func(o runtime.Object) bool { return !m.world.Holds(o) }) {
+		return fmt.Sprintf("the cluster holds %d objects that are not the %d it was given", len(held), m.world.Len())
 	}
 	return disagreement(m.Cluster, m.world, v, pods)
 }
@@ -76,7 +77,7 @@ func (m mirror) disagreement(v variant, pods ...*corev1.Pod) string {
 // throughChanges is the property that a cluster and its forks each equal their own
 // mirror, whatever happens to the others, and that no object is ever altered.
 func throughChanges(scenarios []schedtest.Scenario, seed uint64) string {
-	d, family := newDice(seed), []mirror{{cluster(), newWorld("")}}
+	d, family := newDice(seed), []mirror{{cluster(), reference.NewCluster("")}}
 	var pool, pristine objects
 	var pods []*corev1.Pod
 	for _, s := range scenarios {
@@ -112,7 +113,7 @@ func throughChanges(scenarios []schedtest.Scenario, seed uint64) string {
 	return ""
 }
 
-func TestIndexedEqualsNaiveAfterAnyChanges(t *testing.T) {
+func TestIndexedEqualsReferenceAfterAnyChanges(t *testing.T) {
 	for _, tc := range []struct {
 		name  string
 		runs  int
@@ -166,7 +167,7 @@ func TestKeptTalliesFollowChanges(t *testing.T) {
 	for _, nodes := range []int{6, 70} {
 		d := newDice(uint64(nodes))
 		pool, pods := motley(d, nodes)
-		family := []mirror{{cluster(), newWorld("")}}
+		family := []mirror{{cluster(), reference.NewCluster("")}}
 		family[0].add(pool...)
 		if found := family[0].disagreement(variant{}, pods...); found != "" {
 			t.Fatal(found)
@@ -191,7 +192,7 @@ func TestKeptTalliesFollowChanges(t *testing.T) {
 
 func TestATallyOutlivesThePodThatAskedForIt(t *testing.T) {
 	pool, pods := motley(newDice(1), 6)
-	m := mirror{cluster(), newWorld("")}
+	m := mirror{cluster(), reference.NewCluster("")}
 	m.add(pool...)
 	asked := pods[0].DeepCopy()
 	explain(m.Cluster, asked)
@@ -207,7 +208,7 @@ func TestAForkNeverAffectsItsParentNorTheReverse(t *testing.T) {
 	forAll(t, 60, schedtest.SliceOf(schedtest.Space{}.Scenarios(), 2, 2), func(two []schedtest.Scenario, seed uint64) string {
 		s, other := two[0], two[1]
 		d, pool := newDice(seed), slices.Concat(s.Objects, other.Objects)
-		parent := mirror{cluster(s.Objects...), newWorld("", s.Objects...)}
+		parent := mirror{cluster(s.Objects...), reference.NewCluster("", s.Objects...)}
 		still, changing := parent, parent.fork()
 		if d.chance(50) {
 			still, changing = changing, still
@@ -234,17 +235,17 @@ func TestManyReadersAndAWriterOnAFork(t *testing.T) {
 	pool, pods := motley(newDice(2), 70)
 	s := schedtest.Space{Features: crowding | schedtest.PodAffinity | schedtest.Taints, MinPending: 6}.Scenarios().FromSeed(1)
 	pool, pods = append(pool, s.Objects...), append(pods[:3], s.Pending...)
-	shared, w := cluster(pool...), newWorld("", pool...)
+	shared, w := cluster(pool...), reference.NewCluster("", pool...)
 	var want []answer
 	for _, p := range pods {
-		want = append(want, w.cycle(variant{}, p).decide())
+		want = append(want, reference.Schedule(w, reference.Args{}, p))
 	}
 	var group sync.WaitGroup
 	for reader := range uint64(4) {
 		group.Go(func() {
 			d := newDice(reader)
 			for _, i := range d.Perm(len(pods)) {
-				fork := mirror{shared.Fork(), w.fork()}
+				fork := mirror{shared.Fork(), w.Clone()}
 				fork.change(d, pool, pods)
 				if found := difference(pods[i].Name, want[i], answerOf(explain(shared, pods[i]))); found != "" {
 					t.Error(found)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/podfit/podfit/internal/fixture"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/reference"
 	"github.com/podfit/podfit/schedule/schedtest"
 )
 
@@ -160,7 +161,7 @@ func TestScheduleAllLeavesNoPodThatCouldBePlaced(t *testing.T) {
 				return fmt.Sprintf("%s is reported as %s, but is on %q and would now be %s", p.Name, gist(d), p.Spec.NodeName, gist(explain(c, p)))
 			}
 		}
-		return disagreement(c, newWorld("", c.Objects()...), variant{}, c.Queue())
+		return disagreement(c, reference.NewCluster("", c.Objects()...), variant{}, c.Queue())
 	})
 }
 

@@ -1,6 +1,6 @@
 package schedule_test
 
-// Cases that the generators seldom or never reach. Each is held against the naive evaluator in full.
+// Cases that the generators seldom or never reach. Each is held against the reference scheduler in full.
 
 import (
 	"fmt"
@@ -14,12 +14,13 @@ import (
 
 	"github.com/podfit/podfit/internal/fixture"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/reference"
 )
 
 // corner adds the objects one by one, and returns the gist of the decision on which both evaluators agree.
 func corner(t *testing.T, p *corev1.Pod, all ...runtime.Object) string {
 	t.Helper()
-	m := mirror{clusterAt("1.37"), newWorld("1.37")}
+	m := mirror{clusterAt("1.37"), reference.NewCluster("1.37")}
 	p.Namespace = "default"
 	for _, o := range all {
 		switch o.(type) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"slices"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -12,36 +11,9 @@ import (
 
 	"github.com/podfit/podfit/internal/fixture"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/reference"
 	"github.com/podfit/podfit/schedule/schedtest"
 )
-
-func answerOf(d *schedule.Decision) answer {
-	a := answer{
-		Outcome: string(d.Outcome), Node: d.Node, Message: d.Message, Victims: names(d.Victims),
-		Failed: d.Failed, KeepsNomination: d.KeepsNomination,
-	}
-	if a.Tied = append(a.Tied, d.Tied()...); d.Failed {
-		a.Message = "" // a parser's words, which a table test has
-	}
-	for _, b := range d.Bindings {
-		a.Bindings = append(a.Bindings, b.Claim.Name+"="+cmp.Or(b.Volume, &corev1.PersistentVolume{}).Name)
-	}
-	slices.Sort(a.Bindings)
-	for _, candidate := range d.Candidates {
-		a.Candidates = append(a.Candidates, fmt.Sprint(candidate.Node, names(candidate.Victims), candidate.Cost.Violations))
-	}
-	for _, verdict := range d.Nodes {
-		if verdict.Feasible && d.Outcome != schedule.Gated {
-			a.Feasible = append(a.Feasible, verdict.Node)
-		}
-		for plugin, score := range verdict.Scores {
-			if score != 0 {
-				a.score(verdict.Node, plugin, score)
-			}
-		}
-	}
-	return a
-}
 
 func difference[T any](what string, want, got T) string {
 	if reflect.DeepEqual(want, got) {
@@ -50,11 +22,11 @@ func difference[T any](what string, want, got T) string {
 	return fmt.Sprintf("%s (-want +got):\n%s", what, gocmp.Diff(want, got))
 }
 
-// disagreement puts every kind of question to the engine, and returns the first answer that is not the naive evaluator's.
-func disagreement(c *schedule.Cluster, w *world, v variant, pods []*corev1.Pod) string {
+// disagreement puts every kind of question to the engine, and returns the first answer that is not the reference scheduler's.
+func disagreement(c *schedule.Cluster, w *reference.Cluster, v variant, pods []*corev1.Pod) string {
 	s := fixture.Must(schedule.New(v.profile()))
 	for _, p := range pods {
-		want := w.cycle(v, p).decide()
+		want := reference.Schedule(w, v.args(), p)
 		brief := want
 		brief.Feasible, brief.Scores, brief.Candidates = nil, nil, nil
 		explained := fixture.Must(s.Explain(c, p))
@@ -63,7 +35,7 @@ func disagreement(c *schedule.Cluster, w *world, v variant, pods []*corev1.Pod) 
 			difference("Schedule", brief, answerOf(fixture.Must(s.Schedule(c, p)))),
 			inconsistency(s, c, explained),
 		); found != "" {
-			return fmt.Sprintf("pod %s, version %q, profile %+v: %s", p.Name, w.version, v, found)
+			return fmt.Sprintf("pod %s, version %q, profile %+v: %s", p.Name, w.Version, v, found)
 		}
 	}
 	return ""
@@ -99,8 +71,8 @@ func inconsistency(s *schedule.Scheduler, c *schedule.Cluster, d *schedule.Decis
 	)
 }
 
-// againstNaive is the property that the engine decides as the naive evaluator does, in a version and a profile drawn from seed.
-func againstNaive(s schedtest.Scenario, seed uint64) string {
+// againstReference is the property that the engine decides as the reference scheduler does, in a version and a profile drawn from seed.
+func againstReference(s schedtest.Scenario, seed uint64) string {
 	d := newDice(seed)
 	s = d.season(s)
 	if d.chance(30) {
@@ -110,7 +82,7 @@ func againstNaive(s schedtest.Scenario, seed uint64) string {
 	}
 	d.Shuffle(len(s.Objects), func(i, j int) { s.Objects[i], s.Objects[j] = s.Objects[j], s.Objects[i] })
 	version := d.version()
-	return disagreement(clusterAt(version, s.Objects...), newWorld(version, s.Objects...), d.variant(), s.Pending)
+	return disagreement(clusterAt(version, s.Objects...), reference.NewCluster(version, s.Objects...), d.variant(), s.Pending)
 }
 
 const crowding = schedtest.Priorities | schedtest.Lifecycle
@@ -139,11 +111,11 @@ var spaces = []struct {
 	{"three pages, spread", 3, schedtest.Space{Features: schedtest.Spread, MinNodes: 129, MaxNodes: 140, MaxPodsPerNode: 2, MinPending: 6}},
 }
 
-func TestIndexedEqualsNaive(t *testing.T) {
+func TestIndexedEqualsReference(t *testing.T) {
 	for _, tc := range spaces {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()
-			forAll(t, tc.runs, tc.space.Scenarios(), againstNaive)
+			forAll(t, tc.runs, tc.space.Scenarios(), againstReference)
 		})
 	}
 }
@@ -159,7 +131,7 @@ func FuzzEngine(f *testing.F) {
 	scenarios := schedtest.Space{MaxNodes: 5}.Scenarios()
 	f.Fuzz(func(t *testing.T, data []byte, seed uint64) {
 		s := scenarios.FromBytes(data)
-		if found := cmp.Or(againstNaive(s, seed), throughChanges([]schedtest.Scenario{s}, seed)); found != "" {
+		if found := cmp.Or(againstReference(s, seed), throughChanges([]schedtest.Scenario{s}, seed)); found != "" {
 			t.Fatalf("%s\n%v", found, s)
 		}
 	})

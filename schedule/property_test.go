@@ -1,6 +1,7 @@
 package schedule_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/podfit/podfit/internal/fixture"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/reference"
 	"github.com/podfit/podfit/schedule/schedtest"
 )
 
@@ -17,10 +19,12 @@ func TestAPreferenceNeverChangesFeasibility(t *testing.T) {
 	t.Parallel()
 	without := func(p *corev1.Pod) *corev1.Pod {
 		p = p.DeepCopy()
-		nodes, near, away := naiveAffinity(p)
+		a := cmp.Or(p.Spec.Affinity, &corev1.Affinity{})
+		nodes := cmp.Or(a.NodeAffinity, &corev1.NodeAffinity{})
+		near, away := cmp.Or(a.PodAffinity, &corev1.PodAffinity{}), cmp.Or(a.PodAntiAffinity, &corev1.PodAntiAffinity{})
 		nodes.PreferredDuringSchedulingIgnoredDuringExecution = nil
 		near.PreferredDuringSchedulingIgnoredDuringExecution, away.PreferredDuringSchedulingIgnoredDuringExecution = nil, nil
-		p.Spec.Affinity = &corev1.Affinity{NodeAffinity: &nodes, PodAffinity: &near, PodAntiAffinity: &away}
+		p.Spec.Affinity = &corev1.Affinity{NodeAffinity: nodes, PodAffinity: near, PodAntiAffinity: away}
 		p.Spec.TopologySpreadConstraints = slices.DeleteFunc(p.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
 			return c.WhenUnsatisfiable == corev1.ScheduleAnyway
 		})
@@ -144,11 +148,11 @@ func fitsWithout(c *schedule.Cluster, d *schedule.Decision, victims []*corev1.Po
 // thinks a port is free once one of its holders is gone. TestUpstreamQuirks shows each quirk.
 func sharesAHostPort(c *schedule.Cluster, d *schedule.Decision) bool {
 	n, _ := c.Node(d.Node)
-	ports, held := &naiveCycle{minor: c.Version().Minor()}, map[naivePort]bool{}
+	minor, held := c.Version().Minor(), map[reference.HostPort]bool{}
 	for _, p := range n.Pods() {
-		for _, port := range ports.hostPorts(p) {
+		for _, port := range reference.HostPorts(p, minor) {
 			if held[port] {
-				return len(ports.hostPorts(d.Pod)) > 0
+				return len(reference.HostPorts(d.Pod, minor)) > 0
 			}
 			held[port] = true
 		}
@@ -160,8 +164,9 @@ func sharesAHostPort(c *schedule.Cluster, d *schedule.Decision) bool {
 // never part of, if the pod is terminating or the selector is empty.
 func miscountsSpread(d *schedule.Decision) bool {
 	return slices.ContainsFunc(d.Pod.Spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
+		empty := c.LabelSelector != nil && len(c.LabelSelector.MatchLabels)+len(c.LabelSelector.MatchExpressions) == 0
 		return c.WhenUnsatisfiable == corev1.DoNotSchedule &&
-			(naiveEmpty(c.LabelSelector) || slices.ContainsFunc(d.Victims, func(p *corev1.Pod) bool { return p.DeletionTimestamp != nil }))
+			(empty || slices.ContainsFunc(d.Victims, func(p *corev1.Pod) bool { return p.DeletionTimestamp != nil }))
 	})
 }
 
