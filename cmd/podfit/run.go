@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/podfit/podfit/examples/lessons"
 	"github.com/podfit/podfit/internal/console"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 	"github.com/podfit/podfit/schedule/sim"

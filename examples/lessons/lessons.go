@@ -1,147 +1,63 @@
-// Package lessons holds podfit's hands-on lessons on scheduling, in English and Spanish.
-//
-// Each lesson is a folder: nodes.yaml, the files/ that the learner starts with, an
-// optional setup.sh, solution.sh, and its text as en.md and es.md. Play one with
-// "podfit run --lesson NAME".
+// Package lessons gives other programs the lessons of "podfit run --lesson NAME".
+// They are written, and the fields of their types documented, in podfit's internal/lessons.
 package lessons
 
 import (
-	"embed"
-	"fmt"
-	"io/fs"
-	"path"
-	"strings"
-	"time"
+	"slices"
 
-	"github.com/podfit/podfit/schedule/sim"
+	"github.com/podfit/podfit/internal/lessons"
 )
 
-//go:embed */*.md */*.yaml */*.sh */files
-var folders embed.FS
-
-// A Language is one that the lessons are written in.
-type Language string
+// These are not aliases, since a type that moves to another package counts as a change of API.
+type (
+	// A Lesson is a scenario with a goal.
+	Lesson lessons.Lesson
+	// A Language is one that the lessons are written in.
+	Language lessons.Language
+	// Text is what a lesson says.
+	Text lessons.Text
+	// An Attempt is the state that a learner has reached.
+	Attempt lessons.Attempt
+	// A Criterion is one part of a goal.
+	Criterion lessons.Criterion
+	// A Report says how far an attempt has got.
+	Report []Criterion
+)
 
 // The languages of the lessons.
 const (
-	English Language = "en"
-	Spanish Language = "es"
+	English = Language(lessons.English)
+	Spanish = Language(lessons.Spanish)
 )
 
-// A Lesson is a scenario with a goal.
-type Lesson struct {
-	Name string
-	// Nodes is the YAML of the cluster to start from.
-	Nodes string
-	// Files go in the learner's working directory, under these names.
-	Files map[string]string
-	// Setup is a script to run before the learner begins.
-	Setup string
-	// Solution is a script that meets the goal.
-	Solution string
-	// TimeLimit, unless zero, is the time allowed on the simulator's clock.
-	TimeLimit time.Duration
-
-	goal goal
-}
-
 // All returns the lessons in teaching order.
-func All() []*Lesson {
-	all := make([]*Lesson, len(course))
-	for i, entry := range course {
-		l := &Lesson{Name: entry.name, TimeLimit: entry.limit, goal: entry.goal, Files: map[string]string{}}
-		l.Nodes, l.Setup, l.Solution = l.read("nodes.yaml"), l.read("setup.sh"), l.read("solution.sh")
-		files, _ := fs.ReadDir(folders, path.Join(l.Name, "files")) // a lesson need not have any
-		for _, file := range files {
-			l.Files[file.Name()] = l.read(path.Join("files", file.Name()))
-		}
-		all[i] = l
+func All() (all []*Lesson) {
+	for _, l := range lessons.All() {
+		all = append(all, (*Lesson)(l))
 	}
 	return all
 }
 
 // Get returns the named lesson.
 func Get(name string) (*Lesson, error) {
-	var names []string
-	for _, l := range All() {
-		if l.Name == name {
-			return l, nil
-		}
-		names = append(names, l.Name)
-	}
-	return nil, fmt.Errorf("there is no lesson %q; the lessons are %s", name, strings.Join(names, ", "))
-}
-
-// read returns one of the lesson's files, or "" if it has none of that name.
-func (l *Lesson) read(name string) string {
-	text, _ := folders.ReadFile(path.Join(l.Name, name))
-	return string(text)
-}
-
-// Text is what a lesson says. All but the title is Markdown, limited to
-// paragraphs, `code`, **bold**, "- " lists and fenced blocks.
-type Text struct {
-	Title, Body, Goal string
-	Hints             []string
-
-	criteria []string
+	l, err := lessons.Get(name)
+	return (*Lesson)(l), err
 }
 
 // Text returns the lesson in a language, or in English if it is not written in that one.
 func (l *Lesson) Text(language Language) Text {
-	if language != Spanish {
-		language = English
-	}
-	// After the title and the body come three headed sections: goal, criteria, hints.
-	var sections [4]struct{ heading, text string }
-	for i, section := range strings.SplitN(l.read(string(language)+".md"), "\n## ", len(sections)) {
-		heading, text, _ := strings.Cut(section, "\n")
-		sections[i].heading, sections[i].text = heading, strings.TrimSpace(text)
-	}
-	items := func(list string) []string { return strings.Split(strings.TrimPrefix(list, "- "), "\n- ") }
-	return Text{
-		Title: strings.TrimPrefix(sections[0].heading, "# "), Body: sections[0].text,
-		Goal: sections[1].text, criteria: items(sections[2].text), Hints: items(sections[3].text),
-	}
-}
-
-// An Attempt is the state that a learner has reached.
-type Attempt struct {
-	Sim *sim.Simulator
-	// ReadFile reads from the learner's working directory. It may be nil.
-	ReadFile func(name string) ([]byte, error)
-	// Elapsed is the time on the simulator's clock since the end of the setup.
-	Elapsed time.Duration
-}
-
-// A Criterion is one part of a goal.
-type Criterion struct {
-	Text string
-	Met  bool
-}
-
-// A Report says how far an attempt has got.
-type Report []Criterion
-
-// Passed reports whether every criterion is met.
-func (r Report) Passed() bool {
-	for _, c := range r {
-		if !c.Met {
-			return false
-		}
-	}
-	return len(r) > 0
+	return Text((*lessons.Lesson)(l).Text(lessons.Language(language)))
 }
 
 // Check judges an attempt. It changes nothing.
-func (l *Lesson) Check(a Attempt, language Language) Report {
-	met := l.goal(view{a})
-	if l.TimeLimit > 0 {
-		met = append(met, a.Elapsed <= l.TimeLimit)
+func (l *Lesson) Check(a Attempt, language Language) (r Report) {
+	for _, c := range (*lessons.Lesson)(l).Check(lessons.Attempt(a), lessons.Language(language)) {
+		r = append(r, Criterion(c))
 	}
-	report := make(Report, len(met))
-	for i, text := range l.Text(language).criteria {
-		report[i] = Criterion{text, met[i]}
-	}
-	return report
+	return r
+}
+
+// Passed reports whether every criterion is met.
+func (r Report) Passed() bool {
+	return len(r) > 0 && !slices.ContainsFunc(r, func(c Criterion) bool { return !c.Met })
 }

@@ -16,12 +16,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/podfit/podfit/examples/lessons"
 	"github.com/podfit/podfit/internal/console/kubectl"
 	"github.com/podfit/podfit/internal/console/shell"
 	"github.com/podfit/podfit/internal/console/tools"
 	"github.com/podfit/podfit/internal/console/vfs"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/sim"
 )

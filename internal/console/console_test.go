@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/podfit/podfit/examples/lessons"
 	"github.com/podfit/podfit/internal/console"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule/sim"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/podfit/podfit/examples/lessons"
 	"github.com/podfit/podfit/internal/console/vfs"
+	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule/manifest"
 	"github.com/podfit/podfit/schedule/sim"
 )

@@ -13,9 +13,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/examples/lessons"
 	"github.com/podfit/podfit/internal/console"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"

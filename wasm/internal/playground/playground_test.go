@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/podfit/podfit/examples/lessons"
+	"github.com/podfit/podfit/internal/lessons"
 )
 
 // must is for calls that the test does not expect to fail.

@@ -45,7 +45,7 @@ test("each answer is the command's JSON", async () => {
 });
 
 test("the labs and lessons print what the command prints", async () => {
-  const scripts = ["internal/console/testdata", "examples/lessons"].flatMap((folder) =>
+  const scripts = ["internal/console/testdata", "internal/lessons"].flatMap((folder) =>
     readdirSync(join(root, folder), { recursive: true }).filter((name) => name.endsWith(".sh")).map((name) => join(root, folder, name)),
   );
   assert.ok(scripts.length > 0);
