@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -88,8 +89,12 @@ func (d *decoder) decodeByPlan(v int32, target reflect.Value, p *plan) {
 	case p.how == asTime:
 		d.decodeTime(v, target.Addr().Interface().(*metav1.Time))
 	case p.how == asJSON:
-		if err := json.Unmarshal(d.appendJSON(nil, v), target.Addr().Interface()); err != nil {
-			d.fail(v, fmt.Sprintf("%s is not valid here: %s", d.excerpt(v), strings.TrimPrefix(err.Error(), "json: ")))
+		err := json.Unmarshal(d.appendJSON(nil, v), target.Addr().Interface())
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf("cannot unmarshal %s into Go value of type %s", mismatch.Value, mismatch.Type)
+		}
+		if err != nil {
+			d.fail(v, fmt.Sprintf("%s is not valid here: %v", d.excerpt(v), err))
 		}
 	case kind == reflect.Pointer:
 		target.Set(reflect.New(p.elem.goType))

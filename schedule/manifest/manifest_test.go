@@ -113,6 +113,7 @@ var badInputs = map[string]struct{ input, want string }{
 	"template line":    {podYAML + "{{- if .Values.x }}\n", `"{{" starts a template`},
 	"unknown anchor":   {podYAML + "    image: *img\n", "f:8: invalid YAML: unknown anchor 'img'"},
 	"missing marker":   {nodeYAML + podYAML, `f:11:1: a second "kind" in one document: is a "---" missing above?`},
+	"int or string":    {podYAML + "    livenessProbe: {tcpSocket: {port: [1]}}\n", "a list is not valid here: cannot unmarshal array"},
 	"boolean":          {podYAML + "  tolerations:\n  - value: true\n", `f:9:12: Pod default/web: spec.tolerations[0].value: expected a string, but true without quotes is a boolean; write "true"`},
 	"number":           {podYAML + "  nodeSelector: {v: 1.10}\n", `spec.nodeSelector[v]: expected a string, but 1.10 without quotes is a number; write "1.10"`},
 	"quoted number":    {podYAML + "  priority: \"5\"\n", `spec.priority: expected a number, but "5" in quotes is a string; write 5`},

@@ -70,12 +70,13 @@ func (w *worker) decodePiece(p *piece, res *result, final bool) {
 			res.errors[i].Line += p.gap
 		}
 	}
-	if p.batch && !final && (w.kindless || problem != nil && strings.Contains(problem.Message, "unknown anchor")) {
+	if p.batch && !final && (w.kindless || w.unknownAnchor) {
 		*res = result{deferred: p}
 	}
 }
 
 func (w *worker) parse(p *piece, earlier anchors) (problem *Problem) {
+	w.unknownAnchor = false
 	switch {
 	case p.json:
 		return w.parseJSON(p)

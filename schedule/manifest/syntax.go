@@ -1,5 +1,7 @@
 package manifest
 
+// The YAML parser's errors have no types, and this is the one file that reads their words.
+
 import (
 	"bytes"
 	"regexp"
@@ -12,6 +14,8 @@ import (
 const templateHint = `"{{" starts a template that was not rendered: pipe in the output of helm template, or quote the value`
 
 var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+
+func isUnknownAnchor(err error) bool { return strings.Contains(err.Error(), "unknown anchor") }
 
 // syntaxProblem turns the YAML parser's error about data into one that names the line and the likely cause.
 func syntaxProblem(data []byte, firstLine int, err error) *Problem {

@@ -11,6 +11,8 @@ import (
 type tree struct {
 	tokens []token
 	text   []byte // the input, followed by the scalars that differ from their spelling
+	// unknownAnchor is set when the text could not be parsed for an alias whose anchor is not in it.
+	unknownAnchor bool
 }
 
 type token struct {

@@ -29,6 +29,7 @@ func (t *tree) parseYAML(p *piece, earlier anchors) (anchors, *Problem) {
 	}
 	root, err := parseNode(data)
 	if err != nil {
+		t.unknownAnchor = isUnknownAnchor(err)
 		return nil, syntaxProblem(data, firstLine, err)
 	}
 	t.reset(nil)

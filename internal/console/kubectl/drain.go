@@ -85,14 +85,14 @@ func (d drainer) judge(pod *corev1.Pod) (evict bool, warning, obstacle string) {
 }
 
 // reasons lists pods under the remark that was made of them, in order of first mention.
-type reasons []string
+type reasons struct{ remarks, lines []string }
 
-func (r *reasons) add(reason string, pod *corev1.Pod) {
+func (r *reasons) add(remark string, pod *corev1.Pod) {
 	name := pod.Namespace + "/" + pod.Name
-	if i := slices.IndexFunc(*r, func(line string) bool { return strings.HasPrefix(line, reason+": ") }); i >= 0 {
-		(*r)[i] += ", " + name
-	} else if reason != "" {
-		*r = append(*r, reason+": "+name)
+	if i := slices.Index(r.remarks, remark); i >= 0 {
+		r.lines[i] += ", " + name
+	} else if remark != "" {
+		r.remarks, r.lines = append(r.remarks, remark), append(r.lines, remark+": "+name)
 	}
 }
 
@@ -107,14 +107,14 @@ func (d drainer) drain(node string) (errs []error) {
 			victims = append(victims, pod)
 		}
 	}
-	for _, line := range obstacles {
+	for _, line := range obstacles.lines {
 		errs = append(errs, errors.New("cannot delete "+line))
 	}
 	if errs != nil {
 		return errs
 	}
-	if warnings != nil {
-		d.warnf("%s", strings.Join(warnings, "; "))
+	if warnings.lines != nil {
+		d.warnf("%s", strings.Join(warnings.lines, "; "))
 	}
 	if d.isDryRun() {
 		for _, pod := range victims {

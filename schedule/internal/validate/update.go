@@ -2,6 +2,7 @@ package validate
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -83,11 +84,27 @@ func (c *checker) newFaults(old, obj kube.Object) {
 	}
 	before := checker{Behaviour: c.Behaviour}
 	before.object(old)
-	known := seen[string]{}
+	excused := map[fault]int{}
 	for _, err := range before.errs {
-		known[err.Error()] = true
+		excused[faultOf(err)]++
 	}
-	c.add(slices.DeleteFunc(now.errs, func(err *field.Error) bool { return known[err.Error()] })...)
+	for _, err := range now.errs {
+		f := faultOf(err)
+		if excused[f]--; excused[f] < 0 {
+			c.add(err)
+		}
+	}
+}
+
+// A fault is what an error is about, whatever its words.
+type fault struct {
+	kind        field.ErrorType
+	path, value string
+}
+
+func faultOf(err *field.Error) fault {
+	value, _ := json.Marshal(err.BadValue) // it is part of an API object
+	return fault{err.Type, err.Field, string(value)}
 }
 
 const podMutableFields = "pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`," +
