@@ -67,7 +67,8 @@ func ignoredDuringExecution(v view) []bool {
 func podAffinity(v view) []bool {
 	a, cache := v.template("search").Spec.Affinity, v.pod("cache")
 	return []bool{
-		a != nil && a.PodAffinity != nil && targets(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, corev1.LabelHostname, cache),
+		a != nil && a.PodAffinity != nil &&
+			targets(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, corev1.LabelHostname, cache),
 		v.runsWithin("search", 2, cache.Spec.NodeName),
 	}
 }
@@ -115,7 +116,8 @@ func diagnosePending(v view) []bool {
 		v.runsOn("trainer", "birch"),
 		v.runs("archive") && v.selected(v.pod("archive")) == "alder",
 		v.runs("thumbnails") && v.requested("thumbnails", corev1.ResourceCPU) > 0,
-		v.labelled("storage", "ssd") == "alder" && v.labelled("accelerator", "gpu") == "birch" && v.taints("birch") == "accelerator=gpu:NoSchedule",
+		v.labelled("storage", "ssd") == "alder" && v.labelled("accelerator", "gpu") == "birch" &&
+			v.taints("birch") == "accelerator=gpu:NoSchedule",
 	}
 }
 
@@ -129,27 +131,33 @@ func preemption(v view) []bool {
 
 func neverPreempt(v view) []bool {
 	class := v.class("next-in-line")
-	return []bool{class.Value > 0 && neverPreempts(class), v.runs("forecast") && v.waits("cleanup"), len(v.preempted()) == 0}
+	return []bool{
+		class.Value > 0 && neverPreempts(class),
+		v.runs("forecast") && v.waits("cleanup"),
+		len(v.preempted()) == 0,
+	}
 }
 
 func globalDefault(v view) []bool {
 	class, pods := v.class("standard"), v.replicas("website")
 	return []bool{
 		class.GlobalDefault && class.Value > v.class("scavenger").Value,
-		len(pods) > 0 && pods[0].Spec.PriorityClassName == "standard" && v.template("website").Spec.PriorityClassName == "",
+		len(pods) > 0 && pods[0].Spec.PriorityClassName == "standard" &&
+			v.template("website").Spec.PriorityClassName == "",
 		v.waits("crawler") && len(v.preempted()) == 0,
 	}
 }
 
 func priorityQuota(v view) []bool {
+	urgent := func(r corev1.ScopedResourceSelectorRequirement) bool {
+		return r.Operator == corev1.ScopeSelectorOpIn && slices.Contains(r.Values, "urgent")
+	}
 	rationed := false
 	for _, obj := range v.Sim.List(kube.ResourceQuota.Name, "marketing") {
 		spec := obj.(*corev1.ResourceQuota).Spec
 		counted := spec.Hard[corev1.ResourceName("count/pods")]
 		rationed = rationed || spec.ScopeSelector != nil && (spec.Hard.Pods().Value() == 2 || counted.Value() == 2) &&
-			slices.ContainsFunc(spec.ScopeSelector.MatchExpressions, func(r corev1.ScopedResourceSelectorRequirement) bool {
-				return r.Operator == corev1.ScopeSelectorOpIn && slices.Contains(r.Values, "urgent")
-			})
+			slices.ContainsFunc(spec.ScopeSelector.MatchExpressions, urgent)
 	}
 	return []bool{
 		rationed,
@@ -174,7 +182,8 @@ func exam(v view) []bool {
 	return []bool{
 		v.node("worker-3").Labels["compliance"] == "pci" && v.taints("worker-3") == "restricted=cards:NoSchedule",
 		v.class("revenue").Value == 750000 && v.class("overnight").Value == 50 && neverPreempts(v.class("overnight")),
-		v.runsOn("tokenizer", "worker-3") && pod.Spec.PriorityClassName == "revenue" && mentions(required, "compliance") && v.selected(pod) == "worker-3",
+		v.runsOn("tokenizer", "worker-3") && pod.Spec.PriorityClassName == "revenue" &&
+			mentions(required, "compliance") && v.selected(pod) == "worker-3",
 		repelsItself(v.template("catalog"), corev1.LabelHostname) && v.runsApart("catalog", 2, corev1.LabelHostname),
 		pod.Spec.NodeName != "" && v.file("answer.txt") == pod.Spec.NodeName,
 	}

@@ -74,7 +74,8 @@ func (v view) replicas(name string) []*corev1.Pod {
 // runsWithin reports whether a Deployment runs n replicas, all on the given nodes.
 func (v view) runsWithin(name string, n int, nodes ...string) bool {
 	pods := v.replicas(name)
-	return len(pods) == n && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !slices.Contains(nodes, pod.Spec.NodeName) })
+	return len(pods) == n &&
+		!slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return !slices.Contains(nodes, pod.Spec.NodeName) })
 }
 
 // runsApart reports whether a Deployment runs n replicas, on nodes that all differ in a label.
@@ -122,7 +123,8 @@ func (v view) taints(node string) string {
 
 // tainted reports whether a node has this key with this effect, and with no other.
 func (v view) tainted(node, key string, effect corev1.TaintEffect) bool {
-	withKey := slices.DeleteFunc(slices.Clone(v.node(node).Spec.Taints), func(t corev1.Taint) bool { return t.Key != key })
+	otherKey := func(t corev1.Taint) bool { return t.Key != key }
+	withKey := slices.DeleteFunc(slices.Clone(v.node(node).Spec.Taints), otherKey)
 	return len(withKey) == 1 && withKey[0].Effect == effect
 }
 
@@ -162,7 +164,8 @@ func nodeTerms(pod *corev1.Pod) (required, preferred []corev1.NodeSelectorTerm) 
 
 func mentions(terms []corev1.NodeSelectorTerm, key string) bool {
 	return slices.ContainsFunc(terms, func(term corev1.NodeSelectorTerm) bool {
-		return slices.ContainsFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool { return r.Key == key })
+		hasKey := func(r corev1.NodeSelectorRequirement) bool { return r.Key == key }
+		return slices.ContainsFunc(term.MatchExpressions, hasKey)
 	})
 }
 
@@ -176,7 +179,8 @@ func targets(terms []corev1.PodAffinityTerm, key string, pod *corev1.Pod) bool {
 
 func repelsItself(pod *corev1.Pod, key string) bool {
 	a := pod.Spec.Affinity
-	return a != nil && a.PodAntiAffinity != nil && targets(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, key, pod)
+	return a != nil && a.PodAntiAffinity != nil &&
+		targets(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, key, pod)
 }
 
 func neverPreempts(class *schedulingv1.PriorityClass) bool {

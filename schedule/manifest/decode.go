@@ -206,7 +206,8 @@ func (d *decoder) decodeSlice(v int32, target reflect.Value, p *plan) {
 func (d *decoder) decodeInteger(v int32, target reflect.Value) {
 	n, err := strconv.ParseInt(canonicalNumber(string(d.bytes(v))), 10, target.Type().Bits())
 	if err != nil {
-		d.fail(v, fmt.Sprintf("expected a whole number that fits in %d bits, found %s", target.Type().Bits(), d.excerpt(v)))
+		d.fail(v, fmt.Sprintf("expected a whole number that fits in %d bits, found %s",
+			target.Type().Bits(), d.excerpt(v)))
 	}
 	target.SetInt(n)
 }

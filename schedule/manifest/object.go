@@ -267,7 +267,8 @@ func misnamedType(meta typeMeta, gvk schema.GroupVersionKind) (field, message st
 	for _, k := range known {
 		// A custom resource may reuse a kind's name, but its group always has a dot.
 		if k.Kind == gvk.Kind && (k.Group == gvk.Group || !strings.Contains(gvk.Group, ".")) {
-			return "apiVersion", fmt.Sprintf("%s is not served as %q; write %s", k.Kind, meta.apiVersion, k.GroupVersion())
+			return "apiVersion", fmt.Sprintf("%s is not served as %q; write %s",
+				k.Kind, meta.apiVersion, k.GroupVersion())
 		}
 	}
 	for _, k := range known {
@@ -276,7 +277,8 @@ func misnamedType(meta typeMeta, gvk schema.GroupVersionKind) (field, message st
 		}
 	}
 	if !kindSyntax.MatchString(gvk.Kind) {
-		return "kind", fmt.Sprintf("%+q is not a kind, which has only ASCII letters and digits", shorten([]byte(gvk.Kind)))
+		return "kind", fmt.Sprintf("%+q is not a kind, which has only ASCII letters and digits",
+			shorten([]byte(gvk.Kind)))
 	}
 	return "", ""
 }

@@ -11,7 +11,8 @@ import (
 	"strings"
 )
 
-const templateHint = `"{{" starts a template that was not rendered: pipe in the output of helm template, or quote the value`
+const templateHint = `"{{" starts a template that was not rendered: ` +
+	`pipe in the output of helm template, or quote the value`
 
 var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 

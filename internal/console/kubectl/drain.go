@@ -49,7 +49,8 @@ func drain(c *command) func([]string) error {
 				c.report(node, "drained")
 				continue
 			}
-			fmt.Fprintf(c.Stderr, "error: unable to drain node %q due to error: %v, continuing command...\n", node.GetName(), utilerrors.NewAggregate(errs))
+			fmt.Fprintf(c.Stderr, "error: unable to drain node %q due to error: %v, continuing command...\n",
+				node.GetName(), utilerrors.NewAggregate(errs))
 			pending, c.errs = append(pending, node.GetName()), append(c.errs, errs...)
 		}
 		if c.listErrors = true; pending != nil {
@@ -76,8 +77,8 @@ func (d drainer) judge(pod *corev1.Pod) (evict bool, warning, obstacle string) {
 		return false, "", "DaemonSet-managed Pods (use --ignore-daemonsets to ignore)"
 	case local && !d.deleteEmptyDir:
 		return false, "", "Pods with local storage (use --delete-emptydir-data to override)"
-	case owner == nil && !d.force:
-		return false, "", "cannot delete Pods that declare no controller (use --force to override)" // kubectl does say it twice
+	case owner == nil && !d.force: // kubectl does say "cannot delete" twice
+		return false, "", "cannot delete Pods that declare no controller (use --force to override)"
 	case owner == nil:
 		return true, "deleting Pods that declare no controller", ""
 	}
@@ -99,7 +100,8 @@ func (r *reasons) add(remark string, pod *corev1.Pod) {
 func (d drainer) drain(node string) (errs []error) {
 	var victims []*corev1.Pod
 	var warnings, obstacles reasons
-	for _, pod := range slices.SortedFunc(slices.Values(d.Sim.PodsOn(node)), func(a, b *corev1.Pod) int { return kube.KeyOf(a).Compare(kube.KeyOf(b)) }) {
+	byKey := func(a, b *corev1.Pod) int { return kube.KeyOf(a).Compare(kube.KeyOf(b)) }
+	for _, pod := range slices.SortedFunc(slices.Values(d.Sim.PodsOn(node)), byKey) {
 		evict, warning, obstacle := d.judge(pod)
 		warnings.add(warning, pod)
 		obstacles.add(obstacle, pod)
@@ -124,7 +126,8 @@ func (d drainer) drain(node string) (errs []error) {
 	}
 	left, errs := d.evictAll(victims)
 	if errs != nil {
-		fmt.Fprintf(d.Stderr, "There are pending pods in node %q when an error occurred: %v\n", node, utilerrors.NewAggregate(errs))
+		fmt.Fprintf(d.Stderr, "There are pending pods in node %q when an error occurred: %v\n",
+			node, utilerrors.NewAggregate(errs))
 		for _, pod := range left {
 			fmt.Fprintln(d.Stderr, printers.Name(pod))
 		}
@@ -146,10 +149,12 @@ func (d drainer) evictAll(blocked []*corev1.Pod) (left []*corev1.Pod, errs []err
 			blocked = slices.DeleteFunc(blocked, func(pod *corev1.Pod) bool {
 				switch err := d.evict(pod, expired()); {
 				case apierrors.IsTooManyRequests(err):
-					fmt.Fprintf(d.Stderr, "error when evicting pods/%q -n %q (will retry after %v): %v\n", pod.Name, pod.Namespace, retryAfter, err)
+					fmt.Fprintf(d.Stderr, "error when evicting pods/%q -n %q (will retry after %v): %v\n",
+						pod.Name, pod.Namespace, retryAfter, err)
 					return false
 				case err != nil:
-					left, errs = append(left, pod), append(errs, fmt.Errorf("error when evicting pods/%q -n %q: %w", pod.Name, pod.Namespace, err))
+					err = fmt.Errorf("error when evicting pods/%q -n %q: %w", pod.Name, pod.Namespace, err)
+					left, errs = append(left, pod), append(errs, err)
 				default:
 					leaving, changed = append(leaving, pod), true
 				}
@@ -182,7 +187,8 @@ func (d drainer) evictAll(blocked []*corev1.Pod) (left []*corev1.Pod, errs []err
 		errs = append(errs, fmt.Errorf("error when evicting pods/%q -n %q: %w", pod.Name, pod.Namespace, reason))
 	}
 	for _, pod := range leaving {
-		errs = append(errs, fmt.Errorf("error when waiting for pod %q in namespace %q to terminate: %w", pod.Name, pod.Namespace, reason))
+		errs = append(errs, fmt.Errorf("error when waiting for pod %q in namespace %q to terminate: %w",
+			pod.Name, pod.Namespace, reason))
 	}
 	return slices.Concat(left, blocked, leaving), errs
 }

@@ -66,7 +66,8 @@ func Update(old, obj kube.Object, b kube.Behaviour) field.ErrorList {
 	case *corev1.PersistentVolume:
 		before := old.(*corev1.PersistentVolume)
 		if !same(o.Spec.PersistentVolumeSource, before.Spec.PersistentVolumeSource) {
-			c.forbidden(specPath.Child("persistentvolumesource"), "spec.persistentvolumesource is immutable after creation")
+			c.forbidden(specPath.Child("persistentvolumesource"),
+				"spec.persistentvolumesource is immutable after creation")
 		}
 		if before.Spec.NodeAffinity != nil {
 			c.immutable(o.Spec.NodeAffinity, before.Spec.NodeAffinity, field.NewPath("nodeAffinity"))
@@ -107,7 +108,8 @@ func faultOf(err *field.Error) fault {
 	return fault{err.Type, err.Field, string(value)}
 }
 
-const podMutableFields = "pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`," +
+const podMutableFields = "pod updates may not change fields other than " +
+	"`spec.containers[*].image`,`spec.initContainers[*].image`," +
 	"`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations)," +
 	"`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)"
 
@@ -124,7 +126,8 @@ func (c *checker) podUpdate(old, spec *corev1.PodSpec) {
 		}
 		return true
 	}
-	if !undoImages("containers", rest.Containers, old.Containers) || !undoImages("initContainers", rest.InitContainers, old.InitContainers) {
+	if !undoImages("containers", rest.Containers, old.Containers) ||
+		!undoImages("initContainers", rest.InitContainers, old.InitContainers) {
 		return
 	}
 
@@ -135,16 +138,20 @@ func (c *checker) podUpdate(old, spec *corev1.PodSpec) {
 		c.invalid(specPath.Child("activeDeadlineSeconds"), *now, "must be less than or equal to previous value")
 	}
 	if slices.ContainsFunc(old.Tolerations, func(before corev1.Toleration) bool {
-		return !slices.ContainsFunc(spec.Tolerations, func(now corev1.Toleration) bool { return now.MatchToleration(&before) })
+		kept := func(now corev1.Toleration) bool { return now.MatchToleration(&before) }
+		return !slices.ContainsFunc(spec.Tolerations, kept)
 	}) {
-		c.forbidden(specPath.Child("tolerations"), "existing toleration can not be modified except its tolerationSeconds")
+		c.forbidden(specPath.Child("tolerations"),
+			"existing toleration can not be modified except its tolerationSeconds")
 	}
 	for i, gate := range spec.SchedulingGates {
 		if !slices.Contains(old.SchedulingGates, gate) {
-			c.forbidden(specPath.Child("schedulingGates").Index(i).Child("name"), fmt.Sprintf("only deletion is allowed, but found new scheduling gate '%s'", gate.Name))
+			c.forbidden(specPath.Child("schedulingGates").Index(i).Child("name"),
+				fmt.Sprintf("only deletion is allowed, but found new scheduling gate '%s'", gate.Name))
 		}
 	}
-	rest.ActiveDeadlineSeconds, rest.Tolerations, rest.SchedulingGates = old.ActiveDeadlineSeconds, old.Tolerations, old.SchedulingGates
+	rest.ActiveDeadlineSeconds = old.ActiveDeadlineSeconds
+	rest.Tolerations, rest.SchedulingGates = old.Tolerations, old.SchedulingGates
 	if *old.TerminationGracePeriodSeconds < 0 && *spec.TerminationGracePeriodSeconds == 1 {
 		rest.TerminationGracePeriodSeconds = old.TerminationGracePeriodSeconds
 	}
@@ -172,7 +179,8 @@ func requiredTerms(spec *corev1.PodSpec) []corev1.NodeSelectorTerm {
 func (c *checker) narrowedOnly(old, spec *corev1.PodSpec) {
 	for key, before := range old.NodeSelector {
 		if now, ok := spec.NodeSelector[key]; !ok || now != before {
-			c.invalid(specPath.Child("nodeSelector"), spec.NodeSelector, "only additions to spec.nodeSelector are allowed (no mutations or deletions)")
+			c.invalid(specPath.Child("nodeSelector"), spec.NodeSelector,
+				"only additions to spec.nodeSelector are allowed (no mutations or deletions)")
 			break
 		}
 	}
@@ -188,7 +196,8 @@ func (c *checker) narrowedOnly(old, spec *corev1.PodSpec) {
 	for i, term := range before {
 		// An empty term matches no node, so filling it in would widen the choice.
 		empty := len(term.MatchExpressions)+len(term.MatchFields) == 0
-		if empty && !same(now[i], term) || !extends(now[i].MatchExpressions, term.MatchExpressions) || !extends(now[i].MatchFields, term.MatchFields) {
+		if empty && !same(now[i], term) || !extends(now[i].MatchExpressions, term.MatchExpressions) ||
+			!extends(now[i].MatchFields, term.MatchFields) {
 			c.invalid(p.Index(i), now[i], "only additions are allowed (no mutations or deletions)")
 		}
 	}
@@ -208,8 +217,10 @@ func undoNodeSelection(spec, old *corev1.PodSpec) {
 func (c *checker) statefulSetUpdate(old, spec *appsv1.StatefulSetSpec) {
 	if !same(old.Selector, spec.Selector) || !same(old.VolumeClaimTemplates, spec.VolumeClaimTemplates) ||
 		old.ServiceName != spec.ServiceName || old.PodManagementPolicy != spec.PodManagementPolicy {
-		mutable := []string{"replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit", "persistentVolumeClaimRetentionPolicy"}
-		c.forbidden(specPath, "updates to statefulset spec for fields other than '"+strings.Join(mutable, "', '")+"' and 'minReadySeconds' are forbidden")
+		mutable := []string{"replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit",
+			"persistentVolumeClaimRetentionPolicy"}
+		c.forbidden(specPath, "updates to statefulset spec for fields other than '"+
+			strings.Join(mutable, "', '")+"' and 'minReadySeconds' are forbidden")
 	}
 }
 
@@ -252,9 +263,11 @@ func (c *checker) claimUpdate(old, claim *corev1.PersistentVolumeClaim) {
 		rest.StorageClassName = nil
 	}
 	if old.Status.Phase == corev1.ClaimBound {
-		rest.Resources.Requests, rest.VolumeAttributesClassName = old.Spec.Resources.Requests, old.Spec.VolumeAttributesClassName
+		rest.Resources.Requests = old.Spec.Resources.Requests
+		rest.VolumeAttributesClassName = old.Spec.VolumeAttributesClassName
 	}
 	if !same(rest, old.Spec) {
-		c.forbidden(specPath, "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
+		c.forbidden(specPath,
+			"spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
 	}
 }
