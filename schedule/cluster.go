@@ -1,8 +1,18 @@
 package schedule
 
 import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // A Cluster is the state that decisions are made against. Make one with [NewCluster].
@@ -10,36 +20,19 @@ import (
 // One goroutine at a time may change it. While none does, any number may ask
 // about it and fork it; to ask while it changes, ask a fork.
 type Cluster struct {
-	store opaqueStore
-}
-
-// opaqueStore is always a *store. No exported type names that one, because Go compiles the methods
-// of every generic container that it can reach again in each importing package: seconds for each.
-type opaqueStore interface {
-	Add(objects ...runtime.Object) error
-	Remove(objects ...runtime.Object)
-	Commit(d *Decision) error
-	Fork() *Cluster
-	SetVersion(v Version)
-	Version() Version
-	Node(name string) (Node, bool)
-	Nodes() []Node
-	NodeSet() NodeSet
-	Pod(namespace, name string) *corev1.Pod
-	Pods() []*corev1.Pod
-	Queue() []*corev1.Pod
-	Objects() []runtime.Object
-	Requests(pod *corev1.Pod) corev1.ResourceList
+	// store is a *store.Store. No exported type or inlined method names that one, because Go compiles the methods
+	// of every generic container that it can reach again in each importing package: seconds for each.
+	store any
 }
 
 // NewCluster returns a cluster that holds the objects: see [Cluster.Add].
 func NewCluster(objects ...runtime.Object) (*Cluster, error) {
-	c := newStore(state{})
-	c.settleVersion()
+	c := blankCluster()
+	stored(c).Init()
 	if err := c.Add(objects...); err != nil {
 		return nil, err
 	}
-	return &c.cluster, nil
+	return c, nil
 }
 
 // Add adds the objects, each replacing any of the same kind, namespace and name.
@@ -54,51 +47,140 @@ func NewCluster(objects ...runtime.Object) (*Cluster, error) {
 //
 // The cluster holds on to the objects and never alters them. Neither may the caller:
 // to change one, add a changed copy.
-func (c *Cluster) Add(objects ...runtime.Object) error { return c.store.Add(objects...) }
+//
+//go:noinline
+func (c *Cluster) Add(objects ...runtime.Object) error { return stored(c).Add(objects...) }
 
 // Remove removes the objects of the same kind, namespace and name, where there are any.
 // The pods of a removed node stay, but count for nothing unless the node comes back.
-func (c *Cluster) Remove(objects ...runtime.Object) { c.store.Remove(objects...) }
+//
+//go:noinline
+func (c *Cluster) Remove(objects ...runtime.Object) { stored(c).Remove(objects...) }
 
 // Commit carries a decision out at once, without checking that the pod still fits. For a placed pod it
 // removes the victims, binds the claims, provisioning a volume for each that takes none, and adds a copy of the
 // pod that is bound to its node. Budgets count that pod as healthy, and the victims no longer.
 // Nominations that the decision ends are cleared. If it fails, nothing has changed.
-func (c *Cluster) Commit(d *Decision) error { return c.store.Commit(d) }
+//
+//go:noinline
+func (c *Cluster) Commit(d *Decision) error { return commit(stored(c), d) }
 
 // Fork returns an independent copy, in a time that does not depend on the cluster's size.
 // Neither sees the other's later changes. A fork can be forked, and needs no closing.
-func (c *Cluster) Fork() *Cluster { return c.store.Fork() }
+//
+//go:noinline
+func (c *Cluster) Fork() *Cluster { return forkOf(stored(c)) }
 
 // SetVersion chooses the Kubernetes version to follow. The zero Version goes back to following the nodes.
-func (c *Cluster) SetVersion(v Version) { c.store.SetVersion(v) }
+//
+//go:noinline
+func (c *Cluster) SetVersion(v Version) { stored(c).SetVersion(v.v) }
 
 // Version returns the version that was chosen, else the nodes' newest kubeletVersion, else 1.34.
 // Decisions follow its [Version.Nearest], with a caveat if that is another.
-func (c *Cluster) Version() Version { return c.store.Version() }
+//
+//go:noinline
+func (c *Cluster) Version() Version { return Version{stored(c).Version} }
 
 // Node returns the node with this name, and whether there is one.
-func (c *Cluster) Node(name string) (Node, bool) { return c.store.Node(name) }
+//
+//go:noinline
+func (c *Cluster) Node(name string) (Node, bool) {
+	if id, ok := stored(c).Nodes.Find(name); ok {
+		return Node{c.store, id}, true
+	}
+	return Node{}, false
+}
 
 // Nodes returns the nodes, sorted by name.
-func (c *Cluster) Nodes() []Node { return c.store.Nodes() }
+//
+//go:noinline
+func (c *Cluster) Nodes() []Node {
+	nodes := slices.AppendSeq(make([]Node, 0, stored(c).Nodes.Count), c.NodeSet().All())
+	slices.SortFunc(nodes, func(a, b Node) int { return strings.Compare(a.Name(), b.Name()) })
+	return nodes
+}
 
 // NodeSet returns a new set of all the nodes.
-func (c *Cluster) NodeSet() NodeSet { return c.store.NodeSet() }
+//
+//go:noinline
+func (c *Cluster) NodeSet() NodeSet {
+	all := make(index.Bits, stored(c).Nodes.Pages())
+	all.AddSet(stored(c).Nodes.Present)
+	return NodeSet{c.store, all}
+}
 
 // Pod returns the pod with this name, bound or not, or nil.
-func (c *Cluster) Pod(namespace, name string) *corev1.Pod { return c.store.Pod(namespace, name) }
+//
+//go:noinline
+func (c *Cluster) Pod(namespace, name string) *corev1.Pod {
+	return stored(c).Pods.Find(namespace, name)
+}
 
 // Pods returns the pods, bound or not, sorted by namespace and name.
-func (c *Cluster) Pods() []*corev1.Pod { return c.store.Pods() }
+//
+//go:noinline
+func (c *Cluster) Pods() []*corev1.Pod { return podsOf(stored(c).Pods.Sorted()) }
 
 // Queue returns the pods that have no node and are not being deleted, in the order in
 // which the scheduler takes them: by priority, then by age, then as they were first added.
-func (c *Cluster) Queue() []*corev1.Pod { return c.store.Queue() }
+//
+//go:noinline
+func (c *Cluster) Queue() []*corev1.Pod { return podsOf(stored(c).Pods.Queue()) }
 
 // Objects returns all that the cluster holds: its nodes, then the other kinds by kind and name, then its pods.
-func (c *Cluster) Objects() []runtime.Object { return c.store.Objects() }
+//
+//go:noinline
+func (c *Cluster) Objects() []runtime.Object {
+	var objects []runtime.Object
+	for _, node := range c.Nodes() {
+		objects = append(objects, node.Object())
+	}
+	objects = append(objects, stored(c).Objects.Sorted()...)
+	for _, pod := range c.Pods() {
+		objects = append(objects, pod)
+	}
+	return objects
+}
 
 // Requests returns what the pod takes from a node under the cluster's version: its
 // containers, init containers, sidecars, pod-level requests, overhead and any resize in progress.
-func (c *Cluster) Requests(pod *corev1.Pod) corev1.ResourceList { return c.store.Requests(pod) }
+//
+//go:noinline
+func (c *Cluster) Requests(pod *corev1.Pod) corev1.ResourceList {
+	return kube.Requests(pod, stored(c).Rules.Accounting)
+}
+
+// blankCluster returns a cluster and its zero store, in one allocation.
+func blankCluster() *Cluster {
+	both := new(struct {
+		cluster Cluster
+		store   store.Store
+	})
+	both.cluster.store = &both.store
+	return &both.cluster
+}
+
+func forkOf(c *store.Store) *Cluster {
+	fork := blankCluster()
+	c.ForkInto(stored(fork))
+	return fork
+}
+
+func stored(c *Cluster) *store.Store { return c.store.(*store.Store) }
+
+// storeOf is stored for a cluster that may be nil or zero.
+func storeOf(c *Cluster) (*store.Store, error) {
+	if c == nil || c.store == nil {
+		return nil, errors.New("the cluster was not made by NewCluster")
+	}
+	return stored(c), nil
+}
+
+func nodeID(c *store.Store, name string) (int32, error) {
+	id, ok := c.Nodes.Find(name)
+	if !ok {
+		return 0, fmt.Errorf("the cluster has no node %q", name)
+	}
+	return id, nil
+}

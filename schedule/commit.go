@@ -3,6 +3,8 @@ package schedule
 import (
 	"errors"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,27 +16,27 @@ import (
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-func (c *store) Commit(d *Decision) error {
+func commit(c *store.Store, d *Decision) error {
 	if d == nil || d.Pod == nil {
 		return errors.New("the decision has no pod")
 	}
 	if !d.Placed() {
-		if held := c.pods.unbound.At(nameIn(d.Pod.Namespace, d.Pod.Name)); held != nil && d.Outcome == Pending && !d.KeepsNomination {
-			return c.Add(withoutNomination(held.pod)...)
+		if held := c.Pods.Unbound.At(store.NameIn(d.Pod.Namespace, d.Pod.Name)); held != nil && d.Outcome == Pending && !d.KeepsNomination {
+			return c.Add(withoutNomination(held.Object)...)
 		}
 		return nil
 	}
-	node, err := c.idOf(d.Node)
+	node, err := nodeID(c, d.Node)
 	if err != nil {
 		return kube.ErrorIn(d.Pod, err)
 	}
-	target := c.node(node).Object()
-	bound := c.rules.Bound(d.Pod, target)
-	changed := c.budgetsAfter(bound, d.Victims)
+	target := c.Nodes.Objects.At(node)
+	bound := c.Rules.Bound(d.Pod, target)
+	changed := budgetsAfter(c, bound, d.Victims)
 	if d.Outcome == Preempts {
-		for p := range c.pods.nominated.At(d.Node).All() {
-			if p.rank.Priority < priority.Of(d.Pod) {
-				changed = append(changed, withoutNomination(p.pod)...)
+		for p := range c.Pods.Nominated.At(d.Node).All() {
+			if p.Rank.Priority < priority.Of(d.Pod) {
+				changed = append(changed, withoutNomination(p.Object)...)
 			}
 		}
 	}
@@ -43,7 +45,7 @@ func (c *store) Commit(d *Decision) error {
 			return kube.ErrorIn(d.Pod, errors.New("a binding has no claim"))
 		}
 		if b.Volume == nil {
-			b.Volume = volumes.Provision(b.Claim, c.objects.classOf(b.Claim), target)
+			b.Volume = volumes.Provision(b.Claim, c.Objects.ClassOf(b.Claim), target)
 			b.Claim = new(*b.Claim)
 			b.Claim.Annotations = labels.Merge(b.Claim.Annotations, labels.Set{volumes.SelectedNode: d.Node})
 		}
@@ -70,31 +72,31 @@ func withoutNomination(pod *corev1.Pod) []runtime.Object {
 }
 
 // budgetsAfter returns the budgets that change when the pod is bound and the victims go.
-func (c *store) budgetsAfter(bound *corev1.Pod, victims []*corev1.Pod) (budgets []runtime.Object) {
-	if c.objects.budgets.Empty() {
+func budgetsAfter(c *store.Store, bound *corev1.Pod, victims []*corev1.Pod) (budgets []runtime.Object) {
+	if c.Objects.Budgets.Empty() {
 		return nil
 	}
-	changes := map[*record]int32{}
+	changes := map[*store.Record]int32{}
 	count := func(pod *corev1.Pod, sign int32) {
 		if pod == nil || !workload.Healthy(pod) {
 			return
 		}
-		for _, r := range c.objects.budgets.Candidates(nil, namespaceOrDefault(pod.Namespace), pod.Labels) {
-			_, writtenOff := lookup[*policyv1.PodDisruptionBudget](r).Status.DisruptedPods[pod.Name]
-			if !writtenOff && r.selector.Match(pod.Labels) {
+		for _, r := range c.Objects.Budgets.Candidates(nil, store.TraitsOf(pod).Namespace, pod.Labels) {
+			_, writtenOff := store.Lookup[*policyv1.PodDisruptionBudget](r).Status.DisruptedPods[pod.Name]
+			if !writtenOff && r.Selector.Match(pod.Labels) {
 				changes[r] += sign
 			}
 		}
 	}
-	count(c.Pod(bound.Namespace, bound.Name), -1)
+	count(c.Pods.Find(bound.Namespace, bound.Name), -1)
 	count(bound, +1)
 	for _, victim := range victims {
 		if victim != nil {
-			count(c.Pod(victim.Namespace, victim.Name), -1)
+			count(c.Pods.Find(victim.Namespace, victim.Name), -1)
 		}
 	}
 	for r, change := range changes {
-		budgets = append(budgets, workload.Recounted(lookup[*policyv1.PodDisruptionBudget](r), change))
+		budgets = append(budgets, workload.Recounted(store.Lookup[*policyv1.PodDisruptionBudget](r), change))
 	}
 	return budgets
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
@@ -16,20 +18,21 @@ import (
 
 // A cycle is one pod, compiled, being tried against one cluster.
 type cycle struct {
-	c       *store
+	cluster *Cluster
+	store   *store.Store
 	pod     *corev1.Pod
 	profile *Profile
 
 	traits    index.Traits
 	priority  int32
-	demand    footprint
+	demand    store.Footprint
 	nodeRules affinity.NodeRules
 	podRules  affinity.PodRules
 	spread    affinity.SpreadRules
 
 	// Worked out on first use.
 	selected, tolerated index.Bits
-	heldTerms           []*heldTerm
+	heldTerms           []*store.Term
 	owners              affinity.Selector
 	knowsHeldTerms      bool
 	knowsOwners         bool
@@ -41,7 +44,11 @@ type cycle struct {
 	volumes *volumeBindingRule
 	caveats []string
 
-	scratch
+	// These keep their memory for the next cycle.
+	index.Scratch
+	steps  []step
+	trial  trial
+	counts []cow.Count
 }
 
 var cycles = sync.Pool{New: func() any { return new(cycle) }}
@@ -60,13 +67,14 @@ func (cy *cycle) start(cluster *Cluster, pod *corev1.Pod) error {
 	if pod == nil {
 		return errors.New("the pod is nil")
 	}
-	cy.c, cy.pod, cy.trial.cy = c, pod, cy
-	cy.traits, cy.priority, cy.demand = traitsOf(pod), priority.Of(pod), measure(pod, c.rules.Accounting)
+	cy.cluster, cy.store, cy.pod, cy.trial.cy = cluster, c, pod, cy
+	cy.Reset(c.Nodes.Pages())
+	cy.traits, cy.priority, cy.demand = store.TraitsOf(pod), priority.Of(pod), store.Measure(pod, c.Rules.Accounting)
 	var nodeErr, podErr, spreadErr error
 	cy.nodeRules, nodeErr = affinity.ForNodes(pod)
 	cy.podRules, podErr = affinity.ForPods(pod)
 	cy.spread, spreadErr = affinity.ForSpread(pod)
-	if err := errors.Join(cy.demand.check(pod), nodeErr, podErr, spreadErr); err != nil {
+	if err := errors.Join(cy.demand.Check(pod), nodeErr, podErr, spreadErr); err != nil {
 		return kube.ErrorIn(pod, err)
 	}
 	cy.resolveNamespaceSelectors()
@@ -74,7 +82,8 @@ func (cy *cycle) start(cluster *Cluster, pod *corev1.Pod) error {
 }
 
 func (cy *cycle) recycle() {
-	*cy = cycle{scratch: cy.emptied()}
+	clear(cy.steps) // or they would keep the cluster alive
+	*cy = cycle{Scratch: cy.Scratch, steps: cy.steps[:0], trial: cy.trial.emptied(), counts: cy.counts}
 	cycles.Put(cy)
 }
 
@@ -84,26 +93,19 @@ func (cy *cycle) caveat(text string) {
 	}
 }
 
-func (cy *cycle) noNodes() index.Bits { return cy.words.take(cy.c.nodes.pages()) }
+func (cy *cycle) allNodes() index.Bits { return cy.SetOf(cy.store.Nodes.Present) }
 
-func (cy *cycle) allNodes() index.Bits {
-	all := cy.noNodes()
-	all.AddSet(cy.c.nodes.present)
-	return all
+func (cy *cycle) keepMatching(nodes index.Bits, rules affinity.NodeRules) {
+	cy.store.Nodes.KeepMatching(&cy.Scratch, nodes, rules)
 }
 
-func (cy *cycle) copyOf(nodes index.Bits) index.Bits {
-	twin := cy.noNodes()
-	copy(twin, nodes)
-	return twin
+func (cy *cycle) newDomainCounts(key string) index.DomainCounts {
+	return cy.store.Nodes.Labels.NewCounts(&cy.Scratch, key)
 }
-
-// perNode returns a zero for every node id.
-func (cy *cycle) perNode() numbers { return cy.newNumbers(cy.c.nodes.pages() * cow.PageSize) }
 
 // census is [Cluster.census] in a buffer that the next call overwrites.
 func (cy *cycle) census(q index.Query) []cow.Count {
-	cy.counts = cy.c.census(cy.counts[:0], q)
+	cy.counts = cy.store.CountPods(cy.counts[:0], q)
 	return cy.counts
 }
 
@@ -112,3 +114,5 @@ func (cy *cycle) listed(counts cow.Counts) []cow.Count {
 	cy.counts = counts.AppendTo(cy.counts[:0])
 	return cy.counts
 }
+
+func (cy *cycle) node(id int32) nodeView { return nodeView{store: cy.store, id: id} }

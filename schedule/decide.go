@@ -41,13 +41,13 @@ func (cy *cycle) attempt(d *Decision, explain bool) error {
 		d.Outcome, d.Message = Gated, fmt.Sprintf("waiting for scheduling gates: %v", names)
 		return nil
 	}
-	if cy.c.nodes.count == 0 {
+	if cy.store.Nodes.Count == 0 {
 		d.Message = "no nodes available to schedule pods"
 		return nil
 	}
 	var best index.Bits
 	if nominated, ok := cy.nominatedNode(); ok && cy.fits(nominated) {
-		best = cy.noNodes()
+		best = cy.NoNodes()
 		best.Add(nominated)
 	} else {
 		best = cy.filter(nil)
@@ -71,7 +71,7 @@ func (cy *cycle) attempt(d *Decision, explain bool) error {
 
 // choose settles on the first by name of the nodes that tie, and returns it.
 func (cy *cycle) choose(d *Decision, outcome Outcome, tied index.Bits) int32 {
-	names := &cy.c.nodes.names
+	names := &cy.store.Nodes.Names
 	id := names.First(tied)
 	d.Outcome, d.Node, d.tied, d.names = outcome, names.At(id), slices.Clone(tied), *names
 	if cy.volumes != nil {
@@ -84,7 +84,7 @@ func (cy *cycle) generalCaveats() {
 	for _, text := range cy.profile.Caveats {
 		cy.caveat(text)
 	}
-	if v := cy.c.version; v != v.Nearest() {
+	if v := (Version{cy.store.Version}); v != v.Nearest() {
 		cy.caveat(fmt.Sprintf("Kubernetes %v is not modelled, so this is the answer of %v", v, v.Nearest()))
 	}
 	if len(cy.pod.Spec.ResourceClaims) > 0 {
@@ -96,8 +96,7 @@ func (cy *cycle) nominatedNode() (id int32, ok bool) {
 	if cy.pod.Status.NominatedNodeName == "" {
 		return 0, false
 	}
-	node, ok := cy.c.findNode(cy.pod.Status.NominatedNodeName)
-	return node.id, ok
+	return cy.store.Nodes.Find(cy.pod.Status.NominatedNodeName)
 }
 
 // fits judges one node.
@@ -128,16 +127,16 @@ func (cy *cycle) filter(why *failures) index.Bits {
 	}
 	// The indexes do not show nominated pods, so their few nodes are judged one by one.
 	var fitBesideNominees []int32
-	for name := range cy.c.pods.nominated.All() {
-		node, ok := cy.c.findNode(name)
-		if !ok || !nodes.Has(node.id) {
+	for name := range cy.store.Pods.Nominated.All() {
+		id, ok := cy.store.Nodes.Find(name)
+		if !ok || !nodes.Has(id) {
 			continue
 		}
-		nodes.Remove(node.id)
-		if cy.fits(node.id) {
-			fitBesideNominees = append(fitBesideNominees, node.id)
+		nodes.Remove(id)
+		if cy.fits(id) {
+			fitBesideNominees = append(fitBesideNominees, id)
 		} else if why != nil {
-			why.addNode(node.id, cy.trial.reported())
+			why.addNode(id, cy.trial.reported())
 		}
 	}
 	for _, s := range cy.steps {
@@ -150,7 +149,7 @@ func (cy *cycle) filter(why *failures) index.Bits {
 }
 
 func (cy *cycle) verdicts() []Verdict {
-	nodes := cy.c.Nodes()
+	nodes := cy.cluster.Nodes()
 	verdicts := make([]Verdict, len(nodes))
 	for i, node := range nodes {
 		cy.trial.begin(node.id)

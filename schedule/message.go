@@ -18,7 +18,7 @@ type failures struct {
 }
 
 func (cy *cycle) newFailures() *failures {
-	return &failures{nodes: map[string]int{}, curable: cy.noNodes()}
+	return &failures{nodes: map[string]int{}, curable: cy.NoNodes()}
 }
 
 func (f *failures) add(message string, nodes int) {

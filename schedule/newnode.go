@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
@@ -36,8 +38,8 @@ func (s *Scheduler) FitsNewNode(c *Cluster, pod *corev1.Pod, node *corev1.Node, 
 	for i, daemon := range daemons {
 		owner := kube.Controller(daemon)
 		var set *appsv1.DaemonSet
-		if owner.Kind == kindDaemonSet {
-			set = lookup[*appsv1.DaemonSet](st.objects.find(owner.Kind, owner.Namespace, owner.Name))
+		if owner.Kind == store.KindDaemonSet {
+			set = store.Lookup[*appsv1.DaemonSet](st.Objects.Find(owner.Kind, owner.Namespace, owner.Name))
 		}
 		if prepared[i], err = workload.DaemonOf(daemon, set); err != nil {
 			return false, err

@@ -3,6 +3,8 @@ package schedule
 import (
 	"iter"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
@@ -13,7 +15,7 @@ import (
 // changes. One that is passed to a rule is valid for that call, and during
 // preemption shows the node as it would be.
 type Node struct {
-	// place is a *store or a *trial. Leaving it unnamed, and the methods uninlined, keeps it from importers: see opaqueStore.
+	// place is a *store.Store or a *trial. It is unnamed, and the methods are not inlined, as in [Cluster].
 	place any
 	id    int32
 }
@@ -52,38 +54,38 @@ func (n Node) Requested(name corev1.ResourceName) int64 {
 
 // A nodeView is the inside of a [Node].
 type nodeView struct {
-	c     *store
+	store *store.Store
 	id    int32
 	trial *trial // nil for the node as it is
 }
 
 func viewOf(n Node) nodeView {
 	if t, ok := n.place.(*trial); ok {
-		return nodeView{t.cy.c, n.id, t}
+		return nodeView{t.cy.store, n.id, t}
 	}
-	return n.place.(*store).node(n.id)
+	return nodeView{store: n.place.(*store.Store), id: n.id}
 }
 
 func (n nodeView) public() Node {
 	if n.trial != nil {
 		return Node{n.trial, n.id}
 	}
-	return Node{n.c, n.id}
+	return Node{n.store, n.id}
 }
 
-func (n nodeView) Name() string { return n.c.nodes.names.At(n.id) }
+func (n nodeView) Name() string { return n.store.Nodes.Names.At(n.id) }
 
-func (n nodeView) Object() *corev1.Node { return n.c.nodes.objects.At(n.id) }
+func (n nodeView) Object() *corev1.Node { return n.store.Nodes.Objects.At(n.id) }
 
-func (n nodeView) residents() []*podInfo {
+func (n nodeView) residents() []*store.Pod {
 	if n.trial != nil {
 		return n.trial.residents()
 	}
-	return n.c.nodes.residents(n.id)
+	return n.store.Nodes.Residents(n.id)
 }
 
 func (n nodeView) amounts(name corev1.ResourceName) (allocatable, requested int64) {
-	allocatable, requested = n.c.nodes.resource(name).Of(n.id)
+	allocatable, requested = n.store.Nodes.Resource(name).Of(n.id)
 	if n.trial != nil {
 		requested += n.trial.change(name)
 	}
@@ -92,8 +94,8 @@ func (n nodeView) amounts(name corev1.ResourceName) (allocatable, requested int6
 
 // A NodeSet is a set of one cluster's nodes, valid until the cluster changes. Copies share their members.
 type NodeSet struct {
-	c    *Cluster
-	bits index.Bits
+	store any // as in [Cluster]
+	bits  index.Bits
 }
 
 // Len returns the number of nodes.
@@ -109,8 +111,10 @@ func (s NodeSet) Remove(n Node) { s.bits.Remove(n.id) }
 //
 //go:noinline
 func (s NodeSet) Keep(rules affinity.NodeRules) {
-	if c, err := storeOf(s.c); err == nil {
-		(&cycle{c: c}).keepMatching(s.bits, rules)
+	if c, ok := s.store.(*store.Store); ok {
+		var mem index.Scratch
+		mem.Reset(len(s.bits))
+		c.Nodes.KeepMatching(&mem, s.bits, rules)
 	}
 }
 
@@ -118,9 +122,20 @@ func (s NodeSet) Keep(rules affinity.NodeRules) {
 func (s NodeSet) All() iter.Seq[Node] {
 	return func(yield func(Node) bool) {
 		for id := range s.bits.All() {
-			if !yield(Node{s.c.store, id}) {
+			if !yield(Node{s.store, id}) {
 				return
 			}
 		}
 	}
+}
+
+func podsOf(infos []*store.Pod) []*corev1.Pod {
+	var pods []*corev1.Pod
+	if len(infos) > 0 {
+		pods = make([]*corev1.Pod, len(infos))
+	}
+	for i, p := range infos {
+		pods[i] = p.Object
+	}
+	return pods
 }

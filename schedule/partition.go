@@ -20,7 +20,7 @@ type partition struct {
 const maxGroups = 64
 
 func (cy *cycle) newPartition(nodes index.Bits) partition {
-	return partition{cy, append(cy.sets.reserve(2*maxGroups), cy.copyOf(nodes)), cy.noNodes()}
+	return partition{cy, append(cy.Sets(2*maxGroups), cy.CopyOf(nodes)), cy.NoNodes()}
 }
 
 // split parts the nodes in a set from those outside it.
@@ -31,7 +31,7 @@ func (p *partition) split(by index.Bits) {
 	}
 	for _, group := range p.groups {
 		if inside, outside := group.Sides(by); inside && outside {
-			part := p.cy.copyOf(group)
+			part := p.cy.CopyOf(group)
 			part.And(by)
 			group.AndNot(by)
 			p.groups = append(p.groups, part)
@@ -41,7 +41,7 @@ func (p *partition) split(by index.Bits) {
 
 // splitSet is split for a stored set.
 func (p *partition) splitSet(by cow.Set) {
-	nodes := p.cy.noNodes()
+	nodes := p.cy.NoNodes()
 	nodes.AddSet(by)
 	p.split(nodes)
 }
@@ -57,16 +57,16 @@ func (p *partition) isolate(nodes index.Bits) {
 }
 
 // splitDomains parts the nodes by their domain's count. All the domains that were never added to have the same.
-func (p *partition) splitDomains(d *domainCounts) {
+func (p *partition) splitDomains(d *index.DomainCounts) {
 	// A domain is worth a group only if it has about as many nodes as a bitset has words.
-	if d.topology.Limit() <= maxGroups && len(p.groups)*len(d.occupied) <= maxGroups {
-		for _, domain := range d.occupied {
-			p.splitSet(d.topology.Members(domain))
+	if d.Topology.Limit() <= maxGroups && len(p.groups)*len(d.Occupied) <= maxGroups {
+		for _, domain := range d.Occupied {
+			p.splitSet(d.Topology.Members(domain))
 		}
 		return
 	}
-	nodes := p.cy.noNodes()
-	d.addAbove(nodes, math.MinInt64)
+	nodes := p.cy.NoNodes()
+	d.AddAbove(nodes, math.MinInt64)
 	p.isolate(nodes)
 }
 
@@ -74,7 +74,7 @@ func (p *partition) splitDomains(d *domainCounts) {
 // a score, knowing the least and the most among them.
 func (sh *sheet) addRated(p *partition, rate func(node int32) int64, scale func(raw, least, most int64) int64) {
 	least, most := int64(math.MaxInt64), int64(math.MinInt64)
-	raws := p.cy.ints.reserve(len(p.groups) + p.singles.Len())
+	raws := make([]int64, 0, len(p.groups)+p.singles.Len())
 	note := func(node int32) {
 		raw := rate(node)
 		raws, least, most = append(raws, raw), min(least, raw), max(most, raw)

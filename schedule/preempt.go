@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/index"
 )
 
 // preempt completes the decision for a pod that fits no node.
 func (cy *cycle) preempt(d *Decision, explain bool) {
-	total, why := cy.c.nodes.count, cy.newFailures()
+	total, why := cy.store.Nodes.Count, cy.newFailures()
 	if cy.refusal != nil {
 		d.Message = unavailable(total, cy.refusal.Message)
 	} else {
@@ -26,7 +28,7 @@ func (cy *cycle) preempt(d *Decision, explain bool) {
 		d.KeepsNomination = true
 		return
 	}
-	search := victimSearch{cy: cy, ledger: priority.Ledger{StopAtViolation: cy.c.rules.BudgetChargeStopsAtViolation}}
+	search := victimSearch{cy: cy, ledger: priority.Ledger{StopAtViolation: cy.store.Rules.BudgetChargeStopsAtViolation}}
 	tied, candidates := search.best(why.curable, explain)
 	if tied.Len() == 0 {
 		d.Message += " preemption: " + cy.whyNoVictims(why.curable).message(total)
@@ -38,7 +40,7 @@ func (cy *cycle) preempt(d *Decision, explain bool) {
 	if why.curable.Len() > sampleSize {
 		cy.caveat("more than 100 nodes are full: kube-scheduler looks for victims on a sample of them, and may pick another")
 	}
-	if cy.c.rules.PreemptionInMessage {
+	if cy.store.Rules.PreemptionInMessage {
 		d.Message += fmt.Sprintf(" preemption: found a potential placement for pod on node %s, preempting %d victims", d.Node, len(d.Victims))
 	}
 }
@@ -49,8 +51,8 @@ func (cy *cycle) ineligible(curable index.Bits) string {
 		return "preemptionPolicy=Never"
 	}
 	if id, ok := cy.nominatedNode(); ok && curable.Has(id) {
-		for _, p := range cy.c.nodes.residents(id) {
-			if p.rank.Priority < cy.priority && priority.IsLeaving(p.pod) {
+		for _, p := range cy.store.Nodes.Residents(id) {
+			if p.Rank.Priority < cy.priority && priority.IsLeaving(p.Object) {
 				return "a terminating pod on the nominated node"
 			}
 		}
@@ -75,7 +77,7 @@ func (cy *cycle) whyNoVictims(curable index.Bits) *failures {
 		t.reset()
 	}
 	why.add("No preemption victims found for incoming pod", noneLower)
-	why.add("Preemption is not helpful for scheduling", cy.c.nodes.count-curable.Len())
+	why.add("Preemption is not helpful for scheduling", cy.store.Nodes.Count-curable.Len())
 	return why
 }
 
@@ -87,7 +89,7 @@ type victimSearch struct {
 	budgets map[*index.Cohort][]*priority.Budget
 
 	// Of the node last tried.
-	lower     []*podInfo
+	lower     []*store.Pod
 	violating []bool
 	victims   []int
 }
@@ -96,13 +98,13 @@ type victimSearch struct {
 func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, all []priority.Candidate) {
 	cy := s.cy
 	// A node that failed on its pods may also fail a later rule that no eviction changes.
-	nodes := cy.copyOf(curable)
+	nodes := cy.CopyOf(curable)
 	for _, st := range cy.steps {
 		if _, ok := st.rule.(podRule); !ok {
 			st.sift(nodes, nil)
 		}
 	}
-	tied = cy.noNodes()
+	tied = cy.NoNodes()
 	var lowest priority.Cost
 	var toBeat *priority.Cost
 	for id := range nodes.All() {
@@ -134,8 +136,8 @@ func (s *victimSearch) try(id int32, toBeat *priority.Cost) (cost priority.Cost)
 	if toBeat != nil && toBeat.Violations == 0 {
 		// No set of victims costs less, on any of the criteria in turn, than the least deserving pod alone.
 		var least priority.Cost
-		if pods := s.cy.c.nodes.residents(id); len(pods) > 0 {
-			least.Add(pods[len(pods)-1].rank, false)
+		if pods := s.cy.store.Nodes.Residents(id); len(pods) > 0 {
+			least.Add(pods[len(pods)-1].Rank, false)
 		}
 		if least.Compare(*toBeat) > 0 {
 			return cost
@@ -147,9 +149,9 @@ func (s *victimSearch) try(id int32, toBeat *priority.Cost) (cost priority.Cost)
 	}
 	s.ledger.Reset()
 	s.violating = s.violating[:0]
-	budgeted := !s.cy.c.objects.budgets.Empty()
+	budgeted := !s.cy.store.Objects.Budgets.Empty()
 	for _, p := range s.lower {
-		s.violating = append(s.violating, budgeted && s.ledger.Charge(p.pod, s.budgetsOver(p)))
+		s.violating = append(s.violating, budgeted && s.ledger.Charge(p.Object, s.budgetsOver(p)))
 	}
 	if rule := t.onlyRoom(); rule != nil {
 		s.room.begin(t, rule, s.lower)
@@ -159,7 +161,7 @@ func (s *victimSearch) try(id int32, toBeat *priority.Cost) (cost priority.Cost)
 		t.reset()
 	}
 	for _, i := range s.victims {
-		cost.Add(s.lower[i].rank, s.violating[i])
+		cost.Add(s.lower[i].Rank, s.violating[i])
 	}
 	return cost
 }
@@ -168,29 +170,27 @@ func (s *victimSearch) try(id int32, toBeat *priority.Cost) (cost priority.Cost)
 func (s *victimSearch) candidate(cost priority.Cost) priority.Candidate {
 	c := priority.Candidate{Node: s.cy.trial.node().Name(), Cost: cost}
 	for _, i := range s.victims {
-		c.Victims = append(c.Victims, s.lower[i].pod)
+		c.Victims = append(c.Victims, s.lower[i].Object)
 	}
 	return c
 }
 
 // budgetsOver returns, by name, the budgets that protect a pod. They are the same for its whole cohort.
-func (s *victimSearch) budgetsOver(p *podInfo) []*priority.Budget {
-	budgets, known := s.budgets[p.cohort]
+func (s *victimSearch) budgetsOver(p *store.Pod) []*priority.Budget {
+	budgets, known := s.budgets[p.Cohort]
 	if known {
 		return budgets
 	}
-	records := s.cy.c.objects.budgets.Candidates(nil, p.cohort.Value.Namespace, p.cohort.Value.Labels)
-	slices.SortFunc(records, byName)
+	records := s.cy.store.Objects.Budgets.Candidates(nil, p.Cohort.Value.Namespace, p.Cohort.Value.Labels)
+	slices.SortFunc(records, store.ByName)
 	for _, r := range records {
-		if r.budget.Protects(p.pod) {
-			budgets = append(budgets, r.budget)
+		if r.Budget.Protects(p.Object) {
+			budgets = append(budgets, r.Budget)
 		}
 	}
 	if s.budgets == nil {
 		s.budgets = map[*index.Cohort][]*priority.Budget{}
 	}
-	s.budgets[p.cohort] = budgets
+	s.budgets[p.Cohort] = budgets
 	return budgets
 }
-
-func byName(a, b *record) int { return a.key.compare(b.key.objectName) }

@@ -3,6 +3,8 @@ package schedule
 import (
 	"slices"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -21,21 +23,21 @@ func (s *Scheduler) ScheduleAll(c *Cluster) ([]*Decision, error) {
 	if err != nil {
 		return nil, err
 	}
-	work := original.fork()
+	work := c.Fork()
 	queue := work.Queue()
 	decisions := make([]*Decision, len(queue))
 	// due[i] is how many changes pod i has seen; it is tried again when there have been more.
 	due, changes := slices.Repeat([]int{-1}, len(queue)), 0
-	var position map[objectName]int
+	var position map[store.ObjectName]int
 	for seen := -1; seen != changes; {
 		seen = changes
 		for i, pod := range queue {
 			if last := decisions[i]; last != nil && (last.Outcome != Pending || due[i] == changes) {
 				continue
 			}
-			d, err := s.Schedule(&work.cluster, work.Pod(pod.Namespace, pod.Name))
+			d, err := s.Schedule(work, work.Pod(pod.Namespace, pod.Name))
 			if err == nil {
-				d = inItsTurn(&work.cluster, d)
+				d = inItsTurn(work, d)
 				err = work.Commit(d)
 			}
 			if err != nil {
@@ -49,7 +51,7 @@ func (s *Scheduler) ScheduleAll(c *Cluster) ([]*Decision, error) {
 				if position == nil {
 					position = positions(queue)
 				}
-				if j, queued := position[nameIn(victim.Namespace, victim.Name)]; queued {
+				if j, queued := position[store.NameIn(victim.Namespace, victim.Name)]; queued {
 					if err := work.Add(kube.Unbound(victim)); err != nil {
 						return nil, err
 					}
@@ -58,15 +60,14 @@ func (s *Scheduler) ScheduleAll(c *Cluster) ([]*Decision, error) {
 			}
 		}
 	}
-	original.state, original.tallies = work.state, work.tallies
-	original.owner.Store(work.owner.Load())
+	original.Adopt(stored(work))
 	return decisions, nil
 }
 
-func positions(queue []*corev1.Pod) map[objectName]int {
-	position := make(map[objectName]int, len(queue))
+func positions(queue []*corev1.Pod) map[store.ObjectName]int {
+	position := make(map[store.ObjectName]int, len(queue))
 	for i, pod := range queue {
-		position[nameIn(pod.Namespace, pod.Name)] = i
+		position[store.NameIn(pod.Namespace, pod.Name)] = i
 	}
 	return position
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -220,3 +222,5 @@ func (c Repelled) String() string {
 	}
 	return fmt.Sprintf("anti-affinity to %v, and %s runs in %s=%s", c.Term.Selector, podName(c.By), c.Term.TopologyKey, c.Domain)
 }
+
+func podName(pod *corev1.Pod) string { return store.NameIn(pod.Namespace, pod.Name).String() }

@@ -3,6 +3,8 @@ package schedule
 import (
 	"fmt"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/schedule/internal/index"
@@ -26,7 +28,7 @@ type podRule interface {
 // A trackingRule is a podRule with counts of its own, which must follow the pods that come (+1) and go (-1).
 type trackingRule interface {
 	podRule
-	track(p *podInfo, n nodeView, sign int64)
+	track(p *store.Pod, n nodeView, sign int64)
 }
 
 // onPods is embedded to mark a podRule.
@@ -73,7 +75,7 @@ func (cy *cycle) stepFor(p Predicate) (s step, err error) {
 	case NodeUnschedulable, NodeName, TaintToleration, NodeAffinity, NodePorts, VolumeRestrictions,
 		NodeVolumeLimits, VolumeZone, PodTopologySpread, InterPodAffinity, NodeDeclaredFeatures:
 	default:
-		filter, err := p.Prepare(&cy.c.cluster, cy.pod)
+		filter, err := p.Prepare(cy.cluster, cy.pod)
 		if filter == nil || err != nil {
 			return s, err
 		}
@@ -95,9 +97,9 @@ func (refusal) passes(nodeView) bool               { return false }
 func (r refusal) reasons(nodeView) []Reason        { return []Reason{r.Reason} }
 
 // siftEach is sift for a rule that has no faster way than to ask about each node.
-func siftEach(c *store, s step, nodes index.Bits, why *failures) {
+func siftEach(c *store.Store, s step, nodes index.Bits, why *failures) {
 	for id := range nodes.All() {
-		if n := c.node(id); !s.passes(n) {
+		if n := (nodeView{store: c, id: id}); !s.passes(n) {
 			nodes.Remove(id)
 			if why != nil {
 				why.addNode(id, s.reported(n))
@@ -125,10 +127,10 @@ type openRule struct {
 
 func (r *openRule) sift(nodes index.Bits, why *failures) {
 	if bulk, ok := r.filter.(BulkFilter); ok && why == nil {
-		bulk.Narrow(NodeSet{&r.cy.c.cluster, nodes})
+		bulk.Narrow(NodeSet{r.cy.store, nodes})
 		return
 	}
-	siftEach(r.cy.c, step{r, true}, nodes, why)
+	siftEach(r.cy.store, step{r, true}, nodes, why)
 }
 
 func (r *openRule) passes(n nodeView) bool { return len(r.check(n)) == 0 }
@@ -140,23 +142,23 @@ func (r *openRule) check(n nodeView) []Reason {
 		return r.filter.Check(n.public())
 	}
 	fork := n.trial.realise()
-	filter, err := r.predicate.Prepare(&fork.cluster, r.cy.pod)
+	filter, err := r.predicate.Prepare(fork, r.cy.pod)
 	if err != nil {
 		n.trial.err = fmt.Errorf("%s: %w", r.predicate.Name(), err)
 	}
 	if filter == nil || err != nil {
 		return nil
 	}
-	return filter.Check(fork.node(n.id).public())
+	return filter.Check(Node{fork.store, n.id})
 }
 
-func (r *openRule) track(p *podInfo, n nodeView, sign int64) {
+func (r *openRule) track(p *store.Pod, n nodeView, sign int64) {
 	switch f, updatable := r.filter.(UpdatableFilter); {
 	case !updatable:
 	case sign > 0:
-		f.PodAdded(p.pod, n.public())
+		f.PodAdded(p.Object, n.public())
 	default:
-		f.PodRemoved(p.pod, n.public())
+		f.PodRemoved(p.Object, n.public())
 	}
 }
 
@@ -183,7 +185,7 @@ func (f *builtinFilter) Check(node Node) []Reason { return f.rule.reasons(viewOf
 
 func (f *builtinFilter) Narrow(nodes NodeSet) {
 	if f.updated { // sift reads the indexes of the cluster as it was
-		siftEach(nodes.c.store.(*store), step{rule: f.rule}, nodes.bits, nil)
+		siftEach(nodes.store.(*store.Store), step{rule: f.rule}, nodes.bits, nil)
 		return
 	}
 	f.rule.sift(nodes.bits, nil)
@@ -196,7 +198,7 @@ func (f *builtinFilter) update(pod *corev1.Pod, node Node, sign int64) {
 	f.updated = true
 	if r, ok := f.rule.(trackingRule); ok {
 		// A pod that does not compile cannot be on a node, so there is nothing to follow.
-		if p, err := newPodInfo(pod, viewOf(node).c.rules.Accounting); err == nil {
+		if p, err := store.NewPod(pod, viewOf(node).store.Rules.Accounting); err == nil {
 			r.track(p, viewOf(node), sign)
 		}
 	}

@@ -3,6 +3,8 @@ package schedule
 import (
 	"slices"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/schedule/internal/index"
@@ -22,7 +24,7 @@ func (p NodeUnschedulable) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) 
 
 func (NodeUnschedulable) rule(cy *cycle) (rule, error) {
 	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
-	if cy.c.nodes.cordoned.Empty() || taints.Tolerates(cy.pod.Spec.Tolerations, cordon) {
+	if cy.store.Nodes.Cordoned.Empty() || taints.Tolerates(cy.pod.Spec.Tolerations, cordon) {
 		return nil, nil
 	}
 	return cordonRule{cy}, nil
@@ -33,7 +35,7 @@ const cordonMessage = "node(s) were unschedulable"
 type cordonRule struct{ cy *cycle }
 
 func (r cordonRule) sift(nodes index.Bits, why *failures) {
-	why.add(cordonMessage, nodes.RemoveSet(r.cy.c.nodes.cordoned))
+	why.add(cordonMessage, nodes.RemoveSet(r.cy.store.Nodes.Cordoned))
 }
 
 func (cordonRule) passes(n nodeView) bool { return !n.Object().Spec.Unschedulable }
@@ -52,12 +54,14 @@ func (r remark) String() string { return string(r) }
 
 // A nodeTest is a rarely needed rule that looks at the node's object alone.
 type nodeTest struct {
-	c      *store
+	store  *store.Store
 	reason Reason
 	test   func(*corev1.Node) bool
 }
 
-func (r *nodeTest) sift(nodes index.Bits, why *failures) { siftEach(r.c, step{rule: r}, nodes, why) }
+func (r *nodeTest) sift(nodes index.Bits, why *failures) {
+	siftEach(r.store, step{rule: r}, nodes, why)
+}
 
 func (r *nodeTest) passes(n nodeView) bool { return r.test(n.Object()) }
 
@@ -85,7 +89,7 @@ func (p NodeName) rule(cy *cycle) (rule, error) {
 		return nil, nil
 	}
 	reason := Reason{p.Name(), "node(s) didn't match the requested node name", true, remark("spec.nodeName is " + name)}
-	return &nodeTest{cy.c, reason, func(node *corev1.Node) bool { return node.Name == name }}, nil
+	return &nodeTest{cy.store, reason, func(node *corev1.Node) bool { return node.Name == name }}, nil
 }
 
 // NodeDeclaredFeatures is the predicate that, from Kubernetes 1.36, keeps a pod
@@ -101,12 +105,12 @@ func (p NodeDeclaredFeatures) Prepare(c *Cluster, pod *corev1.Pod) (Filter, erro
 }
 
 func (p NodeDeclaredFeatures) rule(cy *cycle) (rule, error) {
-	if !cy.c.rules.DeclaredFeatures || !restartsAll(cy.pod.Spec.Containers) && !restartsAll(cy.pod.Spec.InitContainers) {
+	if !cy.store.Rules.DeclaredFeatures || !restartsAll(cy.pod.Spec.Containers) && !restartsAll(cy.pod.Spec.InitContainers) {
 		return nil, nil
 	}
 	const feature = "RestartAllContainersOnContainerExits"
 	reason := Reason{p.Name(), "node(s) didn't match Pod's required features", true, remark("the node does not declare " + feature)}
-	return &nodeTest{cy.c, reason, func(node *corev1.Node) bool { return slices.Contains(node.Status.DeclaredFeatures, feature) }}, nil
+	return &nodeTest{cy.store, reason, func(node *corev1.Node) bool { return slices.Contains(node.Status.DeclaredFeatures, feature) }}, nil
 }
 
 func restartsAll(containers []corev1.Container) bool {

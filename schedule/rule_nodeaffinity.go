@@ -52,8 +52,8 @@ func (p NodeAffinity) rule(cy *cycle) (rule, error) {
 		if len(names) == 0 {
 			return refuse(nodeAffinityName, "pod affinity terms conflict", remark("each node affinity term asks for two different node names")), nil
 		}
-		cy.pinned = cy.noNodes()
-		cy.addNamed(cy.pinned, names)
+		cy.pinned = cy.NoNodes()
+		cy.store.Nodes.SetNamed(cy.pinned, names)
 	}
 	return &nodeAffinityRule{cy, added}, nil
 }
@@ -65,7 +65,7 @@ type nodeAffinityRule struct {
 
 func (r *nodeAffinityRule) sift(nodes index.Bits, why *failures) {
 	if r.added.Required != nil {
-		allowed := r.cy.copyOf(nodes)
+		allowed := r.cy.CopyOf(nodes)
 		r.cy.keepMatching(allowed, r.added)
 		why.keep(nodes, allowed, addedAffinityMessage)
 	}
@@ -122,10 +122,10 @@ func (p NodeAffinity) score(cy *cycle, sh *sheet) (bool, error) {
 		return false, schedulerError{fmt.Sprintf("running PreScore plugin %q: %v", nodeAffinityName, err)}
 	}
 	terms := slices.Concat(added.Preferred, cy.nodeRules.Preferred)
-	alike, matching, spare := cy.newPartition(sh.nodes), cy.sets.take(len(terms)), cy.noNodes()
+	alike, matching, spare := cy.newPartition(sh.nodes), cy.Sets(len(terms))[:len(terms)], cy.NoNodes()
 	for i, term := range terms {
-		matching[i] = cy.copyOf(sh.nodes)
-		cy.keepTerm(matching[i], term, spare)
+		matching[i] = cy.CopyOf(sh.nodes)
+		cy.store.Nodes.KeepTerm(matching[i], term, spare)
 		alike.split(matching[i])
 	}
 	sh.addRated(&alike, func(node int32) (weight int64) {
@@ -146,55 +146,4 @@ func (cy *cycle) selectedNodes() index.Bits {
 		cy.keepMatching(cy.selected, cy.nodeRules)
 	}
 	return cy.selected
-}
-
-// keepMatching is [affinity.NodeRules.Match] on a whole set of nodes.
-func (cy *cycle) keepMatching(nodes index.Bits, rules affinity.NodeRules) {
-	used := cy.words.used
-	defer func() { cy.words.used = used }()
-	spare := cy.noNodes()
-	if cy.keepRequirements(nodes, rules.Selector.Requirements, spare); rules.Selector.None {
-		clear(nodes)
-	}
-	if rules.Required == nil {
-		return
-	}
-	union, matching := cy.noNodes(), cy.noNodes()
-	for _, term := range rules.Required {
-		copy(matching, nodes)
-		cy.keepTerm(matching, term, spare)
-		union.Or(matching)
-	}
-	copy(nodes, union)
-}
-
-func (cy *cycle) keepTerm(nodes index.Bits, term affinity.NodeTerm, spare index.Bits) {
-	if !term.Usable() {
-		clear(nodes)
-		return
-	}
-	cy.keepRequirements(nodes, term.Requirements, spare)
-}
-
-func (cy *cycle) keepRequirements(nodes index.Bits, requirements []affinity.Requirement, spare index.Bits) {
-	for _, r := range requirements {
-		if !r.Field {
-			cy.c.nodes.labels.Key(r.Key).Keep(nodes, r, spare)
-			continue
-		}
-		clear(spare)
-		if cy.addNamed(spare, r.Values); r.Operator == corev1.NodeSelectorOpIn {
-			nodes.And(spare)
-		} else {
-			nodes.AndNot(spare)
-		}
-	}
-}
-
-func (cy *cycle) addNamed(nodes index.Bits, names []string) {
-	for _, name := range names {
-		if node, ok := cy.c.findNode(name); ok {
-			nodes.Add(node.id)
-		}
-	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
@@ -40,7 +42,7 @@ func (cy *cycle) resolveNamespaceSelectors() {
 	for _, terms := range [...][]affinity.PodTerm{cy.podRules.Affinity, cy.podRules.AntiAffinity, cy.podRules.Preferred} {
 		for i := range terms {
 			selector := &terms[i].NamespaceSelector
-			if cy.c.rules.NegativeNamespaceSelectorMatchesAll && len(selector.Requirements) > 0 && selector.Match(nil) {
+			if cy.store.Rules.NegativeNamespaceSelectorMatchesAll && len(selector.Requirements) > 0 && selector.Match(nil) {
 				cy.caveat(fmt.Sprintf("the namespaceSelector %v selects every namespace, the excluded ones too: "+
 					"a known bug of this Kubernetes version (issue 141526)", *selector))
 				*selector = affinity.Selector{}
@@ -53,8 +55,8 @@ func (cy *cycle) resolveNamespaceSelectors() {
 }
 
 func (cy *cycle) noteUnknownNamespaces() {
-	for namespace := range cy.c.pods.cohorts.Namespaces() {
-		if namespace != corev1.NamespaceDefault && cy.c.objects.find(kindNamespace, "", namespace) == nil {
+	for namespace := range cy.store.Pods.Cohorts.Namespaces() {
+		if namespace != corev1.NamespaceDefault && cy.store.Objects.Find(store.KindNamespace, "", namespace) == nil {
 			cy.caveat("a namespaceSelector tests labels, but some Namespaces are not in the input: they are taken to have none")
 			return
 		}
@@ -62,29 +64,25 @@ func (cy *cycle) noteUnknownNamespaces() {
 }
 
 // termsOverPod returns the running pods' terms that select the incoming pod, in no order.
-func (cy *cycle) termsOverPod() []*heldTerm {
+func (cy *cycle) termsOverPod() []*store.Term {
 	if !cy.knowsHeldTerms {
 		cy.knowsHeldTerms = true
-		candidates := cy.c.pods.termsOver.Candidates(nil, cy.traits.Namespace, cy.traits.Labels)
-		cy.heldTerms = slices.DeleteFunc(candidates, func(term *heldTerm) bool { return !cy.isSelectedBy(term) })
+		candidates := cy.store.Pods.TermsOver.Candidates(nil, cy.traits.Namespace, cy.traits.Labels)
+		cy.heldTerms = slices.DeleteFunc(candidates, func(term *store.Term) bool { return !cy.isSelectedBy(term) })
 	}
 	return cy.heldTerms
 }
 
-func (cy *cycle) isSelectedBy(term *heldTerm) bool {
-	return cy.c.selects(index.Query{Terms: []affinity.PodTerm{term.Value.PodTerm}}, &cy.traits)
-}
-
-func (c *store) selects(q index.Query, traits *index.Traits) bool {
-	return q.Match(traits, c.objects.namespaceLabels)
+func (cy *cycle) isSelectedBy(term *store.Term) bool {
+	return cy.store.Selects(index.Query{Terms: []affinity.PodTerm{term.Value.PodTerm}}, &cy.traits)
 }
 
 func (InterPodAffinity) rule(cy *cycle) (rule, error) {
 	var theirs countsByKey
 	var repelling int64
 	for _, term := range cy.termsOverPod() {
-		if term.Value.kind == requiredAntiAffinity {
-			repelling += theirs.of(cy, term.Value.TopologyKey).addCensus(cy.listed(cy.c.pods.terms.Nodes(term)), 1, nil)
+		if term.Value.Kind == store.RequiredAntiAffinity {
+			repelling += theirs.of(cy, term.Value.TopologyKey).AddPods(cy.listed(cy.store.Pods.Terms.Nodes(term)), 1, nil)
 		}
 	}
 	own := &cy.podRules
@@ -96,14 +94,14 @@ func (InterPodAffinity) rule(cy *cycle) (rule, error) {
 		census := cy.census(r.wanted())
 		for _, term := range own.Affinity {
 			counts := cy.newDomainCounts(term.TopologyKey)
-			r.companions += counts.addCensus(census, 1, nil)
+			r.companions += counts.AddPods(census, 1, nil)
 			r.near = append(r.near, counts)
 		}
-		r.wantsItself = cy.c.selects(r.wanted(), &cy.traits)
+		r.wantsItself = cy.store.Selects(r.wanted(), &cy.traits)
 	}
 	for i, term := range own.AntiAffinity {
 		counts := cy.newDomainCounts(term.TopologyKey)
-		counts.addCensus(cy.census(r.shunned(i)), 1, nil)
+		counts.AddPods(cy.census(r.shunned(i)), 1, nil)
 		r.away = append(r.away, counts)
 	}
 	return r, nil
@@ -113,11 +111,11 @@ type podAffinityRule struct {
 	onPods
 	cy *cycle
 	// near counts, for each affinity term, the pods that match them all, and companions is its grand total.
-	near        []domainCounts
+	near        []index.DomainCounts
 	companions  int64
 	wantsItself bool
 	// away counts the pods that each anti-affinity term matches.
-	away []domainCounts
+	away []index.DomainCounts
 	// theirs counts the running pods' anti-affinity terms that match this pod.
 	theirs countsByKey
 	// culprits remembers a pod to name for each term and domain.
@@ -135,18 +133,18 @@ func (r *podAffinityRule) isFirst() bool { return r.companions == 0 && r.wantsIt
 
 func (r *podAffinityRule) sift(nodes index.Bits, why *failures) {
 	for i := range r.near {
-		near := r.cy.noNodes()
+		near := r.cy.NoNodes()
 		if r.isFirst() {
-			near.AddSet(r.near[i].topology.Nodes())
+			near.AddSet(r.near[i].Topology.Nodes())
 		} else {
-			r.near[i].addAbove(near, 0)
+			r.near[i].AddAbove(near, 0)
 		}
 		why.keep(nodes, near, affinityMessage)
 	}
-	repel := func(list []domainCounts, message string) {
-		repelled := r.cy.noNodes()
+	repel := func(list []index.DomainCounts, message string) {
+		repelled := r.cy.NoNodes()
 		for i := range list {
-			list[i].addAbove(repelled, 0)
+			list[i].AddAbove(repelled, 0)
 		}
 		why.drop(nodes, repelled, message)
 	}
@@ -155,7 +153,7 @@ func (r *podAffinityRule) sift(nodes index.Bits, why *failures) {
 }
 
 func (r *podAffinityRule) isNear(i int, node int32) bool {
-	return r.near[i].at(node) > 0 || r.isFirst() && r.near[i].topology.DomainOf(node) != 0
+	return r.near[i].At(node) > 0 || r.isFirst() && r.near[i].Topology.DomainOf(node) != 0
 }
 
 func (r *podAffinityRule) passes(n nodeView) bool {
@@ -164,9 +162,9 @@ func (r *podAffinityRule) passes(n nodeView) bool {
 			return false
 		}
 	}
-	for _, list := range [...][]domainCounts{r.away, r.theirs} {
+	for _, list := range [...][]index.DomainCounts{r.away, r.theirs} {
 		for i := range list {
-			if list[i].at(n.id) > 0 {
+			if list[i].At(n.id) > 0 {
 				return false
 			}
 		}
@@ -174,23 +172,23 @@ func (r *podAffinityRule) passes(n nodeView) bool {
 	return true
 }
 
-func (r *podAffinityRule) track(p *podInfo, n nodeView, sign int64) {
-	c, traits := r.cy.c, p.traits()
-	if len(r.near) > 0 && c.selects(r.wanted(), traits) {
+func (r *podAffinityRule) track(p *store.Pod, n nodeView, sign int64) {
+	c, traits := r.cy.store, p.Traits()
+	if len(r.near) > 0 && c.Selects(r.wanted(), traits) {
 		for i := range r.near {
-			if r.near[i].shift(n.id, sign) {
+			if r.near[i].Shift(n.id, sign) {
 				r.companions += sign
 			}
 		}
 	}
 	for i := range r.away {
-		if c.selects(r.shunned(i), traits) {
-			r.away[i].shift(n.id, sign)
+		if c.Selects(r.shunned(i), traits) {
+			r.away[i].Shift(n.id, sign)
 		}
 	}
-	for _, term := range p.terms {
-		if term.Value.kind == requiredAntiAffinity && r.cy.isSelectedBy(term) {
-			r.theirs.of(r.cy, term.Value.TopologyKey).shift(n.id, sign)
+	for _, term := range p.Terms {
+		if term.Value.Kind == store.RequiredAntiAffinity && r.cy.isSelectedBy(term) {
+			r.theirs.of(r.cy, term.Value.TopologyKey).Shift(n.id, sign)
 		}
 	}
 }
@@ -208,15 +206,15 @@ func (r *podAffinityRule) reasons(n nodeView) (reasons []Reason) {
 		reasons = append(reasons, Reason{name, affinityMessage, true, cause})
 	}
 	for i := range r.away {
-		if r.away[i].at(n.id) > 0 {
+		if r.away[i].At(n.id) > 0 {
 			reasons = append(reasons, Reason{name, antiAffinityMessage, false, r.culprit(n, &r.away[i], i)})
 		}
 	}
 	// The keys came up in no order, and reasons must have one.
 	var keys []string
 	for i := range r.theirs {
-		if r.theirs[i].at(n.id) > 0 {
-			keys = append(keys, r.theirs[i].key)
+		if r.theirs[i].At(n.id) > 0 {
+			keys = append(keys, r.theirs[i].Key)
 		}
 	}
 	slices.Sort(keys)
@@ -237,15 +235,15 @@ type culpritKey struct {
 
 // culprit finds a pod to name for a domain that repels: one on the node itself, else the first by name.
 // The cause is nil if there is none to find, as after an update with a pod that the cluster does not hold.
-func (r *podAffinityRule) culprit(n nodeView, counts *domainCounts, term int) Cause {
-	repels := func(p *podInfo) (Repelled, bool) {
-		cause := Repelled{By: p.pod, Domain: n.Object().Labels[counts.key]}
+func (r *podAffinityRule) culprit(n nodeView, counts *index.DomainCounts, term int) Cause {
+	repels := func(p *store.Pod) (Repelled, bool) {
+		cause := Repelled{By: p.Object, Domain: n.Object().Labels[counts.Key]}
 		if term != theirTerm {
 			cause.Term, cause.Index = r.cy.podRules.AntiAffinity[term], term
-			return cause, r.cy.c.selects(r.shunned(term), p.traits())
+			return cause, r.cy.store.Selects(r.shunned(term), p.Traits())
 		}
-		for _, held := range p.terms {
-			if held.Value.kind == requiredAntiAffinity && held.Value.TopologyKey == counts.key && r.cy.isSelectedBy(held) {
+		for _, held := range p.Terms {
+			if held.Value.Kind == store.RequiredAntiAffinity && held.Value.TopologyKey == counts.Key && r.cy.isSelectedBy(held) {
 				cause.Term, cause.Theirs = held.Value.PodTerm, true
 				return cause, true
 			}
@@ -257,11 +255,11 @@ func (r *podAffinityRule) culprit(n nodeView, counts *domainCounts, term int) Ca
 			return cause
 		}
 	}
-	key := culpritKey{term, counts.key, counts.topology.DomainOf(n.id)}
+	key := culpritKey{term, counts.Key, counts.Topology.DomainOf(n.id)}
 	first, known := r.culprits[key]
 	if !known {
-		for id := range r.suspects(term).Common(counts.topology.Members(key.domain)) {
-			for _, p := range r.cy.c.nodes.residents(id) {
+		for id := range r.suspects(term).Common(counts.Topology.Members(key.domain)) {
+			for _, p := range r.cy.store.Nodes.Residents(id) {
 				if cause, ok := repels(p); ok && (first.By == nil || podName(cause.By) < podName(first.By)) {
 					first = cause
 				}
@@ -281,7 +279,7 @@ func (r *podAffinityRule) culprit(n nodeView, counts *domainCounts, term int) Ca
 // suspects returns the nodes with a pod that the term matches or, for theirTerm, that repels this one.
 func (r *podAffinityRule) suspects(term int) index.Bits {
 	cy := r.cy
-	nodes := make(index.Bits, cy.c.nodes.pages())
+	nodes := make(index.Bits, cy.store.Nodes.Pages())
 	mark := func(census []cow.Count) {
 		for _, count := range census {
 			nodes.Add(count.ID)
@@ -292,9 +290,23 @@ func (r *podAffinityRule) suspects(term int) index.Bits {
 		return nodes
 	}
 	for _, held := range cy.termsOverPod() {
-		if held.Value.kind == requiredAntiAffinity {
-			mark(cy.listed(cy.c.pods.terms.Nodes(held)))
+		if held.Value.Kind == store.RequiredAntiAffinity {
+			mark(cy.listed(cy.store.Pods.Terms.Nodes(held)))
 		}
 	}
 	return nodes
+}
+
+// countsByKey has counts for each topology key that has come up.
+type countsByKey []index.DomainCounts
+
+// of returns the counts for a key, valid until the next call.
+func (list *countsByKey) of(cy *cycle, key string) *index.DomainCounts {
+	for i := range *list {
+		if (*list)[i].Key == key {
+			return &(*list)[i]
+		}
+	}
+	*list = append(*list, cy.newDomainCounts(key))
+	return &(*list)[len(*list)-1]
 }

@@ -1,11 +1,10 @@
 package schedule
 
 import (
-	"cmp"
-
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	"github.com/podfit/podfit/schedule/internal/index"
 )
 
@@ -21,49 +20,13 @@ func (p NodePorts) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 }
 
 func (NodePorts) rule(cy *cycle) (rule, error) {
-	if len(cy.demand.ports) == 0 {
+	if len(cy.demand.Ports) == 0 {
 		return nil, nil
 	}
 	return portRule{cy: cy}, nil
 }
 
-const (
-	portMessage = "node(s) didn't have free ports for the requested pod ports"
-	anyIP       = "0.0.0.0"
-)
-
-type portNumber struct {
-	protocol corev1.Protocol
-	number   int32
-}
-
-type hostPort struct {
-	portNumber
-	ip string
-}
-
-func (p hostPort) conflicts(other hostPort) bool {
-	return p.portNumber == other.portNumber && (p.ip == other.ip || p.ip == anyIP || other.ip == anyIP)
-}
-
-func hostPorts(pod *corev1.Pod, accounting kube.Accounting) (ports []hostPort) {
-	collect := func(c *corev1.Container) {
-		for _, p := range c.Ports {
-			if p.HostPort > 0 {
-				ports = append(ports, hostPort{portNumber{cmp.Or(p.Protocol, corev1.ProtocolTCP), p.HostPort}, cmp.Or(p.HostIP, anyIP)})
-			}
-		}
-	}
-	for i := range pod.Spec.InitContainers {
-		if c := &pod.Spec.InitContainers[i]; accounting.SidecarHostPorts && kube.IsSidecar(c) {
-			collect(c)
-		}
-	}
-	for i := range pod.Spec.Containers {
-		collect(&pod.Spec.Containers[i])
-	}
-	return ports
-}
+const portMessage = "node(s) didn't have free ports for the requested pod ports"
 
 type portRule struct {
 	onPods
@@ -71,10 +34,10 @@ type portRule struct {
 }
 
 func (r portRule) sift(nodes index.Bits, why *failures) {
-	taken := r.cy.noNodes()
-	for _, want := range r.cy.demand.ports {
-		for ip, holders := range r.cy.c.pods.ports.At(want.portNumber).All() {
-			if want.conflicts(hostPort{want.portNumber, ip}) {
+	taken := r.cy.NoNodes()
+	for _, want := range r.cy.demand.Ports {
+		for ip, holders := range r.cy.store.Pods.Ports.At(want.PortNumber).All() {
+			if want.Conflicts(store.HostPort{want.PortNumber, ip}) {
 				for _, holder := range r.cy.listed(holders) {
 					taken.Add(holder.ID)
 				}
@@ -85,10 +48,10 @@ func (r portRule) sift(nodes index.Bits, why *failures) {
 }
 
 // portHolder returns the first pod on the node that holds a port in conflict with want, or nil.
-func portHolder(n nodeView, want hostPort) *podInfo {
+func portHolder(n nodeView, want store.HostPort) *store.Pod {
 	for _, p := range n.residents() {
-		for _, held := range p.ports {
-			if want.conflicts(held) && (n.trial == nil || !n.trial.portIsFreed(held, p)) {
+		for _, held := range p.Ports {
+			if want.Conflicts(held) && (n.trial == nil || !n.trial.portIsFreed(held, p)) {
 				return p
 			}
 		}
@@ -97,7 +60,7 @@ func portHolder(n nodeView, want hostPort) *podInfo {
 }
 
 func (r portRule) passes(n nodeView) bool {
-	for _, want := range r.cy.demand.ports {
+	for _, want := range r.cy.demand.Ports {
 		if portHolder(n, want) != nil {
 			return false
 		}
@@ -106,9 +69,9 @@ func (r portRule) passes(n nodeView) bool {
 }
 
 func (r portRule) reasons(n nodeView) (reasons []Reason) {
-	for _, want := range r.cy.demand.ports {
+	for _, want := range r.cy.demand.Ports {
 		if p := portHolder(n, want); p != nil {
-			reasons = append(reasons, Reason{NodePorts{}.Name(), portMessage, false, PortInUse{want.number, want.protocol, p.pod}})
+			reasons = append(reasons, Reason{NodePorts{}.Name(), portMessage, false, PortInUse{want.Number, want.Protocol, p.Object}})
 		}
 	}
 	return reasons

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/schedule/internal/index"
@@ -36,14 +38,14 @@ func (p NodeResourcesFit) rule(cy *cycle) (rule, error) {
 	r.needs = r.buffer[:0]
 	need := func(name corev1.ResourceName, value int64) {
 		if value > 0 && !p.ignores(name) {
-			r.needs = append(r.needs, resourceNeed{amount: amount{name, value}, column: cy.c.nodes.resource(name), change: cy.trial.runningTotal(name)})
+			r.needs = append(r.needs, resourceNeed{Amount: store.Amount{name, value}, column: cy.store.Nodes.Resource(name), change: cy.trial.runningTotal(name)})
 		}
 	}
 	need(corev1.ResourcePods, 1)
-	need(corev1.ResourceCPU, cy.demand.cpu)
-	need(corev1.ResourceMemory, cy.demand.memory)
-	for _, a := range cy.demand.others {
-		need(a.name, a.value)
+	need(corev1.ResourceCPU, cy.demand.CPU)
+	need(corev1.ResourceMemory, cy.demand.Memory)
+	for _, a := range cy.demand.Others {
+		need(a.Name, a.Value)
 	}
 	return r, nil
 }
@@ -67,7 +69,7 @@ type resourceRule struct {
 }
 
 type resourceNeed struct {
-	amount
+	store.Amount
 	column *index.Resource
 	// spare is what trialNode would have left, and change the trial's running total if it keeps one.
 	spare  int64
@@ -76,19 +78,19 @@ type resourceNeed struct {
 
 func (n *resourceNeed) spareOn(node int32) int64 {
 	allocatable, requested := n.column.Of(node)
-	return allocatable - requested - n.value
+	return allocatable - requested - n.Value
 }
 
 func (n *resourceNeed) message() string {
-	if n.name == corev1.ResourcePods {
+	if n.Name == corev1.ResourcePods {
 		return "Too many pods"
 	}
-	return "Insufficient " + string(n.name)
+	return "Insufficient " + string(n.Name)
 }
 
 // sizeIsFinal reports whether preemption skips a node that would be too small even if it were empty.
 func (r *resourceRule) sizeIsFinal(need *resourceNeed) bool {
-	return r.cy.c.rules.OversizeUnresolvable && need.name != corev1.ResourcePods
+	return r.cy.store.Rules.OversizeUnresolvable && need.Name != corev1.ResourcePods
 }
 
 func (r *resourceRule) sift(nodes index.Bits, why *failures) {
@@ -99,7 +101,7 @@ func (r *resourceRule) sift(nodes index.Bits, why *failures) {
 		need := &r.needs[i]
 		for page, word := range nodes {
 			if word != 0 {
-				nodes[page] &^= need.column.Page(page).Short(need.value)
+				nodes[page] &^= need.column.Page(page).Short(need.Value)
 			}
 		}
 	}
@@ -107,17 +109,17 @@ func (r *resourceRule) sift(nodes index.Bits, why *failures) {
 
 // count tallies a node under every resource that it is short of.
 func (r *resourceRule) count(nodes index.Bits, why *failures) {
-	short, tooSmall := r.cy.noNodes(), r.cy.noNodes()
+	short, tooSmall := r.cy.NoNodes(), r.cy.NoNodes()
 	for i := range r.needs {
 		need, count := &r.needs[i], 0
 		for page, word := range nodes {
 			figures := need.column.Page(page)
-			if word &= figures.Short(need.value); word == 0 {
+			if word &= figures.Short(need.Value); word == 0 {
 				continue
 			}
 			count += bits.OnesCount64(word)
 			if short[page] |= word; r.sizeIsFinal(need) {
-				tooSmall[page] |= word & figures.TooSmall(need.value)
+				tooSmall[page] |= word & figures.TooSmall(need.Value)
 			}
 		}
 		why.add(need.message(), count)
@@ -137,7 +139,7 @@ func (r *resourceRule) passes(n nodeView) bool {
 		}
 	}
 	for i := range r.needs {
-		if need := &r.needs[i]; need.change != nil && *need.change > need.spare || need.change == nil && n.trial.change(need.name) > need.spare {
+		if need := &r.needs[i]; need.change != nil && *need.change > need.spare || need.change == nil && n.trial.change(need.Name) > need.spare {
 			return false
 		}
 	}
@@ -147,10 +149,10 @@ func (r *resourceRule) passes(n nodeView) bool {
 func (r *resourceRule) reasons(n nodeView) (reasons []Reason) {
 	for i := range r.needs {
 		need := &r.needs[i]
-		allocatable, requested := n.amounts(need.name)
-		if free := allocatable - requested; need.value > free {
-			final := r.sizeIsFinal(need) && need.value > allocatable
-			reasons = append(reasons, Reason{NodeResourcesFit{}.Name(), need.message(), final, Shortage{need.name, need.value, free, allocatable}})
+		allocatable, requested := n.amounts(need.Name)
+		if free := allocatable - requested; need.Value > free {
+			final := r.sizeIsFinal(need) && need.Value > allocatable
+			reasons = append(reasons, Reason{NodeResourcesFit{}.Name(), need.message(), final, Shortage{need.Name, need.Value, free, allocatable}})
 		}
 	}
 	return reasons

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -63,24 +65,24 @@ func (cy *cycle) ownerSelector() affinity.Selector {
 		return cy.owners
 	}
 	cy.knowsOwners = true
-	objects, all := &cy.c.objects, &cy.owners.Requirements
-	services := objects.services.Candidates(nil, cy.traits.Namespace, cy.traits.Labels)
-	slices.SortFunc(services, byName)
+	objects, all := &cy.store.Objects, &cy.owners.Requirements
+	services := objects.Services.Candidates(nil, cy.traits.Namespace, cy.traits.Labels)
+	slices.SortFunc(services, store.ByName)
 	for _, service := range services {
-		if service.selector.Match(cy.traits.Labels) {
-			*all = append(*all, service.selector.Requirements...)
+		if service.Selector.Match(cy.traits.Labels) {
+			*all = append(*all, service.Selector.Requirements...)
 		}
 	}
 	if ref := metav1.GetControllerOfNoCopy(cy.pod); ref != nil {
-		apps := ref.APIVersion == "apps/v1" && (ref.Kind == kindReplicaSet || ref.Kind == kindStatefulSet)
-		if apps || ref.APIVersion == "v1" && ref.Kind == kindController {
-			if owner := objects.find(ref.Kind, cy.traits.Namespace, ref.Name); owner != nil {
-				if ref.Kind == kindController { // its labels replace the Services' rather than join them
+		apps := ref.APIVersion == "apps/v1" && (ref.Kind == store.KindReplicaSet || ref.Kind == store.KindStatefulSet)
+		if apps || ref.APIVersion == "v1" && ref.Kind == store.KindController {
+			if owner := objects.Find(ref.Kind, cy.traits.Namespace, ref.Name); owner != nil {
+				if ref.Kind == store.KindController { // its labels replace the Services' rather than join them
 					*all = slices.DeleteFunc(*all, func(r affinity.Requirement) bool {
-						return slices.ContainsFunc(owner.selector.Requirements, func(own affinity.Requirement) bool { return own.Key == r.Key })
+						return slices.ContainsFunc(owner.Selector.Requirements, func(own affinity.Requirement) bool { return own.Key == r.Key })
 					})
 				}
-				*all = append(*all, owner.selector.Requirements...)
+				*all = append(*all, owner.Selector.Requirements...)
 			}
 		}
 	}
@@ -90,14 +92,14 @@ func (cy *cycle) ownerSelector() affinity.Selector {
 // withKeys narrows nodes to those that have every constraint's topology key.
 func (cy *cycle) withKeys(nodes index.Bits, constraints []affinity.Constraint) index.Bits {
 	for _, c := range constraints {
-		nodes.KeepSet(cy.c.nodes.labels.Key(c.TopologyKey).Nodes())
+		nodes.KeepSet(cy.store.Nodes.Labels.Key(c.TopologyKey).Nodes())
 	}
 	return nodes
 }
 
 // eligible returns those of the nodes that pass a constraint's policies.
 func (cy *cycle) eligible(nodes index.Bits, c *affinity.Constraint) index.Bits {
-	nodes = cy.copyOf(nodes)
+	nodes = cy.CopyOf(nodes)
 	if c.HonorAffinity {
 		nodes.And(cy.selectedNodes())
 	}
@@ -124,13 +126,13 @@ func (p PodTopologySpread) rule(cy *cycle) (rule, error) {
 	keyed := cy.withKeys(cy.allNodes(), rules.Hard)
 	for i, c := range rules.Hard {
 		l := &r.limits[i]
-		l.Constraint, l.domainCounts, l.nodes = c, cy.newDomainCounts(c.TopologyKey), cy.eligible(keyed, &c)
-		l.addCensus(cy.census(cy.spreadQuery(&c)), 1, l.nodes)
-		l.domains, l.slack = l.topology.CountDomains(l.nodes), c.Ceiling(0, cy.traits.Labels)
-		if l.domains > 0 && len(l.occupied) == l.domains {
+		l.Constraint, l.DomainCounts, l.nodes = c, cy.newDomainCounts(c.TopologyKey), cy.eligible(keyed, &c)
+		l.AddPods(cy.census(cy.spreadQuery(&c)), 1, l.nodes)
+		l.domains, l.slack = l.Topology.CountDomains(l.nodes), c.Ceiling(0, cy.traits.Labels)
+		if l.domains > 0 && len(l.Occupied) == l.domains {
 			l.fewest = math.MaxInt64
-			for _, domain := range l.occupied {
-				l.fewest = min(l.fewest, l.counts.at(domain))
+			for _, domain := range l.Occupied {
+				l.fewest = min(l.fewest, l.Counts.At(domain))
 			}
 		}
 	}
@@ -146,7 +148,7 @@ type spreadRule struct {
 // A spreadLimit is one hard constraint, counted.
 type spreadLimit struct {
 	affinity.Constraint
-	domainCounts
+	index.DomainCounts
 	// nodes are the eligible ones, and domains the number of their domains.
 	nodes   index.Bits
 	domains int
@@ -159,16 +161,16 @@ type spreadLimit struct {
 func (l *spreadLimit) floor() int64 { return l.Floor(l.fewest, l.domains) }
 
 func (l *spreadLimit) allows(node int32) bool {
-	domain := l.topology.DomainOf(node)
-	return domain != 0 && l.counts.at(domain) <= l.floor()+l.slack
+	domain := l.Topology.DomainOf(node)
+	return domain != 0 && l.Counts.At(domain) <= l.floor()+l.slack
 }
 
 func (r *spreadRule) sift(nodes index.Bits, why *failures) {
 	for i := range r.limits {
-		l, keyed, skewed := &r.limits[i], r.cy.noNodes(), r.cy.noNodes()
-		keyed.AddSet(l.topology.Nodes())
+		l, keyed, skewed := &r.limits[i], r.cy.NoNodes(), r.cy.NoNodes()
+		keyed.AddSet(l.Topology.Nodes())
 		why.keep(nodes, keyed, missingTopologyMessage)
-		l.addAbove(skewed, l.floor()+l.slack)
+		l.AddAbove(skewed, l.floor()+l.slack)
 		why.drop(nodes, skewed, skewMessage)
 	}
 }
@@ -190,7 +192,7 @@ func (r *spreadRule) reasons(n nodeView) (reasons []Reason) {
 			continue
 		}
 		if value, keyed := n.Object().Labels[l.TopologyKey]; keyed {
-			reasons = append(reasons, Reason{name, skewMessage, false, Skew{l.Constraint, value, l.at(n.id), l.floor(), l.domains}})
+			reasons = append(reasons, Reason{name, skewMessage, false, Skew{l.Constraint, value, l.At(n.id), l.floor(), l.domains}})
 		} else {
 			reasons = append(reasons, Reason{name, missingTopologyMessage, true, MissingTopology{l.TopologyKey}})
 		}
@@ -200,8 +202,8 @@ func (r *spreadRule) reasons(n nodeView) (reasons []Reason) {
 
 // track follows upstream in making neither of the exceptions of the first count: it
 // moves the count for a terminating pod too, and for every pod under an empty selector.
-func (r *spreadRule) track(p *podInfo, n nodeView, sign int64) {
-	traits := p.traits()
+func (r *spreadRule) track(p *store.Pod, n nodeView, sign int64) {
+	traits := p.Traits()
 	if traits.Namespace != r.cy.traits.Namespace {
 		return
 	}
@@ -215,13 +217,13 @@ func (r *spreadRule) track(p *podInfo, n nodeView, sign int64) {
 // move changes a domain's count by one.
 func (l *spreadLimit) move(node int32, sign int64) {
 	if l.domainsAt == nil {
-		l.domainsAt = map[int64]int{0: l.domains - len(l.occupied)}
-		for _, domain := range l.occupied {
-			l.domainsAt[l.counts.at(domain)]++
+		l.domainsAt = map[int64]int{0: l.domains - len(l.Occupied)}
+		for _, domain := range l.Occupied {
+			l.domainsAt[l.Counts.At(domain)]++
 		}
 	}
-	before := l.at(node)
-	l.shift(node, sign)
+	before := l.At(node)
+	l.Shift(node, sign)
 	l.domainsAt[before]--
 	l.domainsAt[before+sign]++
 	if before+sign < l.fewest || l.domainsAt[l.fewest] == 0 {

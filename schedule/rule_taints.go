@@ -24,7 +24,7 @@ func (p TaintToleration) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 func (p TaintToleration) Scorer() Scorer { return builtinScorer{p} }
 
 func (TaintToleration) rule(cy *cycle) (rule, error) {
-	if cy.c.nodes.taints.Len() == 0 {
+	if cy.store.Nodes.Taints.Len() == 0 {
 		return nil, nil
 	}
 	return taintRule{cy}, nil
@@ -43,18 +43,18 @@ func (cy *cycle) toleratedNodes() index.Bits {
 
 func (r taintRule) sift(nodes index.Bits, why *failures) {
 	tolerations := r.cy.pod.Spec.Tolerations
-	for _, group := range r.cy.c.nodes.taints.All() {
-		if taints.Allow(tolerations, group.taints) {
+	for _, group := range r.cy.store.Nodes.Taints.All() {
+		if taints.Allow(tolerations, group.Taints) {
 			continue
 		}
-		if removed := nodes.RemoveSet(group.nodes); why != nil {
-			why.add(r.message(taints.Untolerated(tolerations, group.taints)[0]), removed)
+		if removed := nodes.RemoveSet(group.Nodes); why != nil {
+			why.add(r.message(taints.Untolerated(tolerations, group.Taints)[0]), removed)
 		}
 	}
 }
 
 func (r taintRule) message(taint corev1.Taint) string {
-	if r.cy.c.rules.TaintNamedInReason {
+	if r.cy.store.Rules.TaintNamedInReason {
 		return fmt.Sprintf("node(s) had untolerated taint {%s: %s}", taint.Key, taint.Value)
 	}
 	return "node(s) had untolerated taint(s)"
@@ -73,8 +73,8 @@ func (r taintRule) reasons(n nodeView) (reasons []Reason) {
 
 func (TaintToleration) score(cy *cycle, sh *sheet) (bool, error) {
 	tolerations, most := cy.pod.Spec.Tolerations, 0
-	for _, group := range cy.c.nodes.taints.All() {
-		if count := taints.CountSoft(tolerations, group.taints); count > most && sh.nodes.Meets(group.nodes) {
+	for _, group := range cy.store.Nodes.Taints.All() {
+		if count := taints.CountSoft(tolerations, group.Taints); count > most && sh.nodes.Meets(group.Nodes) {
 			most = count
 		}
 	}
@@ -83,9 +83,9 @@ func (TaintToleration) score(cy *cycle, sh *sheet) (bool, error) {
 	if most == 0 {
 		return true, nil
 	}
-	for _, group := range cy.c.nodes.taints.All() {
-		if loss := sh.weight * int64(MaxScore*taints.CountSoft(tolerations, group.taints)/most); loss > 0 {
-			for id := range sh.nodes.Common(group.nodes) {
+	for _, group := range cy.store.Nodes.Taints.All() {
+		if loss := sh.weight * int64(MaxScore*taints.CountSoft(tolerations, group.Taints)/most); loss > 0 {
+			for id := range sh.nodes.Common(group.Nodes) {
 				sh.addTo(id, -loss)
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -43,12 +45,12 @@ func (p VolumeBinding) Scorer() Scorer { return builtinScorer{p} }
 func (p VolumeBinding) check() error { return checkShape(p.Shape) }
 
 func (VolumeBinding) rule(cy *cycle) (rule, error) {
-	objects := &cy.c.objects
+	objects := &cy.store.Objects
 	var bound []boundClaim
 	var waiting []*corev1.PersistentVolumeClaim
 	var immediate *corev1.PersistentVolumeClaim
-	for ref := range claimsOf(cy.pod) {
-		claim := objects.claim(ref)
+	for ref := range store.ClaimsOf(cy.pod) {
+		claim := objects.Claim(ref)
 		if r := unusableClaim(cy.pod, ref, claim); r != nil {
 			return r, nil
 		}
@@ -56,8 +58,8 @@ func (VolumeBinding) rule(cy *cycle) (rule, error) {
 		case isAssumed(claim):
 			cy.caveat(claim.Annotations[AssumedAnnotation])
 		case name != "" && metav1.HasAnnotation(claim.ObjectMeta, volumes.BindCompleted):
-			bound = append(bound, boundClaim{claim, objects.find(kindVolume, "", name)})
-		case name == "" && waitsForConsumer(objects.classOf(claim)):
+			bound = append(bound, boundClaim{claim, objects.Find(store.KindVolume, "", name)})
+		case name == "" && waitsForConsumer(objects.ClassOf(claim)):
 			waiting = append(waiting, claim)
 		case immediate == nil:
 			immediate = claim
@@ -75,10 +77,10 @@ func (VolumeBinding) rule(cy *cycle) (rule, error) {
 }
 
 // unusableClaim returns a refusal if the claim cannot be used on any node.
-func unusableClaim(pod *corev1.Pod, ref claimRef, claim *corev1.PersistentVolumeClaim) rule {
+func unusableClaim(pod *corev1.Pod, ref store.ClaimRef, claim *corev1.PersistentVolumeClaim) rule {
 	var message string
 	switch {
-	case claim == nil && ref.ephemeral:
+	case claim == nil && ref.Ephemeral:
 		return refuseClaim(volumeBindingName, ref, "waiting for ephemeral volume controller to create the persistentvolumeclaim %q")
 	case claim == nil:
 		return refuseClaim(volumeBindingName, ref, claimNotFound)
@@ -86,8 +88,8 @@ func unusableClaim(pod *corev1.Pod, ref claimRef, claim *corev1.PersistentVolume
 		message = fmt.Sprintf("persistentvolumeclaim %q bound to non-existent persistentvolume %q", claim.Name, claim.Spec.VolumeName)
 	case claim.DeletionTimestamp != nil:
 		return refuseClaim(volumeBindingName, ref, "persistentvolumeclaim %q is being deleted")
-	case ref.ephemeral && !isAssumed(claim) && !metav1.IsControlledBy(claim, pod):
-		message = fmt.Sprintf("PVC %v was not created for pod %s (pod is not owner)", ref.objectName, podName(pod))
+	case ref.Ephemeral && !isAssumed(claim) && !metav1.IsControlledBy(claim, pod):
+		message = fmt.Sprintf("PVC %v was not created for pod %s (pod is not owner)", ref.ObjectName, podName(pod))
 	default:
 		return nil
 	}
@@ -96,7 +98,7 @@ func unusableClaim(pod *corev1.Pod, ref claimRef, claim *corev1.PersistentVolume
 
 type boundClaim struct {
 	claim  *corev1.PersistentVolumeClaim
-	volume *record // nil if it does not exist
+	volume *store.Record // nil if it does not exist
 }
 
 type volumeBindingRule struct {
@@ -107,16 +109,16 @@ type volumeBindingRule struct {
 
 func (r *volumeBindingRule) sift(nodes index.Bits, why *failures) {
 	if why != nil && len(r.waiting) > 0 { // a node may then have two reasons
-		siftEach(r.cy.c, step{r, true}, nodes, why)
+		siftEach(r.cy.store, step{r, true}, nodes, why)
 		return
 	}
 	for _, b := range r.bound {
 		if b.volume == nil {
-			why.keep(nodes, r.cy.noNodes(), missingVolumeMessage)
+			why.keep(nodes, r.cy.NoNodes(), missingVolumeMessage)
 			continue
 		}
-		reached := r.cy.copyOf(nodes)
-		r.cy.keepMatching(reached, b.volume.reach)
+		reached := r.cy.CopyOf(nodes)
+		r.cy.keepMatching(reached, b.volume.Reach)
 		why.keep(nodes, reached, volumeReachMessage)
 	}
 	if len(r.waiting) > 0 {
@@ -142,8 +144,8 @@ func (r *volumeBindingRule) reasons(n nodeView) (reasons []Reason) {
 			}
 			break
 		}
-		if !b.volume.reach.Match(n.Object()) {
-			blame(volumeReachMessage, b.claim, "volume %s of claim %s needs a node with %s", b.claim.Spec.VolumeName, b.claim.Name, wordReach(b.volume.reach))
+		if !b.volume.Reach.Match(n.Object()) {
+			blame(volumeReachMessage, b.claim, "volume %s of claim %s needs a node with %s", b.claim.Spec.VolumeName, b.claim.Name, wordReach(b.volume.Reach))
 		}
 	}
 	switch stuck, message := r.waiting.settle(n.id); {
@@ -178,7 +180,7 @@ func (r *volumeBindingRule) bindings(node int32) (bindings []Binding) {
 var defaultStorageShape = []ShapePoint{{0, maxShapeScore}, {100, 0}}
 
 func (p VolumeBinding) score(cy *cycle, sh *sheet) (bool, error) {
-	if !cy.c.rules.StorageCapacityScored {
+	if !cy.store.Rules.StorageCapacityScored {
 		return false, nil
 	}
 	if cy.volumes == nil { // the predicate did not run, or had nothing to check

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
@@ -27,20 +29,20 @@ func (p NodeVolumeLimits) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 // A csiVolume is what a driver attaches: a volume by its handle or, until there is one, by its claim.
 type csiVolume struct {
 	driver, handle string
-	claim          objectName
+	claim          store.ObjectName
 }
 
 // csiVolumeOf returns what attaching a claim takes, if it takes anything.
-func (s *objectStore) csiVolumeOf(ref claimRef) (_ csiVolume, ok bool) {
-	claim := s.claim(ref)
+func csiVolumeOf(s *store.Objects, ref store.ClaimRef) (_ csiVolume, ok bool) {
+	claim := s.Claim(ref)
 	if claim == nil {
 		return csiVolume{}, false
 	}
-	if pv := s.volume(claim.Spec.VolumeName); pv != nil {
+	if pv := s.Volume(claim.Spec.VolumeName); pv != nil {
 		return csiVolumeIn(pv)
 	}
-	if class := s.classOf(claim); class != nil {
-		return csiVolume{driver: class.Provisioner, claim: ref.objectName}, true
+	if class := s.ClassOf(claim); class != nil {
+		return csiVolume{driver: class.Provisioner, claim: ref.ObjectName}, true
 	}
 	return csiVolume{}, false
 }
@@ -53,11 +55,11 @@ func csiVolumeIn(pv *corev1.PersistentVolume) (_ csiVolume, ok bool) {
 }
 
 func (NodeVolumeLimits) rule(cy *cycle) (rule, error) {
-	objects := &cy.c.objects
+	objects := &cy.store.Objects
 	var wanted []csiVolume
 	var drivers []string
-	for ref := range claimsOf(cy.pod) {
-		if v, ok := objects.csiVolumeOf(ref); ok && !slices.Contains(wanted, v) {
+	for ref := range store.ClaimsOf(cy.pod) {
+		if v, ok := csiVolumeOf(objects, ref); ok && !slices.Contains(wanted, v) {
 			wanted, drivers = append(wanted, v), append(drivers, v.driver)
 		}
 	}
@@ -68,9 +70,9 @@ func (NodeVolumeLimits) rule(cy *cycle) (rule, error) {
 		return nil, nil
 	}
 	slices.Sort(drivers)
-	r := &volumeLimitRule{c: cy.c, wanted: wanted, drivers: slices.Compact(drivers)}
+	r := &volumeLimitRule{store: cy.store, wanted: wanted, drivers: slices.Compact(drivers)}
 	for _, name := range r.drivers {
-		if d := objects.driver(name); cy.c.rules.MissingDriverBlocks && d != nil && ptr.Deref(d.Spec.PreventPodSchedulingIfMissing, false) {
+		if d := objects.Driver(name); cy.store.Rules.MissingDriverBlocks && d != nil && ptr.Deref(d.Spec.PreventPodSchedulingIfMissing, false) {
 			r.required = append(r.required, name)
 		}
 	}
@@ -85,9 +87,9 @@ func (cy *cycle) usesMigratedVolumes(provisioners []string) bool {
 			return true
 		}
 	}
-	for ref := range claimsOf(cy.pod) {
-		if claim := cy.c.objects.claim(ref); claim != nil {
-			if pv := cy.c.objects.volume(claim.Spec.VolumeName); pv != nil {
+	for ref := range store.ClaimsOf(cy.pod) {
+		if claim := cy.store.Objects.Claim(ref); claim != nil {
+			if pv := cy.store.Objects.Volume(claim.Spec.VolumeName); pv != nil {
 				s := &pv.Spec
 				if s.AWSElasticBlockStore != nil || s.GCEPersistentDisk != nil || s.AzureDisk != nil || s.Cinder != nil || s.PortworxVolume != nil {
 					return true
@@ -102,14 +104,14 @@ func (cy *cycle) usesMigratedVolumes(provisioners []string) bool {
 
 type volumeLimitRule struct {
 	onPods
-	c      *store
+	store  *store.Store
 	wanted []csiVolume
 	// drivers are those of the wanted volumes, and required those of them that must be installed.
 	drivers, required []string
 }
 
 func (r *volumeLimitRule) sift(nodes index.Bits, why *failures) {
-	siftEach(r.c, step{rule: r}, nodes, why)
+	siftEach(r.store, step{rule: r}, nodes, why)
 }
 
 func (r *volumeLimitRule) passes(n nodeView) bool { return len(r.reasons(n)) == 0 }
@@ -126,21 +128,21 @@ func installed(csi *storagev1.CSINode, driver string) *storagev1.CSINodeDriver {
 }
 
 func (r *volumeLimitRule) reasons(n nodeView) (reasons []Reason) {
-	name, storage := NodeVolumeLimits{}.Name(), n.c.nodes.storage.At(n.id)
+	name, storage := NodeVolumeLimits{}.Name(), n.store.Nodes.Storage.At(n.id)
 	for _, driver := range r.required {
-		if installed(storage.csi, driver) == nil {
+		if installed(storage.CSI, driver) == nil {
 			message := driver + " CSI driver is not installed on the node"
 			reasons = append(reasons, Reason{name, message, false, VolumeProblem{Problem: message}})
 		}
 	}
 	for _, driver := range r.drivers {
-		d := installed(storage.csi, driver)
+		d := installed(storage.CSI, driver)
 		if d == nil || d.Allocatable == nil || d.Allocatable.Count == nil {
 			continue
 		}
 		limit := int(*d.Allocatable.Count)
 		// Most nodes would pass even if all their volumes were distinct and this driver's.
-		if int(storage.volumes)+len(r.wanted) <= limit && (n.trial == nil || n.trial.shown == 0) {
+		if int(storage.Volumes)+len(r.wanted) <= limit && (n.trial == nil || n.trial.shown == 0) {
 			continue
 		}
 		if attached, added := r.count(n, driver); added > 0 && attached+added > limit {
@@ -153,10 +155,10 @@ func (r *volumeLimitRule) reasons(n nodeView) (reasons []Reason) {
 
 // count returns how many of a driver's volumes the node has, and how many the pod would add.
 func (r *volumeLimitRule) count(n nodeView, driver string) (attached, added int) {
-	objects, seen := &n.c.objects, map[csiVolume]bool{}
+	objects, seen := &n.store.Objects, map[csiVolume]bool{}
 	for _, p := range n.residents() {
-		for ref := range claimsOf(p.pod) {
-			if v, ok := objects.csiVolumeOf(ref); ok && v.driver == driver {
+		for ref := range store.ClaimsOf(p.Object) {
+			if v, ok := csiVolumeOf(objects, ref); ok && v.driver == driver {
 				seen[v] = true
 			}
 		}
@@ -167,10 +169,10 @@ func (r *volumeLimitRule) count(n nodeView, driver string) (attached, added int)
 		}
 	}
 	// An attachment that no pod accounts for counts too, even if it is of a volume that this pod wants.
-	for record := range objects.attachments.At(n.id).All() {
-		spec := &lookup[*storagev1.VolumeAttachment](record).Spec
+	for record := range objects.Attachments.At(n.id).All() {
+		spec := &store.Lookup[*storagev1.VolumeAttachment](record).Spec
 		if spec.Attacher == driver && spec.Source.PersistentVolumeName != nil {
-			if v, ok := csiVolumeIn(objects.volume(*spec.Source.PersistentVolumeName)); ok {
+			if v, ok := csiVolumeIn(objects.Volume(*spec.Source.PersistentVolumeName)); ok {
 				seen[csiVolume{driver: driver, handle: v.handle}] = true
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/schedule/internal/index"
@@ -23,22 +25,22 @@ func (p VolumeRestrictions) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error)
 
 func (p VolumeRestrictions) rule(cy *cycle) (rule, error) {
 	var r restrictionRule
-	for ref := range claimsOf(cy.pod) {
-		if ref.ephemeral {
+	for ref := range store.ClaimsOf(cy.pod) {
+		if ref.Ephemeral {
 			continue
 		}
-		claim := cy.c.objects.claim(ref)
+		claim := cy.store.Objects.Claim(ref)
 		if claim == nil {
 			return refuseClaim(p.Name(), ref, claimNotFound), nil
 		}
-		if !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) || slices.Contains(r.exclusive, ref.name) {
+		if !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) || slices.Contains(r.exclusive, ref.Name) {
 			continue
 		}
-		r.exclusive = append(r.exclusive, ref.name)
-		for _, user := range cy.listed(cy.c.pods.claims.At(ref.objectName)) {
-			if cy.c.nodes.objects.At(user.ID) != nil {
+		r.exclusive = append(r.exclusive, ref.Name)
+		for _, user := range cy.listed(cy.store.Pods.Claims.At(ref.ObjectName)) {
+			if cy.store.Nodes.Objects.At(user.ID) != nil {
 				r.conflicts++
-				r.contested = ref.name
+				r.contested = ref.Name
 				break
 			}
 		}
@@ -51,13 +53,13 @@ func (p VolumeRestrictions) rule(cy *cycle) (rule, error) {
 	if r.conflicts == 0 && r.disks == nil {
 		return nil, nil
 	}
-	r.c = cy.c
+	r.store = cy.store
 	return new(r), nil
 }
 
 type restrictionRule struct {
 	onPods
-	c     *store
+	store *store.Store
 	disks []*corev1.Volume
 	// exclusive names the ReadWriteOncePod claims, and conflicts counts their uses by other pods.
 	exclusive []string
@@ -66,7 +68,7 @@ type restrictionRule struct {
 }
 
 func (r *restrictionRule) sift(nodes index.Bits, why *failures) {
-	siftEach(r.c, step{rule: r}, nodes, why)
+	siftEach(r.store, step{rule: r}, nodes, why)
 }
 
 func (r *restrictionRule) passes(n nodeView) bool {
@@ -82,7 +84,7 @@ func (r *restrictionRule) reasons(n nodeView) (reasons []Reason) {
 	}
 	if r.conflicts > 0 {
 		message := "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
-		if r.c.rules.OncePodReasonReworded {
+		if r.store.Rules.OncePodReasonReworded {
 			message = "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
 		}
 		problem := "claim " + r.contested + " is ReadWriteOncePod, and another pod uses it"
@@ -92,11 +94,11 @@ func (r *restrictionRule) reasons(n nodeView) (reasons []Reason) {
 }
 
 // track goes by the claim's name alone, whatever the namespace, as upstream does.
-func (r *restrictionRule) track(p *podInfo, _ nodeView, sign int64) {
-	for ref := range claimsOf(p.pod) {
-		if !ref.ephemeral && slices.Contains(r.exclusive, ref.name) {
+func (r *restrictionRule) track(p *store.Pod, _ nodeView, sign int64) {
+	for ref := range store.ClaimsOf(p.Object) {
+		if !ref.Ephemeral && slices.Contains(r.exclusive, ref.Name) {
 			if r.conflicts += sign; r.contested == "" {
-				r.contested = ref.name
+				r.contested = ref.Name
 			}
 		}
 	}
@@ -106,9 +108,9 @@ func (r *restrictionRule) track(p *podInfo, _ nodeView, sign int64) {
 func (r *restrictionRule) sharedDisk(n nodeView) (*corev1.Volume, *corev1.Pod) {
 	for _, disk := range r.disks {
 		for _, p := range n.residents() {
-			for i := range p.pod.Spec.Volumes {
-				if disksConflict(disk, &p.pod.Spec.Volumes[i]) {
-					return disk, p.pod
+			for i := range p.Object.Spec.Volumes {
+				if disksConflict(disk, &p.Object.Spec.Volumes[i]) {
+					return disk, p.Object
 				}
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
@@ -35,13 +37,13 @@ var zoneKeys = [...]struct{ key, successor string }{
 
 func (p VolumeZone) rule(cy *cycle) (rule, error) {
 	var zones []volumeZone
-	for ref := range claimsOf(cy.pod) {
-		claim := cy.c.objects.claim(ref)
+	for ref := range store.ClaimsOf(cy.pod) {
+		claim := cy.store.Objects.Claim(ref)
 		// A claim that is missing or unbound is for the predicates before this one to refuse.
-		if ref.ephemeral || claim == nil || claim.Spec.VolumeName == "" || isAssumed(claim) {
+		if ref.Ephemeral || claim == nil || claim.Spec.VolumeName == "" || isAssumed(claim) {
 			continue
 		}
-		pv := cy.c.objects.volume(claim.Spec.VolumeName)
+		pv := cy.store.Objects.Volume(claim.Spec.VolumeName)
 		if pv == nil {
 			message := fmt.Sprintf("persistentvolume %q not found", claim.Spec.VolumeName)
 			return refuse(p.Name(), message, VolumeProblem{claim.Name, claim.Spec.VolumeName, message}), nil
@@ -89,7 +91,7 @@ type volumeZoneRule struct {
 }
 
 func (r *volumeZoneRule) sift(nodes index.Bits, why *failures) {
-	allowed := r.cy.copyOf(nodes)
+	allowed := r.cy.CopyOf(nodes)
 	for _, z := range r.zones {
 		r.cy.keepMatching(allowed, z.nodes)
 	}

@@ -73,7 +73,7 @@ func (s *Scheduler) Explain(c *Cluster, pod *corev1.Pod) (*Decision, error) {
 // other quick questions it neither scores nor preempts, and overlooks scheduling gates.
 func (s *Scheduler) Feasible(c *Cluster, pod *corev1.Pod) ([]string, error) {
 	return ask(s, c, pod, func(cy *cycle) ([]string, error) {
-		return cy.c.nodes.names.Sorted(cy.filter(nil)), nil
+		return cy.store.Nodes.Names.Sorted(cy.filter(nil)), nil
 	})
 }
 
@@ -86,7 +86,7 @@ func (s *Scheduler) Fits(c *Cluster, pod *corev1.Pod, node string) (bool, error)
 // Reasons returns all that keeps the pod off the named node, which must exist: one [Verdict]'s, without the cost of the others.
 func (s *Scheduler) Reasons(c *Cluster, pod *corev1.Pod, node string) ([]Reason, error) {
 	return ask(s, c, pod, func(cy *cycle) ([]Reason, error) {
-		id, err := cy.c.idOf(node)
+		id, err := nodeID(cy.store, node)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +99,7 @@ func (s *Scheduler) Reasons(c *Cluster, pod *corev1.Pod, node string) ([]Reason,
 func (s *Scheduler) FirstFit(c *Cluster, pod *corev1.Pod, nodes ...string) (string, error) {
 	return ask(s, c, pod, func(cy *cycle) (string, error) {
 		for _, name := range nodes {
-			id, err := cy.c.idOf(name)
+			id, err := nodeID(cy.store, name)
 			if err != nil {
 				return "", err
 			}

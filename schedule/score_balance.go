@@ -34,14 +34,14 @@ func (s NodeResourcesBalancedAllocation) score(cy *cycle, sh *sheet) (bool, erro
 	b := &balanceRater{}
 	b.with = b.buffer[:0]
 	for _, name := range names {
-		if request := cy.demand.of(name); isScored(name, request) {
-			b.with = append(b.with, scoredResource{column: cy.c.nodes.resource(name), request: request})
+		if request := cy.demand.Of(name); isScored(name, request) {
+			b.with = append(b.with, scoredResource{column: cy.store.Nodes.Resource(name), request: request})
 		}
 	}
 	if !slices.ContainsFunc(b.with, func(r scoredResource) bool { return r.request > 0 }) {
 		return false, nil
 	}
-	if cy.c.rules.BalanceScoresChange {
+	if cy.store.Rules.BalanceScoresChange {
 		b.without = slices.Clone(b.with)
 		for i := range b.without {
 			b.without[i].request = 0
@@ -59,12 +59,12 @@ type balanceRater struct {
 
 func (*balanceRater) mayReach(int, int64) uint64 { return everyLane }
 
-func (b *balanceRater) add(totals *numberPage, weight int64, at pageNodes) {
+func (b *balanceRater) add(totals *index.NumberPage, weight int64, at pageNodes) {
 	if b.without == nil {
 		addBalance(totals, weight, at, b.with)
 		return
 	}
-	var change numberPage
+	var change index.NumberPage
 	addBalance(&change, +1, at, b.with)
 	addBalance(&change, -1, at, b.without)
 	for _, lane := range at.lanes {
@@ -74,7 +74,7 @@ func (b *balanceRater) add(totals *numberPage, weight int64, at pageNodes) {
 }
 
 // addBalance adds weight times each node's balance.
-func addBalance(totals *numberPage, weight int64, at pageNodes, resources []scoredResource) {
+func addBalance(totals *index.NumberPage, weight int64, at pageNodes, resources []scoredResource) {
 	if len(resources) == 2 {
 		// The usual case has a loop of its own: two resources, on nodes that offer both.
 		if a, b, ordinary := at.pair(resources); ordinary {
@@ -88,7 +88,7 @@ func addBalance(totals *numberPage, weight int64, at pageNodes, resources []scor
 }
 
 //go:noinline
-func addPairBalance(totals *numberPage, weight int64, lanes []uint8, a, b *index.ResourcePage, requestA, requestB int64) {
+func addPairBalance(totals *index.NumberPage, weight int64, lanes []uint8, a, b *index.ResourcePage, requestA, requestB int64) {
 	_, _, _ = totals[0], a.Ordinary, b.Ordinary // nil checks, once
 	for _, lane := range lanes {
 		totals[lane&lastLane] += weight * balance(halfGap(share(a, lane, requestA), share(b, lane, requestB)))

@@ -27,8 +27,8 @@ const (
 )
 
 func (ImageLocality) score(cy *cycle, sh *sheet) (bool, error) {
-	nodes, spec := &cy.c.nodes, &cy.pod.Spec
-	if nodes.images.Len() == 0 {
+	nodes, spec := &cy.store.Nodes, &cy.pod.Spec
+	if nodes.Images.Len() == 0 {
 		return true, nil
 	}
 	type holding struct {
@@ -40,9 +40,9 @@ func (ImageLocality) score(cy *cycle, sh *sheet) (bool, error) {
 		if strings.LastIndex(name, ":") <= strings.LastIndex(name, "/") {
 			name += ":latest"
 		}
-		if img, ok := nodes.images.Get(name); ok {
-			h := holding{cy.noNodes(), int64(float64(img.size) * (float64(img.count) / float64(nodes.count)))}
-			h.nodes.AddSet(img.nodes)
+		if img, ok := nodes.Images.Get(name); ok {
+			h := holding{cy.NoNodes(), int64(float64(img.Size) * (float64(img.Count) / float64(nodes.Count)))}
+			h.nodes.AddSet(img.Nodes)
 			alike.split(h.nodes)
 			holdings = append(holdings, h)
 		}
@@ -54,8 +54,8 @@ func (ImageLocality) score(cy *cycle, sh *sheet) (bool, error) {
 		}
 	}
 	for i := range spec.Volumes {
-		if v := spec.Volumes[i].Image; v != nil && cy.c.rules.ImageVolumesScored {
-			if add(v.Reference); cy.c.rules.ImageVolumesRaiseCeiling {
+		if v := spec.Volumes[i].Image; v != nil && cy.store.Rules.ImageVolumesScored {
+			if add(v.Reference); cy.store.Rules.ImageVolumesRaiseCeiling {
 				counted++
 			}
 		}

@@ -3,6 +3,8 @@ package schedule
 import (
 	"fmt"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
 )
@@ -30,17 +32,17 @@ func (p InterPodAffinity) score(cy *cycle, sh *sheet) (bool, error) {
 	var sums countsByKey
 	var pods int64
 	add := func(key string, weight int32, census []cow.Count) {
-		pods += sums.of(cy, key).addCensus(census, int64(weight), nil)
+		pods += sums.of(cy, key).AddPods(census, int64(weight), nil)
 	}
 	for i, term := range preferred {
 		add(term.TopologyKey, term.Weight, cy.census(index.Query{Terms: preferred[i : i+1]}))
 	}
 	for _, held := range cy.termsOverPod() {
 		switch term := &held.Value; {
-		case term.kind == preference:
-			add(term.TopologyKey, term.Weight, cy.listed(cy.c.pods.terms.Nodes(held)))
-		case term.kind == requiredAffinity && hardWeight > 0:
-			add(term.TopologyKey, hardWeight, cy.listed(cy.c.pods.terms.Nodes(held)))
+		case term.Kind == store.Preference:
+			add(term.TopologyKey, term.Weight, cy.listed(cy.store.Pods.Terms.Nodes(held)))
+		case term.Kind == store.RequiredAffinity && hardWeight > 0:
+			add(term.TopologyKey, hardWeight, cy.listed(cy.store.Pods.Terms.Nodes(held)))
 		}
 	}
 	if pods == 0 {
@@ -52,7 +54,7 @@ func (p InterPodAffinity) score(cy *cycle, sh *sheet) (bool, error) {
 	}
 	sh.addRated(&alike, func(node int32) (weight int64) {
 		for i := range sums {
-			weight += sums[i].at(node)
+			weight += sums[i].At(node)
 		}
 		return weight
 	}, func(weight, least, most int64) int64 {

@@ -112,11 +112,11 @@ var defaultResourceWeights = []ResourceWeight{{corev1.ResourceCPU, 1}, {corev1.R
 func (cy *cycle) scoredRequest(name corev1.ResourceName) int64 {
 	switch plain := cy.pod.Spec.Resources == nil; {
 	case plain && name == corev1.ResourceCPU:
-		return cy.demand.scoredCPU
+		return cy.demand.ScoredCPU
 	case plain && name == corev1.ResourceMemory:
-		return cy.demand.scoredMemory
+		return cy.demand.ScoredMemory
 	}
-	return kube.ScoredIncoming(cy.pod, name, cy.c.rules.Accounting)
+	return kube.ScoredIncoming(cy.pod, name, cy.store.Rules.Accounting)
 }
 
 func (p *NodeResourcesFit) scoredResources(cy *cycle, list []scoredResource) []scoredResource {
@@ -126,7 +126,7 @@ func (p *NodeResourcesFit) scoredResources(cy *cycle, list []scoredResource) []s
 	}
 	for _, r := range weights {
 		if request := cy.scoredRequest(r.Name); isScored(r.Name, request) {
-			list = append(list, scoredResource{cy.c.nodes.resource(r.Name), request, max(r.Weight, 1)})
+			list = append(list, scoredResource{cy.store.Nodes.Resource(r.Name), request, max(r.Weight, 1)})
 		}
 	}
 	return list
@@ -165,7 +165,7 @@ func (f *fitRater) mayReach(page int, score int64) uint64 {
 	return index.MeanMayReach(a.column.Page(page), b.column.Page(page), a.request, b.request, f.used, score)
 }
 
-func (f *fitRater) add(totals *numberPage, weight int64, at pageNodes) {
+func (f *fitRater) add(totals *index.NumberPage, weight int64, at pageNodes) {
 	if f.isPair {
 		if a, b, ordinary := at.pair(f.resources); ordinary {
 			addPairFit(totals, weight, at.lanes, a, b, f.resources[0].request, f.resources[1].request, f.used)
@@ -191,7 +191,7 @@ func measured(figures *index.ResourcePage, lane uint8, request int64, used bool)
 }
 
 //go:noinline
-func addPairFit(totals *numberPage, weight int64, lanes []uint8, a, b *index.ResourcePage, requestA, requestB int64, used bool) {
+func addPairFit(totals *index.NumberPage, weight int64, lanes []uint8, a, b *index.ResourcePage, requestA, requestB int64, used bool) {
 	_, _, _ = totals[0], a.Ordinary, b.Ordinary // nil checks, once
 	if used {
 		for _, lane := range lanes {
@@ -207,9 +207,9 @@ func addPairFit(totals *numberPage, weight int64, lanes []uint8, a, b *index.Res
 }
 
 // addMean adds weight times each node's weighted mean over the resources.
-func (f *fitRater) addMean(totals *numberPage, weight int64, page int, lanes []uint8) {
+func (f *fitRater) addMean(totals *index.NumberPage, weight int64, page int, lanes []uint8) {
 	shaped := f.shape != nil
-	var sums, weights numberPage
+	var sums, weights index.NumberPage
 	for _, r := range f.resources {
 		figures := r.column.Page(page)
 		for _, lane := range lanes {

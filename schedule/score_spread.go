@@ -16,21 +16,21 @@ func (p PodTopologySpread) Scorer() Scorer { return builtinScorer{p} }
 
 // A spreadPenalty is one soft constraint, counted.
 type spreadPenalty struct {
-	domainCounts
+	index.DomainCounts
 	// byNode says that the counts are the nodes', not the domains': so it is for the hostname key, whatever its values.
 	byNode       bool
 	perPod, base float64
 }
 
 func (p *spreadPenalty) of(node int32) float64 {
-	domain := p.topology.DomainOf(node)
+	domain := p.Topology.DomainOf(node)
 	if domain == 0 {
 		return 0
 	}
 	if p.byNode {
 		domain = node
 	}
-	return float64(float64(p.counts.at(domain))*p.perPod) + p.base // the conversion forbids a fused multiply-add
+	return float64(float64(p.Counts.At(domain))*p.perPod) + p.base // the conversion forbids a fused multiply-add
 }
 
 func (p PodTopologySpread) score(cy *cycle, sh *sheet) (bool, error) {
@@ -39,7 +39,7 @@ func (p PodTopologySpread) score(cy *cycle, sh *sheet) (bool, error) {
 		return false, err
 	}
 	// Under any but the system defaults, a node that lacks a key scores 0 and counts for nothing.
-	scored, counted := cy.copyOf(sh.nodes), cy.allNodes()
+	scored, counted := cy.CopyOf(sh.nodes), cy.allNodes()
 	if p.ListDefaults || len(cy.pod.Spec.TopologySpreadConstraints) > 0 {
 		scored.And(cy.withKeys(counted, rules.Soft))
 	}
@@ -55,9 +55,9 @@ func (p PodTopologySpread) score(cy *cycle, sh *sheet) (bool, error) {
 			penalty = cy.countOnNodes(c, census, scored, &alike)
 		} else {
 			penalty = cy.countInDomains(c, census, scored, counted)
-			alike.splitDomains(&penalty.domainCounts)
+			alike.splitDomains(&penalty.DomainCounts)
 		}
-		alike.splitSet(penalty.topology.Nodes())
+		alike.splitSet(penalty.Topology.Nodes())
 		penalties = append(penalties, penalty)
 	}
 	sh.addRated(&alike, func(node int32) int64 {
@@ -82,10 +82,10 @@ func sameSelector(a, b affinity.Selector) bool {
 }
 
 func (cy *cycle) countOnNodes(c *affinity.Constraint, census []cow.Count, scored index.Bits, alike *partition) (p spreadPenalty) {
-	p.topology, p.counts, p.byNode = cy.c.nodes.labels.Key(c.TopologyKey), cy.perNode(), true
-	occupied := cy.noNodes()
+	p.Topology, p.Counts, p.byNode = cy.store.Nodes.Labels.Key(c.TopologyKey), cy.PerNode(), true
+	occupied := cy.NoNodes()
 	for _, count := range census {
-		*p.counts.edit(count.ID) += int64(count.N)
+		p.Counts.Add(count.ID, int64(count.N))
 		occupied.Add(count.ID)
 	}
 	alike.isolate(occupied)
@@ -94,19 +94,19 @@ func (cy *cycle) countOnNodes(c *affinity.Constraint, census []cow.Count, scored
 }
 
 func (cy *cycle) countInDomains(c *affinity.Constraint, census []cow.Count, scored, counted index.Bits) (p spreadPenalty) {
-	p.domainCounts = cy.newDomainCounts(c.TopologyKey)
+	p.DomainCounts = cy.newDomainCounts(c.TopologyKey)
 	eligible := cy.eligible(counted, c)
-	p.addCensus(census, 1, eligible)
+	p.AddPods(census, 1, eligible)
 	// Upstream files the nodes that lack the key under the empty value, as one more domain.
-	empty, domains := p.topology.Domain(""), p.topology.CountDomains(scored)
-	if cy.copyOf(scored).RemoveSet(p.topology.Nodes()) < scored.Len() && !scored.Meets(p.topology.Members(empty)) {
+	empty, domains := p.Topology.Domain(""), p.Topology.CountDomains(scored)
+	if cy.CopyOf(scored).RemoveSet(p.Topology.Nodes()) < scored.Len() && !scored.Meets(p.Topology.Members(empty)) {
 		domains++
 	}
 	if empty != 0 {
-		eligible.RemoveSet(p.topology.Nodes())
+		eligible.RemoveSet(p.Topology.Nodes())
 		for _, count := range census {
 			if eligible.Has(count.ID) {
-				p.add(empty, int64(count.N))
+				p.Add(empty, int64(count.N))
 			}
 		}
 	}

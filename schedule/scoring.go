@@ -53,14 +53,14 @@ func (cy *cycle) addScores(sh *sheet, w Weighted) (scored bool, err error) {
 }
 
 func (cy *cycle) addOpenScores(sh *sheet, scorer Scorer) (scored bool, err error) {
-	ranking, err := scorer.Prepare(&cy.c.cluster, cy.pod, NodeSet{&cy.c.cluster, cy.copyOf(sh.nodes)})
+	ranking, err := scorer.Prepare(cy.cluster, cy.pod, NodeSet{cy.store, cy.CopyOf(sh.nodes)})
 	if ranking == nil || err != nil {
 		return false, err
 	}
 	for id := range sh.nodes.All() {
-		score := ranking.Score(cy.c.node(id).public())
+		score := ranking.Score(cy.node(id).public())
 		if score < 0 || score > MaxScore {
-			return false, fmt.Errorf("node %s scores %d: it must be from 0 to %d", cy.c.node(id).Name(), score, MaxScore)
+			return false, fmt.Errorf("node %s scores %d: it must be from 0 to %d", cy.node(id).Name(), score, MaxScore)
 		}
 		sh.addTo(id, sh.weight*score)
 	}
@@ -73,7 +73,7 @@ func (cy *cycle) rank(feasible index.Bits, verdicts []Verdict) (index.Bits, erro
 	sh.topOnly = verdicts == nil
 	var ids []int32
 	for _, v := range verdicts {
-		ids = append(ids, cy.c.nodes.ids.At(v.Node))
+		ids = append(ids, cy.store.Nodes.IDs.At(v.Node))
 	}
 	for _, w := range cy.profile.Scorers {
 		scored, err := cy.addScores(sh, w)

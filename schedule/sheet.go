@@ -26,7 +26,7 @@ type sheet struct {
 	base int64
 	// Each of the nodes is in one tier.
 	tiers []tier
-	own   numbers
+	own   index.Numbers
 	// raised holds every node whose own number may be above 0.
 	raised index.Bits
 	putOff []weightedRater
@@ -47,7 +47,7 @@ const maxTiers = 8
 // A rater is a scorer for one pod that rates a node without a look at any other, from 0 to MaxScore.
 type rater interface {
 	// add adds weight times each node's score to its total.
-	add(totals *numberPage, weight int64, at pageNodes)
+	add(totals *index.NumberPage, weight int64, at pageNodes)
 	// mayReach returns the nodes of a page less some that are sure to rate below a score, which is from 1 to MaxScore.
 	mayReach(page int, score int64) uint64
 }
@@ -65,15 +65,15 @@ type pageNodes struct {
 }
 
 func (cy *cycle) newSheet(feasible index.Bits) *sheet {
-	sh := &cy.sheets.take(1)[0]
-	sh.cy, sh.nodes, sh.own, sh.raised = cy, feasible, cy.perNode(), cy.noNodes()
-	sh.tiers, sh.putOff = append(sh.tierBuffer[:0], tier{nodes: cy.copyOf(feasible)}), sh.raterBuffer[:0]
+	sh := new(sheet)
+	sh.cy, sh.nodes, sh.own, sh.raised = cy, feasible, cy.PerNode(), cy.NoNodes()
+	sh.tiers, sh.putOff = append(sh.tierBuffer[:0], tier{nodes: cy.CopyOf(feasible)}), sh.raterBuffer[:0]
 	return sh
 }
 
 // total returns a node's total, on a sheet that is not topOnly.
 func (sh *sheet) total(id int32) int64 {
-	total := sh.base + sh.own.at(id)
+	total := sh.base + sh.own.At(id)
 	for _, t := range sh.tiers {
 		if t.nodes.Has(id) {
 			total += t.amount
@@ -84,7 +84,7 @@ func (sh *sheet) total(id int32) int64 {
 
 func (sh *sheet) addTo(id int32, amount int64) {
 	if amount != 0 {
-		*sh.own.edit(id) += amount
+		sh.own.Add(id, amount)
 		sh.raised[id>>6] |= index.Bit(amount > 0) << (id & lastLane)
 	}
 }
@@ -100,7 +100,7 @@ func (sh *sheet) addToEach(nodes index.Bits, amount int64) {
 		case inside && !outside:
 			t.amount += amount
 		case inside && len(sh.tiers) < maxTiers:
-			part := sh.cy.copyOf(t.nodes)
+			part := sh.cy.CopyOf(t.nodes)
 			part.And(nodes)
 			t.nodes.AndNot(nodes)
 			sh.tiers = append(sh.tiers, tier{part, t.amount + amount})
@@ -116,7 +116,7 @@ func (sh *sheet) addInPage(page int, word uint64, amount int64) {
 	if word == 0 {
 		return
 	}
-	own := sh.own.editPage(page)
+	own := sh.own.EditPage(page)
 	for _, lane := range index.Lanes(&sh.laneBuffer, word) {
 		own[lane&lastLane] += amount
 	}
@@ -133,7 +133,7 @@ func (sh *sheet) addRater(r rater) {
 	}
 	for page, word := range sh.nodes {
 		if word != 0 {
-			r.add(sh.own.editPage(page), sh.weight, pageNodes{page, word, index.Lanes(&sh.laneBuffer, word)})
+			r.add(sh.own.EditPage(page), sh.weight, pageNodes{page, word, index.Lanes(&sh.laneBuffer, word)})
 			sh.raised[page] |= word
 		}
 	}

@@ -17,7 +17,7 @@ func (sh *sheet) top() index.Bits {
 	}
 	// The sooner a high total is met, the more nodes it rules out.
 	slices.SortFunc(sh.tiers, func(a, b tier) int { return cmp.Compare(b.amount, a.amount) })
-	tied, best, totals := sh.cy.noNodes(), int64(math.MinInt64/2), &sh.cy.pages.take(1)[0]
+	tied, best, totals := sh.cy.NoNodes(), int64(math.MinInt64/2), new(index.NumberPage)
 	for _, t := range sh.tiers {
 		for page, word := range t.nodes {
 			// slack is how much of the ceiling a node can miss, and tie.
@@ -25,10 +25,10 @@ func (sh *sheet) top() index.Bits {
 			if word = sh.contenders(page, word, slack); word == 0 {
 				continue
 			}
-			if own := sh.own.pages[page]; own != nil {
+			if own := sh.own.Page(page); own != nil {
 				*totals = *own
 			} else {
-				*totals = numberPage{}
+				*totals = index.NumberPage{}
 			}
 			// needed is what a node must have by now, if it is to tie with full marks from the raters to come.
 			at, needed := pageNodes{page, word, index.Lanes(&sh.laneBuffer, word)}, -slack
@@ -67,7 +67,7 @@ func (sh *sheet) contenders(page int, word uint64, slack int64) uint64 {
 // keepAtLeast drops the lanes whose total is below floor. It has no branch to mispredict.
 //
 //go:noinline
-func keepAtLeast(lanes []uint8, totals *numberPage, floor int64) []uint8 {
+func keepAtLeast(lanes []uint8, totals *index.NumberPage, floor int64) []uint8 {
 	kept := uint64(0)
 	for _, lane := range lanes {
 		lanes[kept] = lane
@@ -79,7 +79,7 @@ func keepAtLeast(lanes []uint8, totals *numberPage, floor int64) []uint8 {
 // highestOf returns the highest of floor and the lanes' totals, and as a word of a bitset the lanes that have it.
 //
 //go:noinline
-func highestOf(lanes []uint8, totals *numberPage, floor int64) (highest int64, word uint64) {
+func highestOf(lanes []uint8, totals *index.NumberPage, floor int64) (highest int64, word uint64) {
 	for _, lane := range lanes {
 		total := totals[lane&lastLane]
 		if total > floor {

@@ -3,6 +3,8 @@ package schedule
 import (
 	"slices"
 
+	"github.com/podfit/podfit/schedule/internal/store"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -13,12 +15,12 @@ type trial struct {
 	id int32
 
 	// pods is the node's own. Those from lowest on have a lower priority than the incoming pod, and may be gone.
-	pods   []*podInfo
+	pods   []*store.Pod
 	lowest int
 	gone   []bool
 
 	// nominees are the pods whose room the node must keep. The first shown of them are on it for now.
-	nominees []*podInfo
+	nominees []*store.Pod
 	shown    int
 
 	// What the pods that are gone or added come to.
@@ -26,7 +28,7 @@ type trial struct {
 	changes            int
 	// freedPorts are no longer held by anyone. Upstream keeps a node's ports as a set, so
 	// a pod that leaves frees its entries even if one that stays holds the very same.
-	freedPorts []hostPort
+	freedPorts []store.HostPort
 
 	trackers []trackingRule
 	podSteps []step
@@ -43,7 +45,7 @@ func (t *trial) emptied() trial {
 
 // begin turns to a node. The trial of the one before must have been reset.
 func (t *trial) begin(id int32) {
-	c := t.cy.c
+	c := t.cy.store
 	if !t.prepared {
 		t.prepared = true
 		for _, s := range t.cy.steps {
@@ -55,38 +57,38 @@ func (t *trial) begin(id int32) {
 			}
 		}
 	}
-	t.id, t.pods = id, c.nodes.residents(id)
+	t.id, t.pods = id, c.Nodes.Residents(id)
 	t.lowest, t.gone, t.nominees = len(t.pods), t.gone[:0], t.nominees[:0]
-	if c.pods.nominated.Len() == 0 {
+	if c.Pods.Nominated.Len() == 0 {
 		return
 	}
-	self := nameIn(t.cy.pod.Namespace, t.cy.pod.Name)
-	for p := range c.pods.nominated.At(c.nodes.names.At(id)).All() {
-		holdsRoom := len(p.pod.Spec.SchedulingGates) == 0 || c.rules.GatedNominationHoldsRoom
-		if holdsRoom && p.rank.Priority >= t.cy.priority && p.name() != self {
+	self := store.NameIn(t.cy.pod.Namespace, t.cy.pod.Name)
+	for p := range c.Pods.Nominated.At(c.Nodes.Names.At(id)).All() {
+		holdsRoom := len(p.Object.Spec.SchedulingGates) == 0 || c.Rules.GatedNominationHoldsRoom
+		if holdsRoom && p.Rank.Priority >= t.cy.priority && p.Name() != self {
 			t.nominees = append(t.nominees, p)
 		}
 	}
-	slices.SortFunc(t.nominees, comparePods)
+	slices.SortFunc(t.nominees, store.Compare)
 }
 
 // findLower returns the node's pods of lower priority, which are the ones that Remove and Restore number.
-func (t *trial) findLower() []*podInfo {
-	for t.lowest > 0 && t.pods[t.lowest-1].rank.Priority < t.cy.priority {
+func (t *trial) findLower() []*store.Pod {
+	for t.lowest > 0 && t.pods[t.lowest-1].Rank.Priority < t.cy.priority {
 		t.lowest--
 		t.gone = append(t.gone, false)
 	}
 	return t.pods[t.lowest:]
 }
 
-func (t *trial) node() nodeView { return nodeView{t.cy.c, t.id, t} }
+func (t *trial) node() nodeView { return nodeView{t.cy.store, t.id, t} }
 
 func (t *trial) Remove(i int) {
 	p := t.pods[t.lowest+i]
 	t.gone[i] = true
 	t.changes++
-	if len(p.ports) > 0 {
-		t.freedPorts = append(t.freedPorts, p.ports...)
+	if len(p.Ports) > 0 {
+		t.freedPorts = append(t.freedPorts, p.Ports...)
 	}
 	t.account(p, -1)
 }
@@ -95,8 +97,8 @@ func (t *trial) Restore(i int) {
 	p := t.pods[t.lowest+i]
 	t.gone[i] = false
 	t.changes--
-	if len(p.ports) > 0 {
-		t.freedPorts = slices.DeleteFunc(t.freedPorts, func(port hostPort) bool { return slices.Contains(p.ports, port) })
+	if len(p.Ports) > 0 {
+		t.freedPorts = slices.DeleteFunc(t.freedPorts, func(port store.HostPort) bool { return slices.Contains(p.Ports, port) })
 	}
 	t.account(p, +1)
 }
@@ -110,9 +112,9 @@ func (t *trial) reset() {
 	}
 }
 
-func (t *trial) account(p *podInfo, sign int64) {
-	t.cpu += sign * p.cpu
-	t.memory += sign * p.memory
+func (t *trial) account(p *store.Pod, sign int64) {
+	t.cpu += sign * p.CPU
+	t.memory += sign * p.Memory
 	t.count += sign
 	for _, r := range t.trackers {
 		r.track(p, t.node(), sign)
@@ -197,24 +199,24 @@ func (t *trial) judge(reasons func(nodeView) []Reason) []Reason {
 
 func (t *trial) differs() bool { return t.changes > 0 || t.shown > 0 }
 
-func (t *trial) residents() []*podInfo {
+func (t *trial) residents() []*store.Pod {
 	if !t.differs() {
 		return t.pods
 	}
-	residents := append(make([]*podInfo, 0, len(t.pods)+t.shown), t.nominees[:t.shown]...)
+	residents := append(make([]*store.Pod, 0, len(t.pods)+t.shown), t.nominees[:t.shown]...)
 	for i, p := range t.pods {
 		if i < t.lowest || !t.gone[i-t.lowest] {
 			residents = append(residents, p)
 		}
 	}
 	if t.shown > 0 {
-		slices.SortFunc(residents, comparePods)
+		slices.SortFunc(residents, store.Compare)
 	}
 	return residents
 }
 
 // portIsFreed reports whether a port that one of the residents lists counts as free all the same.
-func (t *trial) portIsFreed(port hostPort, holder *podInfo) bool {
+func (t *trial) portIsFreed(port store.HostPort, holder *store.Pod) bool {
 	return slices.Contains(t.freedPorts, port) && !slices.Contains(t.nominees, holder)
 }
 
@@ -238,25 +240,25 @@ func (t *trial) change(name corev1.ResourceName) (change int64) {
 	}
 	for i, gone := range t.gone {
 		if gone {
-			change -= t.pods[t.lowest+i].of(name)
+			change -= t.pods[t.lowest+i].Of(name)
 		}
 	}
 	for _, p := range t.nominees[:t.shown] {
-		change += p.of(name)
+		change += p.Of(name)
 	}
 	return change
 }
 
 // realise returns a fork that is in the trial's state.
-func (t *trial) realise() *store {
-	fork := t.cy.c.fork()
+func (t *trial) realise() *Cluster {
+	fork := forkOf(t.cy.store)
 	for i, gone := range t.gone {
 		if gone {
-			fork.dropPod(t.pods[t.lowest+i].name())
+			fork.Remove(t.pods[t.lowest+i].Object)
 		}
 	}
 	for _, p := range t.nominees[:t.shown] {
-		if err := fork.Add(fork.rules.Bound(p.pod, t.node().Object())); err != nil {
+		if err := fork.Add(t.cy.store.Rules.Bound(p.Object, t.node().Object())); err != nil {
 			t.err = err
 		}
 	}

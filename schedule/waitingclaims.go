@@ -2,19 +2,16 @@ package schedule
 
 import (
 	"cmp"
-	"errors"
 	"slices"
-	"strings"
+
+	"github.com/podfit/podfit/schedule/internal/store"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/volumes"
-	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // waitingClaims are a pod's WaitForFirstConsumer claims, in the order in which they are served.
@@ -43,8 +40,8 @@ func (cy *cycle) newWaitingClaims(claims []*corev1.PersistentVolumeClaim) (waiti
 		var name string
 		if name, w.selected = claim.Annotations[volumes.SelectedNode]; !w.selected {
 			w.offers = cy.offersFor(claim, claims)
-		} else if node, ok := cy.c.findNode(name); ok {
-			w.selectedNode = node.id
+		} else if id, ok := cy.store.Nodes.Find(name); ok {
+			w.selectedNode = id
 		}
 		cy.findProvisioning(w)
 		waiting = append(waiting, w)
@@ -86,23 +83,9 @@ func (claims waitingClaims) settle(node int32) (stuck *waitingClaim, message str
 	return nil, ""
 }
 
-// A shelf is where volumes are filed: by class, and by the claim that they are reserved for, if any.
-type shelf struct {
-	class string
-	claim objectName
-}
-
-func shelfOf(pv *corev1.PersistentVolume) shelf {
-	s := shelf{class: volumes.VolumeClass(pv)}
-	if ref := pv.Spec.ClaimRef; ref != nil {
-		s.claim = nameIn(ref.Namespace, ref.Name)
-	}
-	return s
-}
-
 // offersFor finds, for each node, the volumes that one of a pod's claims may come to take: reserved ones first, then the smallest.
 func (cy *cycle) offersFor(claim *corev1.PersistentVolumeClaim, claims []*corev1.PersistentVolumeClaim) map[int32][]*corev1.PersistentVolume {
-	objects := &cy.c.objects
+	objects := &cy.store.Objects
 	limit := len(claims) // each of the others can take away one offer at most
 	mounts := 0
 	for _, other := range claims {
@@ -110,32 +93,32 @@ func (cy *cycle) offersFor(claim *corev1.PersistentVolumeClaim, claims []*corev1
 			mounts++
 		}
 	}
-	name := nameIn(claim.Namespace, claim.Name)
-	suitable := func(s shelf, suits func(*corev1.PersistentVolume, *corev1.PersistentVolumeClaim) bool) (found []*record) {
-		for r := range objects.volumes.At(s).All() {
-			if suits(lookup[*corev1.PersistentVolume](r), claim) {
+	name := store.NameIn(claim.Namespace, claim.Name)
+	suitable := func(s store.VolumeKey, suits func(*corev1.PersistentVolume, *corev1.PersistentVolumeClaim) bool) (found []*store.Record) {
+		for r := range objects.Volumes.At(s).All() {
+			if suits(store.Lookup[*corev1.PersistentVolume](r), claim) {
 				found = append(found, r)
 			}
 		}
-		slices.SortFunc(found, func(a, b *record) int {
-			return volumes.Compare(lookup[*corev1.PersistentVolume](a), lookup[*corev1.PersistentVolume](b))
+		slices.SortFunc(found, func(a, b *store.Record) int {
+			return volumes.Compare(store.Lookup[*corev1.PersistentVolume](a), store.Lookup[*corev1.PersistentVolume](b))
 		})
 		return found
 	}
-	found := suitable(shelf{volumes.ClaimClass(claim), name}, volumes.Reserved)
+	found := suitable(store.VolumeKey{Class: volumes.ClaimClass(claim), Claim: name}, volumes.Reserved)
 	reserved := len(found)
 	if reserved < mounts { // a claim that the pod mounts twice is served twice, and may use up those reserved for it
-		found = append(found, suitable(shelf{class: volumes.ClaimClass(claim)}, volumes.Available)...)
+		found = append(found, suitable(store.VolumeKey{Class: volumes.ClaimClass(claim)}, volumes.Available)...)
 	}
-	offers, open, reached := map[int32][]*corev1.PersistentVolume{}, cy.allNodes(), cy.noNodes()
+	offers, open, reached := map[int32][]*corev1.PersistentVolume{}, cy.allNodes(), cy.NoNodes()
 	for i, r := range found {
 		copy(reached, open)
-		cy.keepMatching(reached, r.reach)
+		cy.keepMatching(reached, r.Reach)
 		if i < reserved { // out of reach, it still rules out the rest
 			copy(open, reached)
 		}
 		for id := range reached.All() {
-			if offers[id] = append(offers[id], lookup[*corev1.PersistentVolume](r)); len(offers[id]) == limit {
+			if offers[id] = append(offers[id], store.Lookup[*corev1.PersistentVolume](r)); len(offers[id]) == limit {
 				open.Remove(id)
 			}
 		}
@@ -144,54 +127,30 @@ func (cy *cycle) offersFor(claim *corev1.PersistentVolumeClaim, claims []*corev1
 }
 
 func (cy *cycle) findProvisioning(w *waitingClaim) {
-	objects := &cy.c.objects
-	class := objects.classOf(w.claim)
+	objects := &cy.store.Objects
+	class := objects.ClassOf(w.claim)
 	if class.Provisioner == "" || class.Provisioner == volumes.NoProvisioner {
-		w.provisionable = cy.noNodes()
+		w.provisionable = cy.NoNodes()
 		return
 	}
 	w.provisionable = cy.allNodes()
-	cy.keepMatching(w.provisionable, objects.find(kindClass, "", class.Name).reach)
+	cy.keepMatching(w.provisionable, objects.Find(store.KindClass, "", class.Name).Reach)
 	_, sized := w.claim.Spec.Resources.Requests[corev1.ResourceStorage]
-	if driver := objects.driver(class.Provisioner); !sized || driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
+	if driver := objects.Driver(class.Provisioner); !sized || driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
 		return
 	}
 	w.capacity = map[int32]int64{}
-	reached := cy.noNodes()
-	for r := range objects.capacities.At(class.Name).All() {
-		published := lookup[*storagev1.CSIStorageCapacity](r)
+	reached := cy.NoNodes()
+	for r := range objects.Capacities.At(class.Name).All() {
+		published := store.Lookup[*storagev1.CSIStorageCapacity](r)
 		if largest := cmp.Or(published.MaximumVolumeSize, published.Capacity); largest == nil || largest.Value() < w.size {
 			continue
 		}
 		total := cmp.Or(published.Capacity, published.MaximumVolumeSize).Value()
 		copy(reached, w.provisionable)
-		cy.keepMatching(reached, r.reach)
+		cy.keepMatching(reached, r.Reach)
 		for id := range reached.All() {
 			w.capacity[id] = max(w.capacity[id], total)
 		}
 	}
-}
-
-// volumeReach compiles a volume's node affinity. The scheduler tests it on labels alone, so matchFields pass.
-func volumeReach(pv *corev1.PersistentVolume) (affinity.NodeRules, error) {
-	if pv.Spec.NodeAffinity == nil {
-		return affinity.NodeRules{}, nil
-	}
-	rules, err := affinity.CompileNodeAffinity(&corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: pv.Spec.NodeAffinity.Required})
-	if fieldErr, ok := errors.AsType[*field.Error](err); ok {
-		fieldErr.Field = strings.Replace(fieldErr.Field, "requiredDuringSchedulingIgnoredDuringExecution", "required", 1)
-	}
-	return workload.WithoutNames(rules), err
-}
-
-// classReach states a class's allowedTopologies as node affinity.
-func classReach(class *storagev1.StorageClass) (rules affinity.NodeRules) {
-	for _, topology := range class.AllowedTopologies {
-		var term affinity.NodeTerm
-		for _, e := range topology.MatchLabelExpressions {
-			term.Requirements = append(term.Requirements, affinity.Requirement{Key: e.Key, Operator: corev1.NodeSelectorOpIn, Values: e.Values})
-		}
-		rules.Required = append(rules.Required, term)
-	}
-	return rules
 }

@@ -1,4 +1,4 @@
-package schedule
+package store
 
 import (
 	"fmt"
@@ -13,9 +13,9 @@ import (
 
 // compiled is an object ready to be stored. At most one field is set, and none for a kind that is ignored.
 type compiled struct {
-	pod    *podInfo
+	pod    *Pod
 	node   *corev1.Node
-	record *record
+	record *Record
 	err    error
 }
 
@@ -47,7 +47,7 @@ func compileRange(batch []compiled, objects []runtime.Object, from, to int, acco
 		}
 		switch object := objects[i].(type) {
 		case *corev1.Pod:
-			c.pod, err = newPodInfo(object, accounting)
+			c.pod, err = NewPod(object, accounting)
 		case *corev1.Node:
 			c.node = object
 		default:

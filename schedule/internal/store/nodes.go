@@ -1,4 +1,4 @@
-package schedule
+package store
 
 import (
 	"slices"
@@ -11,23 +11,23 @@ import (
 	"github.com/podfit/podfit/schedule/internal/index"
 )
 
-// nodeStore indexes the nodes. A name has an id for as long as anything refers
+// Nodes indexes the nodes. A name has an id for as long as anything refers
 // to it, so a pod may come before its node; only present ids are nodes.
-type nodeStore struct {
-	ids     cow.Map[string, int32]
+type Nodes struct {
+	IDs     cow.Map[string, int32]
 	idPool  cow.IDs
-	present cow.Set
-	count   int
+	Present cow.Set
+	Count   int
 
-	names   index.Names
-	objects cow.Column[*corev1.Node]
-	pods    cow.Rows[cow.List[*podInfo]] // in the order of comparePods
-	storage cow.Column[nodeStorage]
+	Names   index.Names
+	Objects cow.Column[*corev1.Node]
+	pods    cow.Rows[cow.List[*Pod]] // in the order of comparePods
+	Storage cow.Column[nodeStorage]
 
-	labels   index.Labels
-	cordoned cow.Set
-	taints   cow.Map[string, taintGroup]
-	images   cow.Map[string, image]
+	Labels   index.Labels
+	Cordoned cow.Set
+	Taints   cow.Map[string, taintGroup]
+	Images   cow.Map[string, image]
 	kubelets cow.Map[Version, int]
 
 	cpu, memory, slots index.Resource
@@ -35,21 +35,21 @@ type nodeStore struct {
 }
 
 type nodeStorage struct {
-	csi *storagev1.CSINode
-	// volumes counts the claims of the node's pods and its attachments, so it is never below the number attached.
-	volumes int32
+	CSI *storagev1.CSINode
+	// Volumes counts the claims of the node's pods and its attachments, so it is never below the number attached.
+	Volumes int32
 }
 
 // A taintGroup is the nodes that have the same list of taints.
 type taintGroup struct {
-	taints []corev1.Taint
-	nodes  cow.Set
+	Taints []corev1.Taint
+	Nodes  cow.Set
 }
 
 type image struct {
-	size  int64 // as the first node to report the image gave it, which is what the scheduler keeps
-	count int
-	nodes cow.Set
+	Size  int64 // as the first node to report the image gave it, which is what the scheduler keeps
+	Count int
+	Nodes cow.Set
 }
 
 type otherResource struct {
@@ -57,27 +57,28 @@ type otherResource struct {
 	users int // the nodes that offer it and the pods that request it
 }
 
-// pages is the length of a set of nodes.
-func (s *nodeStore) pages() int { return (s.idPool.Limit() + cow.PageSize - 1) / cow.PageSize }
+// Pages is the length of a set of nodes.
+func (s *Nodes) Pages() int { return (s.idPool.Limit() + cow.PageSize - 1) / cow.PageSize }
 
-func (s *nodeStore) residents(id int32) []*podInfo {
+// Residents returns a node's pods, those most deserving to stay first.
+func (s *Nodes) Residents(id int32) []*Pod {
 	list := s.pods.At(id)
 	return list.Items()
 }
 
 // acquire returns the id for a name. Call release after dropping a reference to it.
-func (s *nodeStore) acquire(o cow.Owner, name string) int32 {
-	id, ok := s.ids.Get(name)
+func (s *Nodes) acquire(o cow.Owner, name string) int32 {
+	id, ok := s.IDs.Get(name)
 	if !ok {
 		id = s.idPool.Take()
-		s.ids.Set(o, name, id)
+		s.IDs.Set(o, name, id)
 	}
 	return id
 }
 
-func (s *nodeStore) release(o cow.Owner, name string, id int32) {
-	if s.objects.At(id) == nil && len(s.residents(id)) == 0 && s.storage.At(id) == (nodeStorage{}) {
-		s.ids.Delete(o, name)
+func (s *Nodes) release(o cow.Owner, name string, id int32) {
+	if s.Objects.At(id) == nil && len(s.Residents(id)) == 0 && s.Storage.At(id) == (nodeStorage{}) {
+		s.IDs.Delete(o, name)
 		s.idPool.Release(id)
 	}
 }
@@ -86,27 +87,27 @@ var noNode corev1.Node
 
 // put replaces the node of this name; nil removes it. Only what differs is indexed
 // again, since most updates are heartbeats.
-func (s *nodeStore) put(o cow.Owner, name string, node *corev1.Node) {
+func (s *Nodes) put(o cow.Owner, name string, node *corev1.Node) {
 	id := s.acquire(o, name)
 	defer s.release(o, name, id)
-	before, after := s.objects.At(id), node
+	before, after := s.Objects.At(id), node
 	if before == after {
 		return
 	}
-	*s.objects.Edit(o, id) = node
-	s.present.Put(o, id, node != nil)
+	*s.Objects.Edit(o, id) = node
+	s.Present.Put(o, id, node != nil)
 	switch {
 	case before == nil:
 		before = &noNode
-		s.names.Set(id, name)
-		s.count++
+		s.Names.Set(id, name)
+		s.Count++
 	case after == nil:
 		after = &noNode
-		s.names.Set(id, "")
-		s.count--
+		s.Names.Set(id, "")
+		s.Count--
 	}
-	s.labels.Update(o, id, before.Labels, after.Labels)
-	s.cordoned.Put(o, id, after.Spec.Unschedulable)
+	s.Labels.Update(o, id, before.Labels, after.Labels)
+	s.Cordoned.Put(o, id, after.Spec.Unschedulable)
 	update := func(index func(o cow.Owner, id int32, node *corev1.Node, sign int)) {
 		index(o, id, before, -1)
 		index(o, id, after, +1)
@@ -125,13 +126,13 @@ func sameImage(a, b corev1.ContainerImage) bool {
 	return a.SizeBytes == b.SizeBytes && slices.Equal(a.Names, b.Names)
 }
 
-func (s *nodeStore) indexAllocatable(o cow.Owner, id int32, node *corev1.Node, sign int) {
+func (s *Nodes) indexAllocatable(o cow.Owner, id int32, node *corev1.Node, sign int) {
 	for name, quantity := range node.Status.Allocatable {
 		s.addResource(o, id, name, sign, kube.Units(name, quantity), 0)
 	}
 }
 
-func (s *nodeStore) indexTaints(o cow.Owner, id int32, node *corev1.Node, sign int) {
+func (s *Nodes) indexTaints(o cow.Owner, id int32, node *corev1.Node, sign int) {
 	if len(node.Spec.Taints) == 0 {
 		return
 	}
@@ -139,15 +140,15 @@ func (s *nodeStore) indexTaints(o cow.Owner, id int32, node *corev1.Node, sign i
 	for _, t := range node.Spec.Taints {
 		key = key.Text(t.Key).Text(t.Value).Text(string(t.Effect))
 	}
-	group := s.taints.Edit(o, string(key))
-	group.taints = node.Spec.Taints
-	if group.nodes.Put(o, id, sign > 0); group.nodes.Empty() {
-		s.taints.Delete(o, string(key))
+	group := s.Taints.Edit(o, string(key))
+	group.Taints = node.Spec.Taints
+	if group.Nodes.Put(o, id, sign > 0); group.Nodes.Empty() {
+		s.Taints.Delete(o, string(key))
 	}
 }
 
-func (s *nodeStore) indexKubelet(o cow.Owner, _ int32, node *corev1.Node, sign int) {
-	if v, err := ParseVersion(node.Status.NodeInfo.KubeletVersion); err == nil {
+func (s *Nodes) indexKubelet(o cow.Owner, _ int32, node *corev1.Node, sign int) {
+	if v, ok := ParseVersion(node.Status.NodeInfo.KubeletVersion); ok {
 		n := s.kubelets.Edit(o, v)
 		if *n += sign; *n == 0 {
 			s.kubelets.Delete(o, v)
@@ -155,18 +156,18 @@ func (s *nodeStore) indexKubelet(o cow.Owner, _ int32, node *corev1.Node, sign i
 	}
 }
 
-func (s *nodeStore) indexImages(o cow.Owner, id int32, node *corev1.Node, sign int) {
+func (s *Nodes) indexImages(o cow.Owner, id int32, node *corev1.Node, sign int) {
 	for _, listed := range node.Status.Images {
 		for _, name := range listed.Names {
-			img := s.images.Edit(o, name)
-			if img.count == 0 {
-				img.size = listed.SizeBytes
+			img := s.Images.Edit(o, name)
+			if img.Count == 0 {
+				img.Size = listed.SizeBytes
 			}
-			if img.nodes.Put(o, id, sign > 0) { // a node may list a name twice
-				img.count += sign
+			if img.Nodes.Put(o, id, sign > 0) { // a node may list a name twice
+				img.Count += sign
 			}
-			if img.count == 0 {
-				s.images.Delete(o, name)
+			if img.Count == 0 {
+				s.Images.Delete(o, name)
 			}
 		}
 	}
@@ -174,8 +175,8 @@ func (s *nodeStore) indexImages(o cow.Owner, id int32, node *corev1.Node, sign i
 
 var noResource index.Resource
 
-// resource returns a resource's columns, valid until the next write.
-func (s *nodeStore) resource(name corev1.ResourceName) *index.Resource {
+// Resource returns a resource's columns, valid until the next write.
+func (s *Nodes) Resource(name corev1.ResourceName) *index.Resource {
 	if r := s.commonResource(name); r != nil {
 		return r
 	}
@@ -185,7 +186,7 @@ func (s *nodeStore) resource(name corev1.ResourceName) *index.Resource {
 	return &noResource
 }
 
-func (s *nodeStore) commonResource(name corev1.ResourceName) *index.Resource {
+func (s *Nodes) commonResource(name corev1.ResourceName) *index.Resource {
 	switch name {
 	case corev1.ResourceCPU:
 		return &s.cpu
@@ -198,7 +199,7 @@ func (s *nodeStore) commonResource(name corev1.ResourceName) *index.Resource {
 }
 
 // addResource adds or takes away one node's offer or one pod's request.
-func (s *nodeStore) addResource(o cow.Owner, id int32, name corev1.ResourceName, sign int, allocatable, requested int64) {
+func (s *Nodes) addResource(o cow.Owner, id int32, name corev1.ResourceName, sign int, allocatable, requested int64) {
 	allocatable, requested = int64(sign)*allocatable, int64(sign)*requested
 	if r := s.commonResource(name); r != nil {
 		r.Add(o, id, allocatable, requested, requested)
@@ -209,4 +210,10 @@ func (s *nodeStore) addResource(o cow.Owner, id int32, name corev1.ResourceName,
 	if r.users += sign; r.users == 0 {
 		s.others.Delete(o, name)
 	}
+}
+
+// Find returns the id of the node with this name, and whether there is one.
+func (s *Nodes) Find(name string) (id int32, ok bool) {
+	id, ok = s.IDs.Get(name)
+	return id, ok && s.Objects.At(id) != nil
 }

@@ -1,4 +1,4 @@
-package schedule
+package store
 
 import (
 	"slices"
@@ -22,21 +22,21 @@ const (
 	visitCost = 16
 )
 
-// census appends how many pods the query selects on each node, a node perhaps several times.
+// CountPods appends how many pods the query selects on each node, a node perhaps several times.
 // Nodes that are not present may be among them; they are in no domain.
-func (c *store) census(counts []cow.Count, q index.Query) []cow.Count {
+func (c *Store) CountPods(counts []cow.Count, q index.Query) []cow.Count {
 	if kept, ok := c.findTally(q); ok {
 		return kept.AppendTo(counts)
 	}
 	start := len(counts)
-	counts, visits := c.pods.cohorts.Count(counts, q, c.objects.namespaceLabels)
-	if found := counts[start:]; len(found)+visitCost*visits > 2*c.nodes.count+16*visitCost {
+	counts, visits := c.Pods.Cohorts.Count(counts, q, c.Objects.namespaceLabels)
+	if found := counts[start:]; len(found)+visitCost*visits > 2*c.Nodes.Count+16*visitCost {
 		c.keepTally(q, found)
 	}
 	return counts
 }
 
-func (c *store) findTally(q index.Query) (cow.Counts, bool) {
+func (c *Store) findTally(q index.Query) (cow.Counts, bool) {
 	c.mu.Lock()
 	tallies := c.tallies.Items() // readers replace the list, and never write to it
 	c.mu.Unlock()
@@ -51,8 +51,8 @@ func (c *store) findTally(q index.Query) (cow.Counts, bool) {
 	return cow.Counts{}, false
 }
 
-func (c *store) keepTally(q index.Query, found []cow.Count) {
-	perNode := make([]int32, c.nodes.idPool.Limit())
+func (c *Store) keepTally(q index.Query, found []cow.Count) {
+	perNode := make([]int32, c.Nodes.idPool.Limit())
 	for _, count := range found {
 		perNode[count.ID] += count.N
 	}
@@ -72,10 +72,18 @@ func (c *store) keepTally(q index.Query, found []cow.Count) {
 	}
 }
 
-func (c *store) updateTallies(o cow.Owner, p *podInfo, sign int32) {
+func (c *Store) updateTallies(o cow.Owner, p *Pod, sign int32) {
 	for i := range c.tallies.Items() {
-		if c.tallies.Items()[i].query.Match(p.traits(), c.objects.namespaceLabels) {
+		if c.tallies.Items()[i].query.Match(p.Traits(), c.Objects.namespaceLabels) {
 			(*c.tallies.Edit(o))[i].counts.Add(o, p.node, sign)
 		}
 	}
 }
+
+// Selects reports whether the query selects pods with these traits.
+func (c *Store) Selects(q index.Query, traits *index.Traits) bool {
+	return q.Match(traits, c.Objects.namespaceLabels)
+}
+
+// Tallies returns how many counts are kept up to date.
+func (c *Store) Tallies() int { return len(c.tallies.Items()) }

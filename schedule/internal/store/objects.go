@@ -1,9 +1,11 @@
-package schedule
+package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,26 +21,27 @@ import (
 	"github.com/podfit/podfit/schedule/internal/index"
 )
 
+// The kinds that are looked up by name.
 const (
 	kindPod         = "Pod"
 	kindNode        = "Node"
-	kindNamespace   = "Namespace"
-	kindController  = "ReplicationController"
-	kindReplicaSet  = "ReplicaSet"
-	kindStatefulSet = "StatefulSet"
-	kindDaemonSet   = "DaemonSet"
+	KindNamespace   = "Namespace"
+	KindController  = "ReplicationController"
+	KindReplicaSet  = "ReplicaSet"
+	KindStatefulSet = "StatefulSet"
+	KindDaemonSet   = "DaemonSet"
 	kindClaim       = "PersistentVolumeClaim"
-	kindVolume      = "PersistentVolume"
-	kindClass       = "StorageClass"
+	KindVolume      = "PersistentVolume"
+	KindClass       = "StorageClass"
 	kindDriver      = "CSIDriver"
 )
 
 type objectKey struct {
 	kind string
-	objectName
+	ObjectName
 }
 
-func (k objectKey) String() string { return k.kind + " " + k.objectName.String() }
+func (k objectKey) String() string { return k.kind + " " + k.ObjectName.String() }
 
 // keyOf identifies an object. The kind is empty if it does not bear on placement.
 func keyOf(object runtime.Object) (objectKey, error) {
@@ -57,12 +60,12 @@ func keyOf(object runtime.Object) (objectKey, error) {
 		return objectKey{}, nil
 	}
 	meta := object.(metav1.Object)
-	key := objectKey{kind, objectName{name: meta.GetName()}}
-	if key.name == "" {
+	key := objectKey{kind, ObjectName{Name: meta.GetName()}}
+	if key.Name == "" {
 		return key, fmt.Errorf("%s: %w", kind, field.Required(field.NewPath("metadata", "name"), ""))
 	}
 	if namespaced {
-		key.namespace = namespaceOrDefault(meta.GetNamespace())
+		key.ObjectName = NameIn(meta.GetNamespace(), key.Name)
 	}
 	return key, nil
 }
@@ -74,25 +77,25 @@ func kindOf(object runtime.Object) (kind string, namespaced bool) {
 	case *corev1.Node:
 		return kindNode, false
 	case *corev1.Namespace:
-		return kindNamespace, false
+		return KindNamespace, false
 	case *corev1.Service:
 		return "Service", true
 	case *corev1.ReplicationController:
-		return kindController, true
+		return KindController, true
 	case *appsv1.ReplicaSet:
-		return kindReplicaSet, true
+		return KindReplicaSet, true
 	case *appsv1.StatefulSet:
-		return kindStatefulSet, true
+		return KindStatefulSet, true
 	case *appsv1.DaemonSet:
-		return kindDaemonSet, true
+		return KindDaemonSet, true
 	case *policyv1.PodDisruptionBudget:
 		return "PodDisruptionBudget", true
 	case *corev1.PersistentVolumeClaim:
 		return kindClaim, true
 	case *corev1.PersistentVolume:
-		return kindVolume, false
+		return KindVolume, false
 	case *storagev1.StorageClass:
-		return kindClass, false
+		return KindClass, false
 	case *storagev1.CSIDriver:
 		return kindDriver, false
 	case *storagev1.CSINode:
@@ -105,42 +108,42 @@ func kindOf(object runtime.Object) (kind string, namespaced bool) {
 	return "", false
 }
 
-// A record is an object other than a node or a pod, compiled.
-type record struct {
+// A Record is an object other than a node or a pod, compiled.
+type Record struct {
 	key    objectKey
 	object runtime.Object
-	// selector picks the pods of a Service, controller or budget.
-	selector affinity.Selector
-	// reach picks the nodes that a volume, a class's new volumes or a storage capacity can serve.
-	reach  affinity.NodeRules
-	budget *priority.Budget
+	// Selector picks the pods of a Service, controller or budget.
+	Selector affinity.Selector
+	// Reach picks the nodes that a volume, a class's new volumes or a storage capacity can serve.
+	Reach  affinity.NodeRules
+	Budget *priority.Budget
 }
 
-func newRecord(key objectKey, object runtime.Object) (r *record, err error) {
-	r = &record{key: key, object: object}
+func newRecord(key objectKey, object runtime.Object) (r *Record, err error) {
+	r = &Record{key: key, object: object}
 	path := "spec.selector"
 	switch object := object.(type) {
 	case *corev1.Service:
-		r.selector = affinity.SelectorOf(object.Spec.Selector)
+		r.Selector = affinity.SelectorOf(object.Spec.Selector)
 	case *corev1.ReplicationController:
-		r.selector = affinity.SelectorOf(object.Spec.Selector)
+		r.Selector = affinity.SelectorOf(object.Spec.Selector)
 	case *appsv1.ReplicaSet:
-		r.selector, err = affinity.CompileSelector(object.Spec.Selector)
+		r.Selector, err = affinity.CompileSelector(object.Spec.Selector)
 	case *appsv1.StatefulSet:
-		r.selector, err = affinity.CompileSelector(object.Spec.Selector)
+		r.Selector, err = affinity.CompileSelector(object.Spec.Selector)
 	case *policyv1.PodDisruptionBudget:
-		r.selector, err = affinity.CompileSelector(object.Spec.Selector)
-		r.budget = priority.NewBudget(object)
+		r.Selector, err = affinity.CompileSelector(object.Spec.Selector)
+		r.Budget = priority.NewBudget(object)
 	case *corev1.PersistentVolumeClaim:
-		r.selector, err = affinity.CompileSelector(object.Spec.Selector)
+		r.Selector, err = affinity.CompileSelector(object.Spec.Selector)
 	case *corev1.PersistentVolume:
 		path = "spec.nodeAffinity"
-		r.reach, err = volumeReach(object)
+		r.Reach, err = volumeReach(object)
 	case *storagev1.StorageClass:
-		r.reach = classReach(object)
+		r.Reach = classReach(object)
 	case *storagev1.CSIStorageCapacity:
 		path = "nodeTopology"
-		r.reach.Selector, err = affinity.CompileSelector(object.NodeTopology)
+		r.Reach.Selector, err = affinity.CompileSelector(object.NodeTopology)
 	}
 	if fieldErr, ok := errors.AsType[*field.Error](err); ok {
 		fieldErr.Field = path + "." + fieldErr.Field
@@ -148,38 +151,39 @@ func newRecord(key objectKey, object runtime.Object) (r *record, err error) {
 	return r, err
 }
 
-type objectStore struct {
-	records cow.Map[objectKey, *record]
+// Objects indexes the objects other than nodes and pods.
+type Objects struct {
+	records cow.Map[objectKey, *Record]
 
-	services, budgets index.Selectors[*record]
-	volumes           index.Groups[shelf, *record]
-	capacities        index.Groups[string, *record] // by class
-	attachments       index.Groups[int32, *record]  // by node
+	Services, Budgets index.Selectors[*Record]
+	Volumes           index.Groups[VolumeKey, *Record]
+	Capacities        index.Groups[string, *Record] // by class
+	Attachments       index.Groups[int32, *Record]  // by node
 }
 
-// find returns a record, or nil. Pass no namespace for a kind that has none.
-func (s *objectStore) find(kind, namespace, name string) *record {
-	return s.records.At(objectKey{kind, objectName{namespace, name}})
+// Find returns a record, or nil. Pass no namespace for a kind that has none.
+func (s *Objects) Find(kind, namespace, name string) *Record {
+	return s.records.At(objectKey{kind, ObjectName{namespace, name}})
 }
 
-// lookup returns the object in a record that may be nil.
-func lookup[T runtime.Object](r *record) (object T) {
+// Lookup returns the object in a record that may be nil.
+func Lookup[T runtime.Object](r *Record) (object T) {
 	if r == nil {
 		return object
 	}
 	return r.object.(T)
 }
 
-func (s *objectStore) namespaceLabels(name string) map[string]string {
-	if ns := lookup[*corev1.Namespace](s.find(kindNamespace, "", name)); ns != nil {
+func (s *Objects) namespaceLabels(name string) map[string]string {
+	if ns := Lookup[*corev1.Namespace](s.Find(KindNamespace, "", name)); ns != nil {
 		return ns.Labels
 	}
 	return nil
 }
 
 // putRecord replaces the record with this key; nil removes it.
-func (c *store) putRecord(key objectKey, r *record) {
-	o, s := c.writer(), &c.objects
+func (c *Store) putRecord(key objectKey, r *Record) {
+	o, s := c.writer(), &c.Objects
 	if old := s.records.At(key); old != nil {
 		c.fileRecord(o, old, false)
 	}
@@ -191,36 +195,52 @@ func (c *store) putRecord(key objectKey, r *record) {
 	c.fileRecord(o, r, true)
 }
 
-func (c *store) fileRecord(o cow.Owner, r *record, member bool) {
-	s, nodes := &c.objects, &c.nodes
+func (c *Store) fileRecord(o cow.Owner, r *Record, member bool) {
+	s, nodes := &c.Objects, &c.Nodes
 	switch object := r.object.(type) {
 	case *corev1.Namespace:
 		c.tallies = cow.List[tally]{} // its labels may change what a query selects
 	case *corev1.Service:
-		if !r.selector.Empty() {
-			s.services.Put(o, r, []string{r.key.namespace}, r.selector, member)
+		if !r.Selector.Empty() {
+			s.Services.Put(o, r, []string{r.key.namespace}, r.Selector, member)
 		}
 	case *policyv1.PodDisruptionBudget:
-		s.budgets.Put(o, r, []string{r.key.namespace}, r.selector, member)
+		s.Budgets.Put(o, r, []string{r.key.namespace}, r.Selector, member)
 	case *corev1.PersistentVolume:
-		s.volumes.Put(o, shelfOf(object), r, member)
+		s.Volumes.Put(o, volumeKeyOf(object), r, member)
 	case *storagev1.CSIStorageCapacity:
-		s.capacities.Put(o, object.StorageClassName, r, member)
+		s.Capacities.Put(o, object.StorageClassName, r, member)
 	case *storagev1.CSINode:
 		id := nodes.acquire(o, object.Name)
 		if !member {
 			object = nil
 		}
-		nodes.storage.Edit(o, id).csi = object
-		nodes.release(o, r.key.name, id)
+		nodes.Storage.Edit(o, id).CSI = object
+		nodes.release(o, r.key.Name, id)
 	case *storagev1.VolumeAttachment:
 		id := nodes.acquire(o, object.Spec.NodeName)
-		s.attachments.Put(o, id, r, member)
-		if storage := nodes.storage.Edit(o, id); member {
-			storage.volumes++
+		s.Attachments.Put(o, id, r, member)
+		if storage := nodes.Storage.Edit(o, id); member {
+			storage.Volumes++
 		} else {
-			storage.volumes--
+			storage.Volumes--
 		}
 		nodes.release(o, object.Spec.NodeName, id)
 	}
 }
+
+// Sorted returns the objects by kind and name.
+func (s *Objects) Sorted() (objects []runtime.Object) {
+	var records []*Record
+	for _, r := range s.records.All() {
+		records = append(records, r)
+	}
+	slices.SortFunc(records, func(a, b *Record) int { return cmp.Or(cmp.Compare(a.key.kind, b.key.kind), ByName(a, b)) })
+	for _, r := range records {
+		objects = append(objects, r.object)
+	}
+	return objects
+}
+
+// ByName orders the records of one kind.
+func ByName(a, b *Record) int { return a.key.compare(b.key.ObjectName) }

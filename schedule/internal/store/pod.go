@@ -1,0 +1,186 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/index"
+)
+
+// Pod is what the engine needs of a pod, worked out once. It does not change after it is stored.
+type Pod struct {
+	Rank priority.Rank
+	Footprint
+	Object *corev1.Pod
+	// The cohort and the terms are the pod's own until it is bound, and then the interned ones.
+	Cohort *index.Cohort
+	Terms  []*Term
+	node   int32
+	// arrival orders the pods that the queue cannot otherwise tell apart.
+	arrival uint64
+}
+
+// A Footprint is what a pod takes from its node.
+type Footprint struct {
+	CPU, Memory             int64
+	Ports                   []HostPort
+	Others                  []Amount // by name, none of them zero
+	ScoredCPU, ScoredMemory int64
+}
+
+// An Amount is so much of one resource.
+type Amount struct {
+	Name  corev1.ResourceName
+	Value int64
+}
+
+// A Term is a pod's affinity term as it bears on later pods.
+type Term = index.Entry[termRole]
+
+type termRole struct {
+	affinity.PodTerm
+	Kind termKind
+}
+
+type termKind int
+
+// The roles of a [Term].
+const (
+	RequiredAffinity termKind = iota
+	RequiredAntiAffinity
+	Preference
+)
+
+// NewPod compiles a pod.
+func NewPod(pod *corev1.Pod, accounting kube.Accounting) (*Pod, error) {
+	p := &Pod{Object: pod, Rank: priority.RankOf(pod), Footprint: Measure(pod, accounting)}
+	if err := p.Check(pod); err != nil {
+		return nil, err
+	}
+	// Only bound pods are interned, so the others are spared their keys.
+	bound := pod.Spec.NodeName != ""
+	if bound {
+		p.Cohort = index.NewCohort(TraitsOf(pod))
+	} else {
+		p.Cohort = index.NewEntry(nil, TraitsOf(pod))
+	}
+	rules, err := affinity.ForPods(pod)
+	for kind, terms := range [...][]affinity.PodTerm{RequiredAffinity: rules.Affinity, RequiredAntiAffinity: rules.AntiAffinity, Preference: rules.Preferred} {
+		for _, term := range terms {
+			key := make(index.Key, 0, 256)
+			if bound {
+				key = key.Int(kind).Term(&term)
+			}
+			p.Terms = append(p.Terms, index.NewEntry(key, termRole{term, termKind(kind)}))
+		}
+	}
+	return p, err
+}
+
+// Measure works out a pod's footprint.
+func Measure(pod *corev1.Pod, accounting kube.Accounting) Footprint {
+	f := Footprint{Ports: hostPorts(pod, accounting)}
+	f.CPU, f.ScoredCPU = kube.RequestAndScored(pod, corev1.ResourceCPU, accounting)
+	f.Memory, f.ScoredMemory = kube.RequestAndScored(pod, corev1.ResourceMemory, accounting)
+	for _, name := range kube.OtherResources(pod) {
+		if value := kube.Request(pod, name, accounting); value != 0 && name != corev1.ResourcePods {
+			f.Others = append(f.Others, Amount{name, value})
+		}
+	}
+	return f
+}
+
+// Check refuses a negative total, which would hand resources to the node, and finds the field to blame.
+func (f *Footprint) Check(pod *corev1.Pod) error {
+	if f.CPU >= 0 && f.Memory >= 0 && !slices.ContainsFunc(f.Others, func(a Amount) bool { return a.Value < 0 }) {
+		return nil
+	}
+	lists := map[string]corev1.ResourceList{"spec.overhead": pod.Spec.Overhead}
+	for i, c := range pod.Spec.Containers {
+		lists[fmt.Sprintf("spec.containers[%d].resources.requests", i)] = c.Resources.Requests
+	}
+	for i, c := range pod.Spec.InitContainers {
+		lists[fmt.Sprintf("spec.initContainers[%d].resources.requests", i)] = c.Resources.Requests
+	}
+	if pod.Spec.Resources != nil {
+		lists["spec.resources.requests"] = pod.Spec.Resources.Requests
+	}
+	for _, path := range slices.Sorted(maps.Keys(lists)) {
+		for _, name := range slices.Sorted(maps.Keys(lists[path])) {
+			if q := lists[path][name]; q.Sign() < 0 {
+				return field.Invalid(field.NewPath(path).Key(string(name)), q.String(), "must be greater than or equal to 0")
+			}
+		}
+	}
+	return field.Forbidden(field.NewPath("spec", "containers"), "the requests add up to more than 64 bits can hold")
+}
+
+// Of returns the pod's request for one resource.
+func (f *Footprint) Of(name corev1.ResourceName) int64 {
+	switch name {
+	case corev1.ResourceCPU:
+		return f.CPU
+	case corev1.ResourceMemory:
+		return f.Memory
+	case corev1.ResourcePods:
+		return 1
+	}
+	for _, a := range f.Others {
+		if a.Name == name {
+			return a.Value
+		}
+	}
+	return 0
+}
+
+// Name returns the pod's.
+func (p *Pod) Name() ObjectName { return NameIn(p.Object.Namespace, p.Object.Name) }
+
+// Traits returns what a selector can tell about the pod.
+func (p *Pod) Traits() *index.Traits { return &p.Cohort.Value }
+
+// TraitsOf returns what a selector can tell about a pod that is not compiled.
+func TraitsOf(pod *corev1.Pod) index.Traits {
+	namespace := cmp.Or(pod.Namespace, corev1.NamespaceDefault)
+	return index.Traits{Namespace: namespace, Labels: pod.Labels, Terminating: pod.DeletionTimestamp != nil}
+}
+
+// Compare is the order of reprieve. Upstream leaves equal ranks unordered; names settle them here.
+func Compare(a, b *Pod) int {
+	if byRank := a.Rank.Compare(b.Rank); byRank != 0 {
+		return byRank
+	}
+	return a.Name().compare(b.Name())
+}
+
+// An ObjectName identifies an object among those of its kind.
+type ObjectName struct {
+	namespace, Name string
+}
+
+// NameIn names an object of a kind that has namespaces.
+func NameIn(namespace, name string) ObjectName {
+	return ObjectName{cmp.Or(namespace, corev1.NamespaceDefault), name}
+}
+
+func (n ObjectName) compare(other ObjectName) int {
+	if n.namespace != other.namespace {
+		return cmp.Compare(n.namespace, other.namespace)
+	}
+	return cmp.Compare(n.Name, other.Name)
+}
+
+func (n ObjectName) String() string {
+	if n.namespace == "" {
+		return n.Name
+	}
+	return n.namespace + "/" + n.Name
+}
