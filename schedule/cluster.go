@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/podfit/podfit/schedule/internal/store"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // A Cluster is the state that decisions are made against. Make one with [NewCluster].
@@ -23,6 +22,8 @@ type Cluster struct {
 	// store is a *store.Store. No exported type or inlined method names that one, because Go compiles the methods
 	// of every generic container that it can reach again in each importing package: seconds for each.
 	store any
+	// cycle is a *cycle in the Cluster that rules are given, for as long as it runs.
+	cycle any
 }
 
 // NewCluster returns a cluster that holds the objects: see [Cluster.Add].

@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -8,50 +10,45 @@ import (
 )
 
 // All passes the nodes that pass every one of the predicates. A node that fails has the reasons of all that it fails.
+// It has the [Abilities] of them all.
 func All(name string, predicates ...Predicate) Predicate {
-	return &combination{name, slices.Clone(predicates), func(failures [][]Reason) []Reason {
-		return slices.Concat(failures...)
-	}}
+	return &combination{name, allOf, slices.Clone(predicates)}
 }
 
 // Any passes the nodes that pass at least one of the predicates; of none, no node. A node that fails
 // has the reasons of them all, and preemption tries it if that could satisfy any of them.
+// It refuses or pins a pod only if they all do. Of those that pass the chosen node, the first with bindings has them.
 func Any(name string, predicates ...Predicate) Predicate {
-	return &combination{name, slices.Clone(predicates), func(failures [][]Reason) []Reason {
-		if len(failures) == 0 {
-			return []Reason{unsatisfied(name)}
-		}
-		if slices.ContainsFunc(failures, func(reasons []Reason) bool { return len(reasons) == 0 }) {
-			return nil
-		}
-		all := slices.Concat(failures...)
-		if slices.ContainsFunc(failures, func(reasons []Reason) bool { return !unresolvable(reasons) }) {
-			for i := range all {
-				all[i].Unresolvable = false
-			}
-		}
-		return all
-	}}
+	return &combination{name, anyOf, slices.Clone(predicates)}
 }
 
-// Not passes the nodes that the predicate refuses.
+// Not passes the nodes that the predicate refuses. It keeps the predicate's caveats, and reserves nothing.
 func Not(name string, predicate Predicate) Predicate {
-	return &combination{name, []Predicate{predicate}, func(failures [][]Reason) []Reason {
-		if len(failures[0]) > 0 {
-			return nil
-		}
-		return []Reason{unsatisfied(name)}
-	}}
+	return &combination{name, noneOf, []Predicate{predicate}}
 }
 
 type combination struct {
 	name  string
+	needs quantifier
 	parts []Predicate
-	// judge makes one verdict of the parts' verdicts.
-	judge func(failures [][]Reason) []Reason
 }
 
+type quantifier int
+
+const (
+	allOf quantifier = iota
+	anyOf
+	noneOf
+)
+
 func (p *combination) Name() string { return p.name }
+
+func (p *combination) Validate() (err error) {
+	for _, part := range p.parts {
+		err = errors.Join(err, validate(part))
+	}
+	return err
+}
 
 func (p *combination) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 	f, updatable := combinedFilter{p, make([]Filter, len(p.parts))}, true
@@ -59,13 +56,12 @@ func (p *combination) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 		if part == nil {
 			return nil, fmt.Errorf("part %d is nil", i)
 		}
-		var err error
-		if f.filters[i], err = part.Prepare(c, pod); err != nil {
+		prepared, err := part.Prepare(c, pod)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", part.Name(), err)
 		}
-		if _, ok := f.filters[i].(UpdatableFilter); !ok && f.filters[i] != nil {
-			updatable = false
-		}
+		_, follows := prepared.(UpdatableFilter)
+		f.filters[i], updatable = prepared, updatable && (follows || ignoresPods(prepared))
 	}
 	if updatable {
 		return updatableCombination{f}, nil
@@ -73,40 +69,120 @@ func (p *combination) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 	return f, nil
 }
 
+func ignoresPods(f Filter) bool { return f == nil || abilitiesOf(f).IgnoresPods }
+
 type combinedFilter struct {
 	*combination
 	filters []Filter
 }
 
-func (f combinedFilter) Check(node Node) []Reason {
-	failures := make([][]Reason, len(f.filters))
-	for i, filter := range f.filters {
-		if filter != nil {
-			failures[i] = signed(filter.Check(node), f.parts[i].Name())
+func (f combinedFilter) Check(node Node) (all []Reason) {
+	passed, anyCurable := 0, false
+	for i, part := range f.filters {
+		reasons := sign(slices.Clone(check(part, node)), f.parts[i].Name())
+		if len(reasons) == 0 {
+			passed++
+		}
+		all, anyCurable = append(all, reasons...), anyCurable || curable(reasons)
+	}
+	switch {
+	case f.needs == allOf:
+		return all
+	case f.needs == anyOf && passed > 0, f.needs == noneOf && passed == 0:
+		return nil
+	case len(all) == 0:
+		return []Reason{unsatisfied(f.name)}
+	}
+	for i := range all {
+		all[i].Unresolvable = all[i].Unresolvable && !anyCurable
+	}
+	return all
+}
+
+func (f combinedFilter) Narrow(nodes NodeSet) {
+	if f.needs == allOf {
+		for _, part := range f.filters {
+			narrowBy(part, nodes)
+		}
+		return
+	}
+	passNone := slices.Clone(nodes.bits)
+	for _, part := range f.filters {
+		passing := NodeSet{nodes.store, slices.Clone(passNone)}
+		narrowBy(part, passing)
+		passNone.AndNot(passing.bits)
+	}
+	if f.needs == anyOf {
+		nodes.bits.AndNot(passNone)
+	} else {
+		nodes.bits.And(passNone)
+	}
+}
+
+func (f combinedFilter) Abilities() Abilities {
+	sum := Abilities{IgnoresPods: true, Reserve: f.reserve}
+	refusing, confining := 0, 0
+	for i, part := range f.filters {
+		if part == nil {
+			continue
+		}
+		a := abilitiesOf(part)
+		sum.Caveats = addCaveats(sum.Caveats, a.Caveats...)
+		sum.IgnoresPods = sum.IgnoresPods && a.IgnoresPods
+		sum.RetryOn |= cmp.Or(a.RetryOn, AnyChange)
+		switch {
+		case a.Refusal != nil:
+			sum.Refusal = cmp.Or(sum.Refusal, &sign([]Reason{*a.Refusal}, f.parts[i].Name())[0])
+			refusing++
+		case a.Pinned == nil:
+			continue
+		case sum.Pinned != nil && f.needs == allOf:
+			sum.Pinned = slices.DeleteFunc(sum.Pinned, func(n string) bool { return !slices.Contains(a.Pinned, n) })
+		default:
+			sum.Pinned = append(slices.Clone(a.Pinned), sum.Pinned...)
+		}
+		confining++
+	}
+	if f.needs == noneOf {
+		return Abilities{Caveats: sum.Caveats, IgnoresPods: sum.IgnoresPods}
+	}
+	if f.needs == anyOf && refusing < len(f.filters) {
+		sum.Refusal = nil
+	}
+	if f.needs == anyOf && confining < len(f.filters) {
+		sum.Pinned = nil
+	}
+	return sum
+}
+
+func (f combinedFilter) reserve(node Node) (bindings []Binding) {
+	for _, part := range f.filters {
+		switch reserve := abilitiesOf(part).Reserve; {
+		case reserve == nil:
+		case f.needs == allOf:
+			bindings = addBindings(bindings, reserve(node))
+		case len(part.Check(node)) == 0:
+			if bindings := reserve(node); len(bindings) > 0 {
+				return bindings
+			}
 		}
 	}
-	return f.judge(failures)
+	return bindings
 }
 
 type updatableCombination struct{ combinedFilter }
 
-func (f updatableCombination) PodAdded(pod *corev1.Pod, node Node) {
-	f.each(UpdatableFilter.PodAdded, pod, node)
-}
+func (f updatableCombination) PodAdded(pod *corev1.Pod, node Node)   { f.update(pod, node, +1) }
+func (f updatableCombination) PodRemoved(pod *corev1.Pod, node Node) { f.update(pod, node, -1) }
 
-func (f updatableCombination) PodRemoved(pod *corev1.Pod, node Node) {
-	f.each(UpdatableFilter.PodRemoved, pod, node)
-}
-
-func (f updatableCombination) each(update func(UpdatableFilter, *corev1.Pod, Node), pod *corev1.Pod, node Node) {
-	for _, filter := range f.filters {
-		if filter != nil {
-			update(filter.(UpdatableFilter), pod, node)
-		}
+func (f updatableCombination) update(pod *corev1.Pod, node Node, sign int64) {
+	for _, part := range f.filters {
+		tell(part, pod, node, sign)
 	}
 }
 
 // Blend scores a node with the weighted mean of the scorers, rounded down. A scorer that has no opinion gives 0.
+// It has the caveats of them all.
 func Blend(name string, scorers ...Weighted) Scorer { return blend{name, slices.Clone(scorers)} }
 
 type blend struct {
@@ -116,24 +192,34 @@ type blend struct {
 
 func (b blend) Name() string { return b.name }
 
+func (b blend) Validate() (err error) {
+	for _, part := range b.parts {
+		err = errors.Join(err, validate(part.Scorer))
+	}
+	return err
+}
+
 func (b blend) Prepare(c *Cluster, pod *corev1.Pod, feasible NodeSet) (Ranking, error) {
-	cy, err := newCycle(c, pod)
+	cy, err := cycleOf(c, pod)
 	if err != nil {
 		return nil, err
 	}
-	sh, weights, anyScored := cy.newSheet(feasible.bits), int64(0), false
+	sum, weights, anyScored := new(scores), int64(0), false
+	sum.Reset(&cy.Scratch, feasible.bits, false)
 	for _, part := range b.parts {
 		if err := part.check(); err != nil {
 			return nil, err
 		}
-		scored, err := cy.addScores(sh, part)
-		if err != nil {
-			return nil, err
+		scored := sum.add(cy, part)
+		if sum.err != nil {
+			return nil, sum.err
 		}
 		weights, anyScored = weights+part.Weight, anyScored || scored
 	}
 	if !anyScored {
 		return nil, nil
 	}
-	return rankingFunc(func(node Node) int64 { return sh.total(node.id) / weights }), nil
+	mean := cy.newRanking(nil, func(node int32) int64 { return sum.Of(node) / weights })
+	mean.caveats = sum.caveats
+	return mean, nil
 }

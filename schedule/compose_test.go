@@ -256,7 +256,7 @@ func TestFaultyRulesGiveErrors(t *testing.T) {
 		"Any: Broken: unreadable":            schedule.Any("Any", hasLabel("ssd"), broken),
 		"Not: part 0 is nil":                 schedule.Not("Not", nil),
 		"Pod default/p: Brittle: unreadable": brittle,
-		"Inner: NodeAffinity: preferred":     schedule.All("Inner", schedule.NodeAffinity{Added: negativeWeight}),
+		"Inner: NodeAffinity: preferred":     schedule.All("Inner", opaque{schedule.NodeAffinity{Added: negativeWeight}, false}),
 	} {
 		_, err := withPredicates(predicate).Schedule(c, pod("p"))
 		fixture.Fails(t, err, want)
@@ -268,7 +268,7 @@ func TestFaultyRulesGiveErrors(t *testing.T) {
 		"High: node b scores 101: it must be from 0 to 100": scoring("High", map[string]int64{"b": 101}),
 		"Mix: Low: node a scores -1":                        blend(scoring("Low", map[string]int64{"a": -1}), 1),
 		"Mix: scorer Idle has weight 0":                     blend(scoring("Idle", nil), 0),
-		"Mix: NodeResourcesFit: strategy":                   blend(schedule.NodeResourcesFit{Strategy: "Random"}.Scorer(), 1),
+		"Mix: NodeResourcesFit: strategy":                   blend(struct{ schedule.Scorer }{schedule.NodeResourcesFit{Strategy: "Random"}.Scorer()}, 1),
 	} {
 		_, err := scheduler(func(p *schedule.Profile) { p.Scorers = []schedule.Weighted{{Scorer: scorer, Weight: 1}} }).Explain(c, pod("p"))
 		fixture.Fails(t, err, want)
@@ -286,4 +286,18 @@ func TestBuiltinsAloneRefuseBadInput(t *testing.T) {
 		fixture.Fails(t, err, "requests[cpu]")
 		fixture.Equal(t, w.Scorer.Name()+" has no opinion of no nodes", fixture.Must(w.Scorer.Prepare(cluster(), pod("p"), cluster().NodeSet())), nil)
 	}
+}
+
+// opaque hides all of a predicate but its public interface, and with plain all of its filter but Check.
+type opaque struct {
+	schedule.Predicate
+	plain bool
+}
+
+func (o opaque) Prepare(c *schedule.Cluster, p *corev1.Pod) (schedule.Filter, error) {
+	f, err := o.Predicate.Prepare(c, p)
+	if f != nil && o.plain {
+		f = struct{ schedule.Filter }{f}
+	}
+	return f, err
 }

@@ -2,10 +2,9 @@ package schedule
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
-
-	"github.com/podfit/podfit/schedule/internal/store"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,10 +13,12 @@ import (
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // A cycle is one pod, compiled, being tried against one cluster.
 type cycle struct {
+	// cluster is what the rules are given. It leads back here, so that the built-in ones compile the pod once.
 	cluster *Cluster
 	store   *store.Store
 	pod     *corev1.Pod
@@ -29,32 +30,41 @@ type cycle struct {
 	nodeRules affinity.NodeRules
 	podRules  affinity.PodRules
 	spread    affinity.SpreadRules
+	// namespaceCaveats say where podRules are in doubt.
+	namespaceCaveats []string
 
-	// Worked out on first use.
+	// What several rules need, worked out on first use.
 	selected, tolerated index.Bits
 	heldTerms           []*store.Term
 	owners              affinity.Selector
+	waiting             waitingClaims
 	knowsHeldTerms      bool
 	knowsOwners         bool
 
-	// refusal is the first reason that holds for every node alike, as a failed PreFilter does upstream.
-	refusal *Reason
-	// pinned holds the only nodes that are tried, if the pod names them.
-	pinned  index.Bits
-	volumes *volumeBindingRule
+	filters []*filter
 	caveats []string
+	retryOn Change
+	// err is the first error of a rule. The cycle runs on, and its answer is dropped.
+	err error
+	// lent counts the built-in filters and rankings that others hold. They point into the cycle, which then stays theirs.
+	lent int
 
 	// These keep their memory for the next cycle.
 	index.Scratch
-	steps  []step
 	trial  trial
 	counts []cow.Count
+	scores scores
 }
 
 var cycles = sync.Pool{New: func() any { return new(cycle) }}
 
-// newCycle returns a cycle outside the pool, for a rule that is used alone.
-func newCycle(c *Cluster, pod *corev1.Pod) (*cycle, error) {
+// cycleOf returns the cycle that is asking a rule about this pod, or else a new one, outside the pool.
+func cycleOf(c *Cluster, pod *corev1.Pod) (*cycle, error) {
+	if c != nil {
+		if cy, ok := c.cycle.(*cycle); ok && cy.pod == pod {
+			return cy, nil
+		}
+	}
 	cy := &cycle{}
 	return cy, cy.start(c, pod)
 }
@@ -67,7 +77,7 @@ func (cy *cycle) start(cluster *Cluster, pod *corev1.Pod) error {
 	if pod == nil {
 		return errors.New("the pod is nil")
 	}
-	cy.cluster, cy.store, cy.pod, cy.trial.cy = cluster, c, pod, cy
+	cy.cluster, cy.store, cy.pod, cy.trial.cy = &Cluster{c, cy}, c, pod, cy
 	cy.Reset(c.Nodes.Pages())
 	cy.traits, cy.priority, cy.demand = store.TraitsOf(pod), priority.Of(pod), store.Measure(pod, c.Rules.Accounting)
 	var nodeErr, podErr, spreadErr error
@@ -82,15 +92,31 @@ func (cy *cycle) start(cluster *Cluster, pod *corev1.Pod) error {
 }
 
 func (cy *cycle) recycle() {
-	clear(cy.steps) // or they would keep the cluster alive
-	*cy = cycle{Scratch: cy.Scratch, steps: cy.steps[:0], trial: cy.trial.emptied(), counts: cy.counts}
-	cycles.Put(cy)
+	if cy.cluster != nil {
+		cy.cluster.cycle = nil
+	}
+	if cy.lent == 0 {
+		clear(cy.filters) // or they would keep the cluster alive
+		*cy = cycle{Scratch: cy.Scratch, filters: cy.filters[:0], trial: cy.trial.emptied(), counts: cy.counts}
+		cycles.Put(cy)
+	}
 }
 
-func (cy *cycle) caveat(text string) {
-	if !slices.Contains(cy.caveats, text) {
-		cy.caveats = append(cy.caveats, text)
+func (cy *cycle) fail(rule string, err error) {
+	if cy.err == nil {
+		cy.err = fmt.Errorf("%s: %w", rule, err)
 	}
+}
+
+func (cy *cycle) caveat(text string) { cy.caveats = addCaveats(cy.caveats, text) }
+
+func addCaveats(caveats []string, more ...string) []string {
+	for _, text := range more {
+		if !slices.Contains(caveats, text) {
+			caveats = append(caveats, text)
+		}
+	}
+	return caveats
 }
 
 func (cy *cycle) allNodes() index.Bits { return cy.SetOf(cy.store.Nodes.Present) }
@@ -103,13 +129,13 @@ func (cy *cycle) newDomainCounts(key string) index.DomainCounts {
 	return cy.store.Nodes.Labels.NewCounts(&cy.Scratch, key)
 }
 
-// census is [Cluster.census] in a buffer that the next call overwrites.
-func (cy *cycle) census(q index.Query) []cow.Count {
+// countPods returns how many pods the query selects on each node, in a buffer that the next call overwrites.
+func (cy *cycle) countPods(q index.Query) []cow.Count {
 	cy.counts = cy.store.CountPods(cy.counts[:0], q)
 	return cy.counts
 }
 
-// listed returns counts as a list, in the buffer of census.
+// listed returns counts as a list, in the buffer of countPods.
 func (cy *cycle) listed(counts cow.Counts) []cow.Count {
 	cy.counts = counts.AppendTo(cy.counts[:0])
 	return cy.counts

@@ -12,38 +12,48 @@ import (
 // sampleSize is how many nodes a default kube-scheduler always looks at, in scoring and in preemption.
 const sampleSize = 100
 
-// A schedulerError is a cycle that kube-scheduler would give up on. It makes a decision, not an error.
-type schedulerError struct{ text string }
-
-func (e schedulerError) Error() string { return e.text }
-
 // decide runs the cycle: gates, filters, then scores or else preemption.
-func (cy *cycle) decide(explain bool) (*Decision, error) {
+func (cy *cycle) decide(explain bool) *Decision {
 	d := &Decision{Pod: cy.pod, Outcome: Pending}
 	cy.generalCaveats()
-	if explain {
+	if explain && cy.err == nil {
 		d.Nodes = cy.verdicts()
 	}
-	err := cy.attempt(d, explain)
-	if failure, ok := errors.AsType[schedulerError](err); ok {
-		d.Message, d.Failed, err = failure.text, true, nil
+	cy.attempt(d, explain)
+	if d.Outcome == Pending || d.Outcome == Preempts {
+		d.RetryOn = cy.retryOn | NodeAdded
+	}
+	if failure, ok := errors.AsType[SchedulerError](cy.err); ok {
+		cy.err = nil
+		if d.Outcome != Gated {
+			*d = Decision{Pod: d.Pod, Outcome: Pending, Message: failure.Message, Failed: true, Nodes: d.Nodes}
+			d.RetryOn = AnyChange
+		}
+	}
+	for _, f := range cy.filters {
+		if a, ok := f.rule.(*adapter); ok {
+			cy.caveats = addCaveats(cy.caveats, abilitiesOf(a.filter).Caveats...)
+		}
 	}
 	d.Caveats = cy.caveats
-	return d, err
+	return d
 }
 
-func (cy *cycle) attempt(d *Decision, explain bool) error {
+func (cy *cycle) attempt(d *Decision, explain bool) {
 	if gates := cy.pod.Spec.SchedulingGates; len(gates) > 0 && !cy.profile.IgnoreGates {
 		names := make([]string, len(gates))
 		for i, gate := range gates {
 			names[i] = gate.Name
 		}
 		d.Outcome, d.Message = Gated, fmt.Sprintf("waiting for scheduling gates: %v", names)
-		return nil
+		return
+	}
+	if cy.err != nil {
+		return
 	}
 	if cy.store.Nodes.Count == 0 {
 		d.Message = "no nodes available to schedule pods"
-		return nil
+		return
 	}
 	var best index.Bits
 	if nominated, ok := cy.nominatedNode(); ok && cy.fits(nominated) {
@@ -52,21 +62,20 @@ func (cy *cycle) attempt(d *Decision, explain bool) error {
 	} else {
 		best = cy.filter(nil)
 	}
-	switch feasible := best.Len(); {
-	case feasible == 0:
+	feasible := best.Len()
+	if feasible == 0 {
 		cy.preempt(d, explain)
-		return nil
-	case feasible > 1:
-		if feasible > sampleSize && !cy.profile.ScoresEveryNode {
-			cy.caveat("more than 100 nodes fit: a default kube-scheduler scores a sample of them, and may pick another")
-		}
-		var err error
-		if best, err = cy.rank(best, d.Nodes); err != nil {
-			return err
-		}
+		return
 	}
-	cy.choose(d, Scheduled, best)
-	return nil
+	if feasible > sampleSize && !cy.profile.ScoresEveryNode {
+		cy.caveat("more than 100 nodes fit: a default kube-scheduler scores a sample of them, and may pick another")
+	}
+	if feasible > 1 {
+		best = cy.score(best, d.Nodes)
+	}
+	if cy.err == nil {
+		cy.reserve(d, cy.node(cy.choose(d, Scheduled, best)))
+	}
 }
 
 // choose settles on the first by name of the nodes that tie, and returns it.
@@ -74,16 +83,20 @@ func (cy *cycle) choose(d *Decision, outcome Outcome, tied index.Bits) int32 {
 	names := &cy.store.Nodes.Names
 	id := names.First(tied)
 	d.Outcome, d.Node, d.tied, d.names = outcome, names.At(id), slices.Clone(tied), *names
-	if cy.volumes != nil {
-		d.Bindings = cy.volumes.bindings(id)
-	}
 	return id
 }
 
-func (cy *cycle) generalCaveats() {
-	for _, text := range cy.profile.Caveats {
-		cy.caveat(text)
+// reserve asks the filters what the pod takes on its node.
+func (cy *cycle) reserve(d *Decision, n nodeView) {
+	for _, f := range cy.filters {
+		if reserve := f.abilities.Reserve; reserve != nil {
+			d.Bindings = addBindings(d.Bindings, reserve(n.public()))
+		}
 	}
+}
+
+func (cy *cycle) generalCaveats() {
+	cy.caveats = addCaveats(cy.caveats, cy.profile.Caveats...)
 	if v := (Version{cy.store.Version}); v != v.Nearest() {
 		cy.caveat(fmt.Sprintf("Kubernetes %v is not modelled, so this is the answer of %v", v, v.Nearest()))
 	}
@@ -102,29 +115,26 @@ func (cy *cycle) nominatedNode() (id int32, ok bool) {
 // fits judges one node.
 func (cy *cycle) fits(id int32) bool {
 	cy.trial.begin(id)
-	return cy.trial.passes(cy.steps)
+	return cy.trial.passes(cy.filters)
 }
 
-// filter returns the feasible nodes, and tells why the others are not to a tally that may be nil.
-func (cy *cycle) filter(why *failures) index.Bits {
-	nodes := cy.allNodes()
-	if cy.refusal != nil {
-		clear(nodes)
-		return nodes
-	}
-	if cy.pinned != nil {
-		blamed := []string{nodeAffinityName}
-		if id, ok := cy.nominatedNode(); ok {
-			// It is filtered before the others are ruled out. It keeps its reason, and they share the blame.
-			cy.pinned.Add(id)
-			cy.trial.begin(id)
-			for _, reason := range cy.trial.reported() {
-				blamed = append(blamed, reason.Predicate)
-			}
-			slices.Sort(blamed)
+// refuser returns the first filter that refuses the pod outright, or nil.
+func (cy *cycle) refuser() *filter {
+	for _, f := range cy.filters {
+		if f.abilities.Refusal != nil {
+			return f
 		}
-		why.keep(nodes, cy.pinned, unsatisfied(strings.Join(slices.Compact(blamed), " ")).Message)
 	}
+	return nil
+}
+
+// filter returns the feasible nodes, and counts the others in a diagnosis that may be nil.
+func (cy *cycle) filter(why *diagnosis) index.Bits {
+	if cy.refuser() != nil {
+		return cy.NoNodes()
+	}
+	nodes := cy.allNodes()
+	cy.keepPinned(nodes, why)
 	// The indexes do not show nominated pods, so their few nodes are judged one by one.
 	var fitBesideNominees []int32
 	for name := range cy.store.Pods.Nominated.All() {
@@ -136,16 +146,55 @@ func (cy *cycle) filter(why *failures) index.Bits {
 		if cy.fits(id) {
 			fitBesideNominees = append(fitBesideNominees, id)
 		} else if why != nil {
-			why.addNode(id, cy.trial.reported())
+			why.addNode(id, cy.trial.firstFailure())
 		}
 	}
-	for _, s := range cy.steps {
-		s.sift(nodes, why)
+	for _, f := range cy.filters {
+		if why == nil {
+			f.narrow(nodes, nil)
+			continue
+		}
+		before := nodes.Len()
+		f.narrow(nodes, why)
+		if nodes.Len() < before {
+			cy.blame(f)
+		}
 	}
 	for _, id := range fitBesideNominees {
 		nodes.Add(id)
 	}
 	return nodes
+}
+
+// keepPinned narrows the nodes to those that every filter which pins the pod names.
+func (cy *cycle) keepPinned(nodes index.Bits, why *diagnosis) {
+	var pinned index.Bits
+	var blamed []string
+	for _, f := range cy.filters {
+		if f.abilities.Pinned == nil {
+			continue
+		}
+		named := cy.NoNodes()
+		cy.store.Nodes.SetNamed(named, f.abilities.Pinned)
+		if pinned != nil {
+			named.And(pinned)
+		}
+		pinned, blamed = named, append(blamed, f.name)
+		cy.blame(f)
+	}
+	if pinned == nil {
+		return
+	}
+	if id, ok := cy.nominatedNode(); ok {
+		// It is filtered before the others are ruled out. It keeps its reason, and they share the blame.
+		pinned.Add(id)
+		cy.trial.begin(id)
+		for _, reason := range cy.trial.firstFailure() {
+			blamed = append(blamed, reason.Predicate)
+		}
+	}
+	slices.Sort(blamed)
+	why.keep(nodes, pinned, unsatisfied(strings.Join(slices.Compact(blamed), " ")).Message)
 }
 
 func (cy *cycle) verdicts() []Verdict {

@@ -39,6 +39,8 @@ type Decision struct {
 	// KeepsNomination marks a Pending pod that was not eligible to preempt.
 	// Any other Pending pod loses its status.nominatedNodeName.
 	KeepsNomination bool
+	// RetryOn has the changes after which a pod that is Pending, or waits for its victims, is worth another try.
+	RetryOn Change
 	// Bindings say what becomes of the pod's WaitForFirstConsumer claims on Node.
 	Bindings []Binding
 

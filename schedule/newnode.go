@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/podfit/podfit/schedule/internal/store"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/store"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 

@@ -3,12 +3,11 @@ package schedule
 import (
 	"iter"
 
-	"github.com/podfit/podfit/schedule/internal/store"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // A Node is a read-only view of one node and its pods, valid until the cluster

@@ -1,8 +1,6 @@
 package schedule
 
-import (
-	corev1 "k8s.io/api/core/v1"
-)
+import corev1 "k8s.io/api/core/v1"
 
 // A Predicate is a rule that a node must pass. It must be deterministic, must leave
 // its input alone, and is shared by all the goroutines that use its [Scheduler].
@@ -10,11 +8,14 @@ import (
 // [PredicateFunc] is enough for a rule about one node and its pods. Implement the
 // interface to prepare something per pod, to look at other nodes, or to give reasons.
 // Either way the rule takes part in preemption and in explanations.
+//
+// If a predicate or a scorer has a method Validate() error, [New] calls it.
 type Predicate interface {
 	// Name is shown in reasons, and is unique within a profile.
 	Name() string
 	// Prepare does the work that depends on the pod but not on the node. It returns
-	// a nil Filter if every node passes, and an error only for bad input.
+	// a nil Filter if every node passes, and an error only for bad input or as a [SchedulerError].
+	// The cluster shows the one that was asked about, but is not the same pointer.
 	Prepare(c *Cluster, pod *corev1.Pod) (Filter, error)
 }
 
@@ -23,6 +24,8 @@ type Predicate interface {
 // During preemption, and for nominated pods, the scheduler asks about a node with other
 // pods than it has. Unless the Filter is an [UpdatableFilter], the predicate is then
 // prepared again on a fork that is in that state: slower, but never stale.
+//
+// A Filter may also be a [BulkFilter], and [Able].
 type Filter interface {
 	// Check returns why the pod does not fit the node, or nothing if it does.
 	Check(node Node) []Reason

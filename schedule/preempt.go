@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/podfit/podfit/schedule/internal/store"
-
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // preempt completes the decision for a pod that fits no node.
 func (cy *cycle) preempt(d *Decision, explain bool) {
-	total, why := cy.store.Nodes.Count, cy.newFailures()
-	if cy.refusal != nil {
-		d.Message = unavailable(total, cy.refusal.Message)
+	total, why := cy.store.Nodes.Count, cy.newDiagnosis()
+	if f := cy.refuser(); f != nil {
+		cy.blame(f)
+		d.Message = unavailable(total, cmp.Or(f.abilities.Refusal.Message, unsatisfied(f.name).Message))
 	} else {
 		cy.filter(why)
 		d.Message = why.message(total)
@@ -34,14 +34,20 @@ func (cy *cycle) preempt(d *Decision, explain bool) {
 		d.Message += " preemption: " + cy.whyNoVictims(why.curable).message(total)
 		return
 	}
-	id := cy.choose(d, Preempts, tied)
-	search.try(id, nil)
+	search.try(cy.choose(d, Preempts, tied), nil)
 	d.Victims, d.Candidates = search.candidate(priority.Cost{}).Victims, candidates
+	for _, i := range search.victims {
+		cy.trial.Remove(i)
+	}
+	cy.reserve(d, cy.trial.node())
+	cy.trial.reset()
+	cy.retryOn |= PodRemoved
 	if why.curable.Len() > sampleSize {
 		cy.caveat("more than 100 nodes are full: kube-scheduler looks for victims on a sample of them, and may pick another")
 	}
 	if cy.store.Rules.PreemptionInMessage {
-		d.Message += fmt.Sprintf(" preemption: found a potential placement for pod on node %s, preempting %d victims", d.Node, len(d.Victims))
+		const found = " preemption: found a potential placement for pod on node %s, preempting %d victims"
+		d.Message += fmt.Sprintf(found, d.Node, len(d.Victims))
 	}
 }
 
@@ -53,6 +59,7 @@ func (cy *cycle) ineligible(curable index.Bits) string {
 	if id, ok := cy.nominatedNode(); ok && curable.Has(id) {
 		for _, p := range cy.store.Nodes.Residents(id) {
 			if p.Rank.Priority < cy.priority && priority.IsLeaving(p.Object) {
+				cy.retryOn |= PodRemoved
 				return "a terminating pod on the nominated node"
 			}
 		}
@@ -61,8 +68,8 @@ func (cy *cycle) ineligible(curable index.Bits) string {
 }
 
 // whyNoVictims counts the nodes by why preemption failed on them.
-func (cy *cycle) whyNoVictims(curable index.Bits) *failures {
-	why, t, noneLower := cy.newFailures(), &cy.trial, 0
+func (cy *cycle) whyNoVictims(curable index.Bits) *diagnosis {
+	why, t, noneLower := cy.newDiagnosis(), &cy.trial, 0
 	for id := range curable.All() {
 		t.begin(id)
 		lower := t.findLower()
@@ -73,7 +80,7 @@ func (cy *cycle) whyNoVictims(curable index.Bits) *failures {
 		for i := range lower {
 			t.Remove(i)
 		}
-		why.addNode(id, t.reported())
+		why.addNode(id, t.firstFailure())
 		t.reset()
 	}
 	why.add("No preemption victims found for incoming pod", noneLower)
@@ -99,9 +106,9 @@ func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, 
 	cy := s.cy
 	// A node that failed on its pods may also fail a later rule that no eviction changes.
 	nodes := cy.CopyOf(curable)
-	for _, st := range cy.steps {
-		if _, ok := st.rule.(podRule); !ok {
-			st.sift(nodes, nil)
+	for _, f := range cy.filters {
+		if f.abilities.IgnoresPods {
+			f.narrow(nodes, nil)
 		}
 	}
 	tied = cy.NoNodes()
@@ -126,7 +133,9 @@ func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, 
 			tied.Add(id)
 		}
 	}
-	slices.SortFunc(all, func(a, b priority.Candidate) int { return cmp.Or(a.Cost.Compare(b.Cost), cmp.Compare(a.Node, b.Node)) })
+	slices.SortFunc(all, func(a, b priority.Candidate) int {
+		return cmp.Or(a.Cost.Compare(b.Cost), cmp.Compare(a.Node, b.Node))
+	})
 	return tied, all
 }
 
@@ -144,7 +153,8 @@ func (s *victimSearch) try(id int32, toBeat *priority.Cost) (cost priority.Cost)
 		}
 	}
 	t.begin(id)
-	if s.lower = t.findLower(); len(s.lower) == 0 {
+	s.lower = t.findLower()
+	if len(s.lower) == 0 {
 		return cost
 	}
 	s.ledger.Reset()

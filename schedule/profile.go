@@ -45,9 +45,14 @@ func DefaultProfile() Profile {
 	}
 }
 
-// A configurable is a built-in rule with arguments that can be wrong.
-type configurable interface {
-	check() error
+// validate returns what a predicate or a scorer says is wrong with its arguments.
+func validate(rule interface{ Name() string }) error {
+	if v, ok := rule.(interface{ Validate() error }); ok {
+		if err := v.Validate(); err != nil {
+			return fmt.Errorf("%s: %w", rule.Name(), err)
+		}
+	}
+	return nil
 }
 
 func (p *Profile) check() error {
@@ -59,10 +64,8 @@ func (p *Profile) check() error {
 			errs = append(errs, fmt.Errorf("%s is listed twice", label))
 		}
 		seen[label] = true
-		if c, ok := rule.(configurable); ok {
-			if err := c.check(); err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", label, err))
-			}
+		if err := validate(rule); err != nil {
+			errs = append(errs, fmt.Errorf("%s %w", role, err))
 		}
 	}
 	for _, predicate := range p.Predicates {

@@ -1,15 +1,15 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/podfit/podfit/schedule/internal/store"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // A Reason is one thing that keeps a pod off a node.
@@ -23,6 +23,9 @@ type Reason struct {
 	Unresolvable bool
 	// Cause has the particulars, or is nil.
 	Cause Cause
+	// Uncounted means that kube-scheduler would have stopped at an earlier reason of the same filter.
+	// Explanations show this one, but neither the message nor preemption heeds it.
+	Uncounted bool
 }
 
 // A Cause is the data behind a [Reason], worded only when it is read. Those of the built-in predicates are
@@ -40,24 +43,41 @@ func (r Reason) Detail() string {
 	return r.Cause.String()
 }
 
-func unresolvable(reasons []Reason) bool {
-	return slices.ContainsFunc(reasons, func(r Reason) bool { return r.Unresolvable })
+func resolvable(message string, cause Cause) Reason { return Reason{Message: message, Cause: cause} }
+
+func unresolvable(message string, cause Cause) Reason {
+	return Reason{Message: message, Unresolvable: true, Cause: cause}
 }
 
-// signed returns a copy of a filter's reasons with what they left empty filled in.
-func signed(reasons []Reason, predicate string) []Reason {
-	reasons = slices.Clone(reasons)
+// firstCounts marks the reasons of a plugin that upstream stops at its first.
+func firstCounts(reasons []Reason) []Reason {
+	for i := range reasons {
+		reasons[i].Uncounted = i > 0
+	}
+	return reasons
+}
+
+// curable reports whether evicting pods might remove the reasons.
+func curable(reasons []Reason) bool {
+	return !slices.ContainsFunc(reasons, func(r Reason) bool { return r.Unresolvable && !r.Uncounted })
+}
+
+// sign fills in what a filter's reasons left empty.
+func sign(reasons []Reason, predicate string) []Reason {
 	for i := range reasons {
 		r := &reasons[i]
-		if r.Predicate == "" {
-			r.Predicate = predicate
-		}
+		r.Predicate, r.Uncounted = cmp.Or(r.Predicate, predicate), r.Uncounted && i > 0
 		if r.Message == "" {
 			r.Message = unsatisfied(r.Predicate).Message
 		}
 	}
 	return reasons
 }
+
+// A remark is a cause with no data of its own.
+type remark string
+
+func (r remark) String() string { return string(r) }
 
 // UntoleratedTaint is a taint of the node that the pod does not tolerate.
 type UntoleratedTaint struct {

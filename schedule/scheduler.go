@@ -61,12 +61,12 @@ func (s *Scheduler) profileFor(schedulerName string) (p *Profile, named bool) {
 
 // Schedule runs one scheduling cycle for the pod, preemption included. It changes nothing: see [Cluster.Commit].
 func (s *Scheduler) Schedule(c *Cluster, pod *corev1.Pod) (*Decision, error) {
-	return ask(s, c, pod, func(cy *cycle) (*Decision, error) { return cy.decide(false) })
+	return ask(s, c, pod, func(cy *cycle) (*Decision, error) { return cy.decide(false), nil })
 }
 
 // Explain returns the decision of [Scheduler.Schedule] with its Nodes and Candidates filled in, which takes longer.
 func (s *Scheduler) Explain(c *Cluster, pod *corev1.Pod) (*Decision, error) {
-	return ask(s, c, pod, func(cy *cycle) (*Decision, error) { return cy.decide(true) })
+	return ask(s, c, pod, func(cy *cycle) (*Decision, error) { return cy.decide(true), nil })
 }
 
 // Feasible returns, sorted, the nodes that the pod fits as they are. Like the
@@ -120,17 +120,18 @@ func ask[T any](s *Scheduler, c *Cluster, pod *corev1.Pod, question func(*cycle)
 		return none, err
 	}
 	var named bool
-	if cy.profile, named = s.profileFor(pod.Spec.SchedulerName); !named {
-		cy.caveat(fmt.Sprintf("no profile is named %q, so this is the answer of %s", cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName), cy.profile.Name))
+	cy.profile, named = s.profileFor(pod.Spec.SchedulerName)
+	if !named {
+		wanted := cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
+		cy.caveat(fmt.Sprintf("no profile is named %q, so this is the answer of %s", wanted, cy.profile.Name))
 	}
-	err := cy.prepare()
-	if err == nil {
-		var answer T
-		if answer, err = question(cy); err == nil {
-			if err = cy.trial.err; err == nil {
-				return answer, nil
-			}
-		}
+	cy.prepare()
+	answer, err := question(cy)
+	if cy.err != nil {
+		err = cy.err
 	}
-	return none, kube.ErrorIn(pod, err)
+	if err != nil {
+		return none, kube.ErrorIn(pod, err)
+	}
+	return answer, nil
 }

@@ -22,9 +22,25 @@ type Scorer interface {
 }
 
 // A Ranking is a [Scorer] prepared for one pod. One goroutine uses it, until the cluster changes.
+// It may also be [Able], and either a [BulkRanking] or a [BoundedRanking].
 type Ranking interface {
 	// Score rates one of the feasible nodes from 0 to [MaxScore]. Anything else is an error.
 	Score(node Node) int64
+}
+
+// A BulkRanking knows which nodes score alike, so that the scheduler asks about one of each group.
+type BulkRanking interface {
+	Ranking
+	// Groups returns sets whose feasible nodes all have one score, the largest best put first.
+	// A node in several belongs to the first, and one in none is asked about on its own.
+	Groups() []NodeSet
+}
+
+// A BoundedRanking is costly to ask. [Scheduler.Schedule] leaves it to last, and skips the nodes that cannot win.
+type BoundedRanking interface {
+	Ranking
+	// Bound returns, cheaply, a number that the node's score does not exceed. [MaxScore] will always do.
+	Bound(node Node) int64
 }
 
 // Weighted is a scorer and the factor, at least 1, by which its scores count.

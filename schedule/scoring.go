@@ -1,96 +1,161 @@
 package schedule
 
 import (
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/rank"
 )
 
-// A scoring is a built-in scorer. It adds its weighted scores to the sheet, unless it has no opinion.
-type scoring interface {
-	Name() string
-	score(cy *cycle, sh *sheet) (scored bool, err error)
-}
-
-// A builtinScorer gives a scoring the public interface.
-type builtinScorer struct{ scoring }
-
-func (s builtinScorer) Prepare(c *Cluster, pod *corev1.Pod, feasible NodeSet) (Ranking, error) {
-	cy, err := newCycle(c, pod)
-	if err != nil || feasible.Len() == 0 {
-		return nil, err
-	}
-	sh := cy.newSheet(feasible.bits)
-	sh.weight = 1
-	if scored, err := s.score(cy, sh); !scored || err != nil {
-		return nil, err
-	}
-	return rankingFunc(func(node Node) int64 { return sh.total(node.id) }), nil
-}
-
-func (s builtinScorer) check() error {
-	if c, ok := s.scoring.(configurable); ok {
-		return c.check()
-	}
-	return nil
-}
-
-// addScores runs one scorer.
-func (cy *cycle) addScores(sh *sheet, w Weighted) (scored bool, err error) {
-	sh.weight = w.Weight
-	switch w.Scorer.(type) {
-	case builtinScorer, NodeResourcesBalancedAllocation, ImageLocality:
-		scored, err = w.Scorer.(scoring).score(cy, sh)
-	default:
-		scored, err = cy.addOpenScores(sh, w.Scorer)
-	}
-	if err != nil {
-		return false, fmt.Errorf("%s: %w", w.Scorer.Name(), err)
-	}
-	return scored, nil
-}
-
-func (cy *cycle) addOpenScores(sh *sheet, scorer Scorer) (scored bool, err error) {
-	ranking, err := scorer.Prepare(cy.cluster, cy.pod, NodeSet{cy.store, cy.CopyOf(sh.nodes)})
-	if ranking == nil || err != nil {
-		return false, err
-	}
-	for id := range sh.nodes.All() {
-		score := ranking.Score(cy.node(id).public())
-		if score < 0 || score > MaxScore {
-			return false, fmt.Errorf("node %s scores %d: it must be from 0 to %d", cy.node(id).Name(), score, MaxScore)
-		}
-		sh.addTo(id, sh.weight*score)
-	}
-	return true, nil
-}
-
-// rank scores the feasible nodes and returns the best. If there are verdicts it writes the scores into them.
-func (cy *cycle) rank(feasible index.Bits, verdicts []Verdict) (index.Bits, error) {
-	sh := cy.newSheet(feasible)
-	sh.topOnly = verdicts == nil
+// score returns the feasible nodes with the highest total. If there are verdicts it writes the scores into them.
+func (cy *cycle) score(feasible index.Bits, verdicts []Verdict) index.Bits {
+	s := &cy.scores
+	s.Reset(&cy.Scratch, feasible, verdicts == nil)
 	var ids []int32
 	for _, v := range verdicts {
 		ids = append(ids, cy.store.Nodes.IDs.At(v.Node))
 	}
 	for _, w := range cy.profile.Scorers {
-		scored, err := cy.addScores(sh, w)
-		if err != nil {
+		scored := s.add(cy, w)
+		if s.err != nil {
 			for i := range verdicts {
 				verdicts[i].Scores, verdicts[i].Total = nil, 0
 			}
-			return nil, err
+			break
 		}
 		for i, id := range ids {
 			if v := &verdicts[i]; scored && feasible.Has(id) {
 				if v.Scores == nil {
 					v.Scores = map[string]int64{}
 				}
-				v.Scores[w.Scorer.Name()], v.Total = sh.total(id)-v.Total, sh.total(id)
+				v.Scores[w.Scorer.Name()], v.Total = s.Of(id)-v.Total, s.Of(id)
 			}
 		}
 	}
-	return sh.top(), nil
+	best := s.Best()
+	cy.caveats = addCaveats(cy.caveats, s.caveats...)
+	if cy.err == nil {
+		cy.err = s.err
+	}
+	return best
 }
+
+// scores gathers what several scorers say.
+type scores struct {
+	rank.Totals
+	caveats []string
+	err     error
+}
+
+// add runs one scorer, and reports whether it had an opinion.
+func (s *scores) add(cy *cycle, w Weighted) bool {
+	ranking, err := w.Scorer.Prepare(cy.cluster, cy.pod, NodeSet{cy.store, cy.CopyOf(s.Nodes())})
+	if err != nil {
+		s.err = fmt.Errorf("%s: %w", w.Scorer.Name(), err)
+	}
+	if ranking == nil || err != nil {
+		return false
+	}
+	s.caveats = addCaveats(s.caveats, abilitiesOf(ranking).Caveats...)
+	if r, ok := ranking.(*groupRanking); ok && r.cy == cy {
+		cy.lent--
+	}
+	if r, ok := ranking.(*resourceRanking); ok { // a BoundedRanking that has a faster loop
+		s.AddLast(w.Weight, r.Rater)
+		return true
+	}
+	score := func(id int32) int64 {
+		score := ranking.Score(cy.node(id).public())
+		if (score < 0 || score > MaxScore) && s.err == nil {
+			s.err = fmt.Errorf("%s: node %s scores %d: it must be from 0 to %d",
+				w.Scorer.Name(), cy.node(id).Name(), score, MaxScore)
+		}
+		return min(max(score, 0), MaxScore)
+	}
+	switch r := ranking.(type) {
+	case BulkRanking:
+		sets := r.Groups()
+		groups := cy.Sets(len(sets))
+		for _, set := range sets {
+			groups = append(groups, set.bits)
+		}
+		s.Add(w.Weight, groups, score)
+	case BoundedRanking:
+		bound := func(id int32) int64 { return r.Bound(cy.node(id).public()) }
+		s.AddLast(w.Weight, rank.Rater{Score: score, Bound: bound})
+	default:
+		s.Add(w.Weight, nil, score)
+	}
+	return true
+}
+
+// A pluginScorer gives the score of a built-in plugin the public interface.
+type pluginScorer struct{ scoringPlugin }
+
+type scoringPlugin interface {
+	Name() string
+	// score is [Scorer.Prepare], for at least one node.
+	score(cy *cycle, feasible index.Bits) (Ranking, error)
+}
+
+func (s pluginScorer) Prepare(c *Cluster, pod *corev1.Pod, feasible NodeSet) (Ranking, error) {
+	cy, err := cycleOf(c, pod)
+	if err != nil || feasible.bits.First() < 0 {
+		return nil, err
+	}
+	return s.score(cy, feasible.bits)
+}
+
+func (s pluginScorer) Validate() error { return errors.Unwrap(validate(s.scoringPlugin)) }
+
+// A groupRanking is a formula, and the groups of nodes that it cannot tell apart.
+type groupRanking struct {
+	cy      *cycle
+	groups  []index.Bits
+	score   func(node int32) int64
+	caveats []string
+}
+
+func (cy *cycle) newRanking(groups []index.Bits, score func(node int32) int64) *groupRanking {
+	cy.lent++
+	return &groupRanking{cy: cy, groups: groups, score: score}
+}
+
+// evenRanking gives every node the same score.
+func (cy *cycle) evenRanking(feasible index.Bits, score func(int32) int64) Ranking {
+	return cy.newRanking(append(cy.Sets(1), feasible), score)
+}
+
+func (r *groupRanking) Score(node Node) int64 { return r.score(node.id) }
+
+func (r *groupRanking) Abilities() Abilities { return Abilities{Caveats: r.caveats} }
+
+func (r *groupRanking) Groups() []NodeSet {
+	sets := make([]NodeSet, len(r.groups))
+	for i, group := range r.groups {
+		sets[i] = NodeSet{r.cy.store, group}
+	}
+	return sets
+}
+
+// A resourceRanking is a formula over each node's own resources.
+type resourceRanking struct{ rank.Rater }
+
+func newResourceRanking(score func(node int32) int64) *resourceRanking {
+	return &resourceRanking{rank.Rater{Score: score}}
+}
+
+func pairOf(formula rank.Formula, two []scoredResource) rank.Pair {
+	a, b := &two[0], &two[1]
+	return rank.Pair{Formula: formula, A: a.column, B: b.column, RequestA: a.request, RequestB: b.request}
+}
+
+func (r *resourceRanking) Score(node Node) int64 { return r.Rater.Score(node.id) }
+
+func (r *resourceRanking) Bound(node Node) int64 { return r.Score(node) }
+
+// percent returns part x 100 / whole, rounded down, for 0 <= part <= whole and 0 < whole.
+func percent(part, whole int64) int64 { return part * 100 / whole }

@@ -3,9 +3,9 @@ package schedule
 import (
 	"slices"
 
-	"github.com/podfit/podfit/schedule/internal/store"
-
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // A trial is one node as it would be without some of its pods, and with those that are nominated to it.
@@ -30,17 +30,16 @@ type trial struct {
 	// a pod that leaves frees its entries even if one that stays holds the very same.
 	freedPorts []store.HostPort
 
-	trackers []trackingRule
-	podSteps []step
-	prepared bool
-	err      error
+	trackers   []trackingRule
+	podFilters []*filter
+	prepared   bool
 }
 
 // emptied returns a trial that has nothing but t's buffers.
 func (t *trial) emptied() trial {
 	clear(t.trackers)
-	clear(t.podSteps)
-	return trial{gone: t.gone[:0], trackers: t.trackers[:0], podSteps: t.podSteps[:0]}
+	clear(t.podFilters)
+	return trial{gone: t.gone[:0], trackers: t.trackers[:0], podFilters: t.podFilters[:0]}
 }
 
 // begin turns to a node. The trial of the one before must have been reset.
@@ -48,11 +47,12 @@ func (t *trial) begin(id int32) {
 	c := t.cy.store
 	if !t.prepared {
 		t.prepared = true
-		for _, s := range t.cy.steps {
-			if _, ok := s.rule.(podRule); ok {
-				t.podSteps = append(t.podSteps, s)
+		for _, f := range t.cy.filters {
+			if f.abilities.IgnoresPods {
+				continue
 			}
-			if r, ok := s.rule.(trackingRule); ok {
+			t.podFilters = append(t.podFilters, f)
+			if r, ok := f.rule.(trackingRule); ok {
 				t.trackers = append(t.trackers, r)
 			}
 		}
@@ -98,7 +98,8 @@ func (t *trial) Restore(i int) {
 	t.gone[i] = false
 	t.changes--
 	if len(p.Ports) > 0 {
-		t.freedPorts = slices.DeleteFunc(t.freedPorts, func(port store.HostPort) bool { return slices.Contains(p.Ports, port) })
+		held := func(port store.HostPort) bool { return slices.Contains(p.Ports, port) }
+		t.freedPorts = slices.DeleteFunc(t.freedPorts, held)
 	}
 	t.account(p, +1)
 }
@@ -121,30 +122,31 @@ func (t *trial) account(p *store.Pod, sign int64) {
 	}
 }
 
-// Fits asks only the rules that pods bear on: preemption tries no node that fails another.
+// Fits asks only the filters that pods bear on: preemption tries no node that fails another.
 func (t *trial) Fits() bool {
 	if len(t.nominees) == 0 {
-		return t.passesNow(t.podSteps)
+		return t.passesNow(t.podFilters)
 	}
-	return t.passes(t.podSteps)
+	return t.passes(t.podFilters)
 }
 
-func (t *trial) passes(steps []step) bool {
+func (t *trial) passes(filters []*filter) bool {
 	if len(t.nominees) > 0 {
 		t.showNominees(true)
-		ok := t.passesNow(steps)
-		if t.showNominees(false); !ok {
+		ok := t.passesNow(filters)
+		t.showNominees(false)
+		if !ok {
 			return false
 		}
 	}
 	// A nominated pod may never arrive, so the pod must also fit without it.
-	return t.passesNow(steps)
+	return t.passesNow(filters)
 }
 
-func (t *trial) passesNow(steps []step) bool {
+func (t *trial) passesNow(filters []*filter) bool {
 	n := t.node()
-	for i := range steps {
-		if !steps[i].passes(n) {
+	for _, f := range filters {
+		if !f.passes(n) {
 			return false
 		}
 	}
@@ -163,23 +165,24 @@ func (t *trial) showNominees(show bool) {
 	}
 }
 
-// reported returns kube-scheduler's reasons for the node: those of the first rule that fails.
-func (t *trial) reported() []Reason {
+// firstFailure returns the reasons of the filter that kube-scheduler would stop at, and blames it.
+func (t *trial) firstFailure() []Reason {
 	return t.judge(func(n nodeView) []Reason {
-		for _, s := range t.cy.steps {
-			if !s.passes(n) {
-				return s.reported(n)
+		for _, f := range t.cy.filters {
+			if !f.passes(n) {
+				t.cy.blame(f)
+				return f.reasons(n)
 			}
 		}
 		return nil
 	})
 }
 
-// allReasons returns the reasons of every rule that fails.
+// allReasons returns the reasons of every filter that fails.
 func (t *trial) allReasons() []Reason {
 	return t.judge(func(n nodeView) (all []Reason) {
-		for _, s := range t.cy.steps {
-			all = append(all, s.reasons(n)...)
+		for _, f := range t.cy.filters {
+			all = append(all, f.reasons(n)...)
 		}
 		return all
 	})
@@ -190,7 +193,8 @@ func (t *trial) judge(reasons func(nodeView) []Reason) []Reason {
 	if len(t.nominees) > 0 {
 		t.showNominees(true)
 		found := reasons(t.node())
-		if t.showNominees(false); len(found) > 0 {
+		t.showNominees(false)
+		if len(found) > 0 {
 			return found
 		}
 	}
@@ -259,7 +263,7 @@ func (t *trial) realise() *Cluster {
 	}
 	for _, p := range t.nominees[:t.shown] {
 		if err := fork.Add(t.cy.store.Rules.Bound(p.Object, t.node().Object())); err != nil {
-			t.err = err
+			t.cy.fail("a nominated pod", err)
 		}
 	}
 	return fork

@@ -16,10 +16,10 @@ type resourceTrial struct {
 
 // onlyRoom returns the resource rule if a resourceTrial can stand in for t, or else nil.
 func (t *trial) onlyRoom() *resourceRule {
-	if len(t.podSteps) != 1 || len(t.nominees) > 0 || len(t.cy.demand.Others) > 0 {
+	if len(t.podFilters) != 1 || len(t.nominees) > 0 || len(t.cy.demand.Others) > 0 {
 		return nil
 	}
-	r, _ := t.podSteps[0].rule.(*resourceRule)
+	r, _ := t.podFilters[0].rule.(*resourceRule)
 	return r
 }
 

@@ -3,9 +3,8 @@ package schedule
 import (
 	"fmt"
 
-	"github.com/podfit/podfit/schedule/internal/store"
-
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // A Version is the Kubernetes release whose behaviour to follow.

@@ -53,6 +53,17 @@ func (b Bits) Or(other Bits) {
 	}
 }
 
+// Move takes out the members that are in other, makes them those of into, and reports whether there were any.
+func (b Bits) Move(other, into Bits) bool {
+	var moved uint64
+	other, into = other[:len(b)], into[:len(b)]
+	for i, word := range b {
+		common := word & other[i]
+		b[i], into[i], moved = word^common, common, moved|common
+	}
+	return moved != 0
+}
+
 // AddSet adds the members of s.
 func (b Bits) AddSet(s cow.Set) {
 	for _, w := range s.Words() {

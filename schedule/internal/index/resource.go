@@ -78,6 +78,12 @@ func (r *Resource) Of(node int32) (allocatable, requested int64) {
 	return p.Allocatable[node&63], p.Requested[node&63]
 }
 
+// Scored returns one node's figures as the NodeResourcesFit score counts requests.
+func (r *Resource) Scored(node int32) (allocatable, requested int64) {
+	p := r.Page(int(node >> 6))
+	return p.Allocatable[node&63], p.Allocatable[node&63] - p.ScoredFree[node&63]
+}
+
 // Add changes one node's figures by these amounts.
 func (r *Resource) Add(o cow.Owner, node int32, allocatable, requested, scored int64) {
 	if allocatable == 0 && requested == 0 && scored == 0 {

@@ -1,64 +1,69 @@
-package schedule
+package rank
 
 import (
 	"cmp"
 	"math"
 	"slices"
 
+	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
 )
 
-// top returns the nodes with the highest total. It stops rating a node once the most that it could still be given
+// Best returns the nodes with the highest total. It stops rating a node once the most that it could still be given
 // would leave it below the best total so far. Such a node can neither win nor tie, so the answer is that of rating all.
-func (sh *sheet) top() index.Bits {
+func (t *Totals) Best() index.Bits {
 	var ceiling int64
-	for _, r := range sh.putOff {
-		ceiling += r.weight * MaxScore
+	for _, r := range t.putOff {
+		ceiling += r.weight * maxScore
 	}
 	// The sooner a high total is met, the more nodes it rules out.
-	slices.SortFunc(sh.tiers, func(a, b tier) int { return cmp.Compare(b.amount, a.amount) })
-	tied, best, totals := sh.cy.NoNodes(), int64(math.MinInt64/2), new(index.NumberPage)
-	for _, t := range sh.tiers {
-		for page, word := range t.nodes {
+	slices.SortFunc(t.tiers, func(a, b tier) int { return cmp.Compare(b.amount, a.amount) })
+	tied, best := t.mem.NoNodes(), int64(math.MinInt64/2)
+	totals, buffer := new(index.NumberPage), new([cow.PageSize]uint8)
+	for _, tier := range t.tiers {
+		for page, word := range tier.nodes {
 			// slack is how much of the ceiling a node can miss, and tie.
-			slack := t.amount + ceiling - best
-			if word = sh.contenders(page, word, slack); word == 0 {
+			slack := tier.amount + ceiling - best
+			word = t.contenders(page, word, slack)
+			if word == 0 {
 				continue
 			}
-			if own := sh.own.Page(page); own != nil {
+			if own := t.own.Page(page); own != nil {
 				*totals = *own
 			} else {
 				*totals = index.NumberPage{}
 			}
 			// needed is what a node must have by now, if it is to tie with full marks from the raters to come.
-			at, needed := pageNodes{page, word, index.Lanes(&sh.laneBuffer, word)}, -slack
-			for i, r := range sh.putOff {
+			lanes, needed := index.Lanes(buffer, word), -slack
+			for i := range t.putOff {
+				r := &t.putOff[i]
 				if i > 0 {
-					at.lanes = keepAtLeast(at.lanes, totals, needed)
+					lanes = keepAtLeast(lanes, totals, needed)
 				}
-				r.add(totals, r.weight, at)
-				needed += r.weight * MaxScore
+				r.add(totals, page, word, lanes)
+				needed += r.weight * maxScore
 			}
-			highest, lanes := highestOf(at.lanes, totals, needed)
+			highest, nodes := highestOf(lanes, totals, needed)
 			if highest > needed {
-				best = t.amount + highest
+				best = tier.amount + highest
 				clear(tied)
 			}
-			tied[page] |= lanes
+			tied[page] |= nodes
 		}
 	}
 	return tied
 }
 
 // contenders returns the nodes of a page less some that are sure to miss the ceiling by more than the slack.
-func (sh *sheet) contenders(page int, word uint64, slack int64) uint64 {
-	raised := word & sh.raised[page] // their own numbers may make up for anything
-	if word &^= raised; slack < 0 || word == 0 {
+func (t *Totals) contenders(page int, word uint64, slack int64) uint64 {
+	raised := word & t.raised[page] // their own numbers may make up for anything
+	word &^= raised
+	if slack < 0 || word == 0 {
 		return raised
 	}
-	for _, r := range sh.putOff {
-		if slack < r.weight*MaxScore {
-			word &= r.mayReach(page, MaxScore-slack/r.weight)
+	for i := range t.putOff {
+		if r := &t.putOff[i]; slack < r.weight*maxScore {
+			word &= r.mayReach(page, word, maxScore-slack/r.weight)
 		}
 	}
 	return word | raised

@@ -8,6 +8,7 @@ import (
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/rank"
 )
 
 // NodeAffinity is the predicate that holds a pod to its nodeSelector and required node affinity.
@@ -17,23 +18,15 @@ type NodeAffinity struct {
 }
 
 const (
-	nodeAffinityName     = "NodeAffinity"
 	nodeAffinityMessage  = "node(s) didn't match Pod's node affinity/selector"
 	addedAffinityMessage = "node(s) didn't match scheduler-enforced node affinity"
 )
 
 // Name returns "NodeAffinity".
-func (NodeAffinity) Name() string { return nodeAffinityName }
+func (NodeAffinity) Name() string { return "NodeAffinity" }
 
-// Prepare implements [Predicate].
-func (p NodeAffinity) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
-	return prepareAlone(p, c, pod)
-}
-
-// Scorer prefers the nodes that match the most weight of preferred terms.
-func (p NodeAffinity) Scorer() Scorer { return builtinScorer{p} }
-
-func (p NodeAffinity) check() error {
+// Validate reports what is wrong with the arguments.
+func (p NodeAffinity) Validate() error {
 	added, err := affinity.CompileNodeAffinity(p.Added)
 	for _, term := range slices.Concat(added.Required, added.Preferred) {
 		if err == nil {
@@ -43,19 +36,25 @@ func (p NodeAffinity) check() error {
 	return err
 }
 
-func (p NodeAffinity) rule(cy *cycle) (rule, error) {
+// Prepare implements [Predicate].
+func (p NodeAffinity) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
+	cy, err := cycleOf(c, pod)
+	if err != nil {
+		return nil, err
+	}
 	added, err := affinity.CompileNodeAffinity(p.Added)
 	if err != nil || added.Required == nil && cy.nodeRules.Required == nil && cy.nodeRules.Selector.Empty() {
 		return nil, err
 	}
+	abilities := nodeOnly
 	if names, pinned := cy.nodeRules.Names(); pinned {
 		if len(names) == 0 {
-			return refuse(nodeAffinityName, "pod affinity terms conflict", remark("each node affinity term asks for two different node names")), nil
+			const cause = remark("each node affinity term asks for two different node names")
+			return cy.refuse(p.Name(), "pod affinity terms conflict", cause), nil
 		}
-		cy.pinned = cy.NoNodes()
-		cy.store.Nodes.SetNamed(cy.pinned, names)
+		abilities.Pinned = names
 	}
-	return &nodeAffinityRule{cy, added}, nil
+	return cy.newFilter(p.Name(), &nodeAffinityRule{cy, added}, abilities), nil
 }
 
 type nodeAffinityRule struct {
@@ -63,30 +62,17 @@ type nodeAffinityRule struct {
 	added affinity.NodeRules
 }
 
-func (r *nodeAffinityRule) sift(nodes index.Bits, why *failures) {
-	if r.added.Required != nil {
-		allowed := r.cy.CopyOf(nodes)
-		r.cy.keepMatching(allowed, r.added)
-		why.keep(nodes, allowed, addedAffinityMessage)
-	}
-	why.keep(nodes, r.cy.selectedNodes(), nodeAffinityMessage)
-}
-
-func (r *nodeAffinityRule) passes(n nodeView) bool {
-	return r.added.Match(n.Object()) && r.cy.nodeRules.Match(n.Object())
-}
-
 func (r *nodeAffinityRule) reasons(n nodeView) (reasons []Reason) {
 	node, own := n.Object(), r.cy.nodeRules
 	blame := func(message string, causes []Cause) {
 		for _, cause := range causes {
-			reasons = append(reasons, Reason{nodeAffinityName, message, true, cause})
+			reasons = append(reasons, unresolvable(message, cause))
 		}
 	}
 	blame(addedAffinityMessage, unmetTerms(FromProfile, r.added.Required, node))
 	blame(nodeAffinityMessage, unmet(FromNodeSelector, 0, own.Selector.Requirements, node))
 	blame(nodeAffinityMessage, unmetTerms(FromNodeAffinity, own.Required, node))
-	return reasons
+	return firstCounts(reasons)
 }
 
 // unmetTerms says what is wrong with each of the alternatives, unless one matches.
@@ -113,30 +99,17 @@ func unmet(source Source, term int, requirements []affinity.Requirement, node *c
 	return causes
 }
 
-func (p NodeAffinity) score(cy *cycle, sh *sheet) (bool, error) {
-	added, err := affinity.CompileNodeAffinity(p.Added)
-	if err != nil || len(added.Preferred)+len(cy.nodeRules.Preferred) == 0 {
-		return false, err
+func (r *nodeAffinityRule) passes(n nodeView) bool {
+	return r.added.Match(n.Object()) && r.cy.nodeRules.Match(n.Object())
+}
+
+func (r *nodeAffinityRule) narrow(nodes index.Bits, why *diagnosis) {
+	if r.added.Required != nil {
+		allowed := r.cy.CopyOf(nodes)
+		r.cy.keepMatching(allowed, r.added)
+		why.keep(nodes, allowed, addedAffinityMessage)
 	}
-	if err := cy.nodeRules.ScoreErr(); err != nil {
-		return false, schedulerError{fmt.Sprintf("running PreScore plugin %q: %v", nodeAffinityName, err)}
-	}
-	terms := slices.Concat(added.Preferred, cy.nodeRules.Preferred)
-	alike, matching, spare := cy.newPartition(sh.nodes), cy.Sets(len(terms))[:len(terms)], cy.NoNodes()
-	for i, term := range terms {
-		matching[i] = cy.CopyOf(sh.nodes)
-		cy.store.Nodes.KeepTerm(matching[i], term, spare)
-		alike.split(matching[i])
-	}
-	sh.addRated(&alike, func(node int32) (weight int64) {
-		for i := range terms {
-			if matching[i].Has(node) {
-				weight += int64(terms[i].Weight)
-			}
-		}
-		return weight
-	}, func(weight, _, most int64) int64 { return MaxScore * weight / max(most, 1) })
-	return true, nil
+	why.keep(nodes, r.cy.selectedNodes(), nodeAffinityMessage)
 }
 
 // selectedNodes returns the nodes that the pod's own nodeSelector and required node affinity allow, for reading.
@@ -146,4 +119,36 @@ func (cy *cycle) selectedNodes() index.Bits {
 		cy.keepMatching(cy.selected, cy.nodeRules)
 	}
 	return cy.selected
+}
+
+// Scorer prefers the nodes that match the most weight of preferred terms:
+//
+//	100 x weight / the most that a feasible node has
+func (p NodeAffinity) Scorer() Scorer { return pluginScorer{p} }
+
+func (p NodeAffinity) score(cy *cycle, feasible index.Bits) (Ranking, error) {
+	added, err := affinity.CompileNodeAffinity(p.Added)
+	if err != nil || len(added.Preferred)+len(cy.nodeRules.Preferred) == 0 {
+		return nil, err
+	}
+	if err := cy.nodeRules.ScoreErr(); err != nil {
+		return nil, SchedulerError{fmt.Sprintf("running PreScore plugin %q: %v", p.Name(), err)}
+	}
+	terms := slices.Concat(added.Preferred, cy.nodeRules.Preferred)
+	alike, matching, spare := rank.NewPartition(&cy.Scratch, feasible), cy.Sets(len(terms))[:len(terms)], cy.NoNodes()
+	for i, term := range terms {
+		matching[i] = cy.CopyOf(feasible)
+		cy.store.Nodes.KeepTerm(matching[i], term, spare)
+		alike.Split(matching[i])
+	}
+	weight := func(node int32) (sum int64) {
+		for i := range terms {
+			if matching[i].Has(node) {
+				sum += int64(terms[i].Weight)
+			}
+		}
+		return sum
+	}
+	_, most := alike.Range(weight)
+	return cy.newRanking(alike.Groups(), func(node int32) int64 { return percent(weight(node), max(most, 1)) }), nil
 }

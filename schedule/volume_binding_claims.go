@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/podfit/podfit/schedule/internal/store"
-
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
@@ -23,8 +22,7 @@ type waitingClaim struct {
 	// selected: provisioning has begun, for selectedNode (-1 if there is no such node).
 	selected     bool
 	selectedNode int32
-	// offers lists, for each node, the volumes that the claim could take there, best first.
-	offers map[int32][]*corev1.PersistentVolume
+	offers       offers
 	// provisionable holds the nodes for which its class can make a volume.
 	provisionable index.Bits
 	// capacity holds the nodes with room for it, or is nil if the driver does not publish that.
@@ -34,11 +32,15 @@ type waitingClaim struct {
 	taken *corev1.PersistentVolume
 }
 
+// offers lists, for each node, the volumes that a claim could take there, best first.
+type offers = map[int32][]*corev1.PersistentVolume
+
 func (cy *cycle) newWaitingClaims(claims []*corev1.PersistentVolumeClaim) (waiting waitingClaims) {
 	for _, claim := range claims {
 		w := &waitingClaim{claim: claim, size: claim.Spec.Resources.Requests.Storage().Value(), selectedNode: -1}
-		var name string
-		if name, w.selected = claim.Annotations[volumes.SelectedNode]; !w.selected {
+		name, selected := claim.Annotations[volumes.SelectedNode]
+		w.selected = selected
+		if !selected {
 			w.offers = cy.offersFor(claim, claims)
 		} else if id, ok := cy.store.Nodes.Find(name); ok {
 			w.selectedNode = id
@@ -55,11 +57,11 @@ func (cy *cycle) newWaitingClaims(claims []*corev1.PersistentVolumeClaim) (waiti
 	return waiting
 }
 
-// settle serves the claims on one node. It returns the first that cannot be, with kube-scheduler's reason.
-func (claims waitingClaims) settle(node int32) (stuck *waitingClaim, message string) {
+// settle serves the claims on one node. It returns the first that cannot be, and whether for lack of room.
+func (claims waitingClaims) settle(node int32) (stuck *waitingClaim, full bool) {
 	for i, w := range claims {
 		if w.selected && w.selectedNode != node {
-			return w, noVolumeMessage
+			return w, false
 		}
 		w.taken = nil
 		for _, pv := range w.offers[node] {
@@ -74,17 +76,18 @@ func (claims waitingClaims) settle(node int32) (stuck *waitingClaim, message str
 			continue
 		}
 		if !w.provisionable.Has(node) {
-			return w, noVolumeMessage
+			return w, false
 		}
 		if _, hasRoom := w.capacity[node]; w.capacity != nil && !hasRoom {
-			return w, noStorageMessage
+			return w, true
 		}
 	}
-	return nil, ""
+	return nil, false
 }
 
-// offersFor finds, for each node, the volumes that one of a pod's claims may come to take: reserved ones first, then the smallest.
-func (cy *cycle) offersFor(claim *corev1.PersistentVolumeClaim, claims []*corev1.PersistentVolumeClaim) map[int32][]*corev1.PersistentVolume {
+// offersFor finds, for each node, the volumes that one of a pod's claims may come to take:
+// reserved ones first, then the smallest.
+func (cy *cycle) offersFor(claim *corev1.PersistentVolumeClaim, claims []*corev1.PersistentVolumeClaim) offers {
 	objects := &cy.store.Objects
 	limit := len(claims) // each of the others can take away one offer at most
 	mounts := 0
@@ -94,20 +97,22 @@ func (cy *cycle) offersFor(claim *corev1.PersistentVolumeClaim, claims []*corev1
 		}
 	}
 	name := store.NameIn(claim.Namespace, claim.Name)
-	suitable := func(s store.VolumeKey, suits func(*corev1.PersistentVolume, *corev1.PersistentVolumeClaim) bool) (found []*store.Record) {
+	type test = func(*corev1.PersistentVolume, *corev1.PersistentVolumeClaim) bool
+	suitable := func(s store.VolumeKey, suits test) (found []*store.Record) {
 		for r := range objects.Volumes.At(s).All() {
-			if suits(store.Lookup[*corev1.PersistentVolume](r), claim) {
+			if suits(volumeIn(r), claim) {
 				found = append(found, r)
 			}
 		}
 		slices.SortFunc(found, func(a, b *store.Record) int {
-			return volumes.Compare(store.Lookup[*corev1.PersistentVolume](a), store.Lookup[*corev1.PersistentVolume](b))
+			return volumes.Compare(volumeIn(a), volumeIn(b))
 		})
 		return found
 	}
 	found := suitable(store.VolumeKey{Class: volumes.ClaimClass(claim), Claim: name}, volumes.Reserved)
 	reserved := len(found)
-	if reserved < mounts { // a claim that the pod mounts twice is served twice, and may use up those reserved for it
+	// A claim that the pod mounts twice is served twice, and may use up those reserved for it.
+	if reserved < mounts {
 		found = append(found, suitable(store.VolumeKey{Class: volumes.ClaimClass(claim)}, volumes.Available)...)
 	}
 	offers, open, reached := map[int32][]*corev1.PersistentVolume{}, cy.allNodes(), cy.NoNodes()
@@ -118,12 +123,17 @@ func (cy *cycle) offersFor(claim *corev1.PersistentVolumeClaim, claims []*corev1
 			copy(open, reached)
 		}
 		for id := range reached.All() {
-			if offers[id] = append(offers[id], store.Lookup[*corev1.PersistentVolume](r)); len(offers[id]) == limit {
+			offers[id] = append(offers[id], volumeIn(r))
+			if len(offers[id]) == limit {
 				open.Remove(id)
 			}
 		}
 	}
 	return offers
+}
+
+func volumeIn(r *store.Record) *corev1.PersistentVolume {
+	return store.Lookup[*corev1.PersistentVolume](r)
 }
 
 func (cy *cycle) findProvisioning(w *waitingClaim) {
@@ -136,14 +146,16 @@ func (cy *cycle) findProvisioning(w *waitingClaim) {
 	w.provisionable = cy.allNodes()
 	cy.keepMatching(w.provisionable, objects.Find(store.KindClass, "", class.Name).Reach)
 	_, sized := w.claim.Spec.Resources.Requests[corev1.ResourceStorage]
-	if driver := objects.Driver(class.Provisioner); !sized || driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
+	driver := objects.Driver(class.Provisioner)
+	if !sized || driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
 		return
 	}
 	w.capacity = map[int32]int64{}
 	reached := cy.NoNodes()
 	for r := range objects.Capacities.At(class.Name).All() {
 		published := store.Lookup[*storagev1.CSIStorageCapacity](r)
-		if largest := cmp.Or(published.MaximumVolumeSize, published.Capacity); largest == nil || largest.Value() < w.size {
+		largest := cmp.Or(published.MaximumVolumeSize, published.Capacity)
+		if largest == nil || largest.Value() < w.size {
 			continue
 		}
 		total := cmp.Or(published.Capacity, published.MaximumVolumeSize).Value()
@@ -153,4 +165,35 @@ func (cy *cycle) findProvisioning(w *waitingClaim) {
 			w.capacity[id] = max(w.capacity[id], total)
 		}
 	}
+}
+
+// A storageUse is what a pod's claims of one class take of what they would be served from.
+type storageUse struct {
+	class               string
+	requested, capacity int64
+}
+
+// uses measures the claims that find a volume on the node or, if none does, those to be provisioned.
+func (claims waitingClaims) uses(node int32) (uses []storageUse) {
+	if stuck, _ := claims.settle(node); stuck != nil {
+		return nil
+	}
+	anyTaken := slices.ContainsFunc(claims, func(w *waitingClaim) bool { return w.taken != nil })
+	for _, w := range claims {
+		if anyTaken && w.taken == nil || !anyTaken && w.capacity == nil {
+			continue
+		}
+		class := volumes.ClaimClass(w.claim)
+		i := slices.IndexFunc(uses, func(u storageUse) bool { return u.class == class })
+		if i < 0 {
+			i, uses = len(uses), append(uses, storageUse{class: class})
+		}
+		uses[i].requested += w.size
+		if anyTaken {
+			uses[i].capacity += w.taken.Spec.Capacity.Storage().Value()
+		} else {
+			uses[i].capacity = w.capacity[node]
+		}
+	}
+	return uses
 }

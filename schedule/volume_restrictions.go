@@ -1,14 +1,13 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/podfit/podfit/schedule/internal/store"
-
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // VolumeRestrictions is the predicate against sharing what cannot be shared:
@@ -20,10 +19,10 @@ func (VolumeRestrictions) Name() string { return "VolumeRestrictions" }
 
 // Prepare implements [Predicate].
 func (p VolumeRestrictions) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
-	return prepareAlone(p, c, pod)
-}
-
-func (p VolumeRestrictions) rule(cy *cycle) (rule, error) {
+	cy, err := cycleOf(c, pod)
+	if err != nil {
+		return nil, err
+	}
 	var r restrictionRule
 	for ref := range store.ClaimsOf(cy.pod) {
 		if ref.Ephemeral {
@@ -31,9 +30,11 @@ func (p VolumeRestrictions) rule(cy *cycle) (rule, error) {
 		}
 		claim := cy.store.Objects.Claim(ref)
 		if claim == nil {
-			return refuseClaim(p.Name(), ref, claimNotFound), nil
+			message := fmt.Sprintf(claimNotFound, ref.Name)
+			return cy.refuse(p.Name(), message, VolumeProblem{Claim: ref.Name, Problem: message}), nil
 		}
-		if !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) || slices.Contains(r.exclusive, ref.Name) {
+		onePod := slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
+		if !onePod || slices.Contains(r.exclusive, ref.Name) {
 			continue
 		}
 		r.exclusive = append(r.exclusive, ref.Name)
@@ -46,29 +47,23 @@ func (p VolumeRestrictions) rule(cy *cycle) (rule, error) {
 		}
 	}
 	for i := range cy.pod.Spec.Volumes {
-		if v := &cy.pod.Spec.Volumes[i]; v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.ISCSI != nil || v.RBD != nil {
+		v := &pod.Spec.Volumes[i]
+		if v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.ISCSI != nil || v.RBD != nil {
 			r.disks = append(r.disks, v)
 		}
 	}
 	if r.conflicts == 0 && r.disks == nil {
 		return nil, nil
 	}
-	r.store = cy.store
-	return new(r), nil
+	return cy.newFilter(p.Name(), new(r), Abilities{RetryOn: PodRemoved | NodeChanged | ObjectChanged}), nil
 }
 
 type restrictionRule struct {
-	onPods
-	store *store.Store
 	disks []*corev1.Volume
 	// exclusive names the ReadWriteOncePod claims, and conflicts counts their uses by other pods.
 	exclusive []string
 	conflicts int64
 	contested string
-}
-
-func (r *restrictionRule) sift(nodes index.Bits, why *failures) {
-	siftEach(r.store, step{rule: r}, nodes, why)
 }
 
 func (r *restrictionRule) passes(n nodeView) bool {
@@ -77,29 +72,28 @@ func (r *restrictionRule) passes(n nodeView) bool {
 }
 
 func (r *restrictionRule) reasons(n nodeView) (reasons []Reason) {
-	name := VolumeRestrictions{}.Name()
 	if disk, holder := r.sharedDisk(n); holder != nil {
 		problem := fmt.Sprintf("the disk of volume %s is in use by %s", disk.Name, podName(holder))
-		reasons = append(reasons, Reason{name, "node(s) had no available disk", false, VolumeProblem{Problem: problem}})
+		reasons = append(reasons, resolvable("node(s) had no available disk", VolumeProblem{Problem: problem}))
 	}
 	if r.conflicts > 0 {
 		message := "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"
-		if r.store.Rules.OncePodReasonReworded {
-			message = "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
+		if n.store.Rules.OncePodReasonReworded {
+			message = "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode " +
+				"already in-use by another pod"
 		}
 		problem := "claim " + r.contested + " is ReadWriteOncePod, and another pod uses it"
-		reasons = append(reasons, Reason{name, message, false, VolumeProblem{Claim: r.contested, Problem: problem}})
+		reasons = append(reasons, resolvable(message, VolumeProblem{Claim: r.contested, Problem: problem}))
 	}
-	return reasons
+	return firstCounts(reasons)
 }
 
 // track goes by the claim's name alone, whatever the namespace, as upstream does.
 func (r *restrictionRule) track(p *store.Pod, _ nodeView, sign int64) {
 	for ref := range store.ClaimsOf(p.Object) {
 		if !ref.Ephemeral && slices.Contains(r.exclusive, ref.Name) {
-			if r.conflicts += sign; r.contested == "" {
-				r.contested = ref.Name
-			}
+			r.conflicts += sign
+			r.contested = cmp.Or(r.contested, ref.Name)
 		}
 	}
 }
@@ -129,7 +123,8 @@ func disksConflict(a, b *corev1.Volume) bool {
 		return a.ISCSI.IQN == b.ISCSI.IQN && (!a.ISCSI.ReadOnly || !b.ISCSI.ReadOnly)
 	case a.RBD != nil && b.RBD != nil:
 		x, y := a.RBD, b.RBD
-		sameCluster := slices.ContainsFunc(x.CephMonitors, func(m string) bool { return slices.Contains(y.CephMonitors, m) })
+		shared := func(monitor string) bool { return slices.Contains(y.CephMonitors, monitor) }
+		sameCluster := slices.ContainsFunc(x.CephMonitors, shared)
 		return sameCluster && x.RBDPool == y.RBDPool && x.RBDImage == y.RBDImage && (!x.ReadOnly || !y.ReadOnly)
 	}
 	return false

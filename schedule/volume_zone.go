@@ -5,12 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/podfit/podfit/schedule/internal/store"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // VolumeZone is the predicate that holds a pod to the zones and regions that its bound volumes are labelled with.
@@ -19,11 +18,6 @@ type VolumeZone struct{}
 
 // Name returns "VolumeZone".
 func (VolumeZone) Name() string { return "VolumeZone" }
-
-// Prepare implements [Predicate].
-func (p VolumeZone) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
-	return prepareAlone(p, c, pod)
-}
 
 const volumeZoneMessage = "node(s) had no available volume zone"
 
@@ -35,7 +29,12 @@ var zoneKeys = [...]struct{ key, successor string }{
 	{key: corev1.LabelTopologyRegion},
 }
 
-func (p VolumeZone) rule(cy *cycle) (rule, error) {
+// Prepare implements [Predicate].
+func (p VolumeZone) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
+	cy, err := cycleOf(c, pod)
+	if err != nil {
+		return nil, err
+	}
 	var zones []volumeZone
 	for ref := range store.ClaimsOf(cy.pod) {
 		claim := cy.store.Objects.Claim(ref)
@@ -46,18 +45,20 @@ func (p VolumeZone) rule(cy *cycle) (rule, error) {
 		pv := cy.store.Objects.Volume(claim.Spec.VolumeName)
 		if pv == nil {
 			message := fmt.Sprintf("persistentvolume %q not found", claim.Spec.VolumeName)
-			return refuse(p.Name(), message, VolumeProblem{claim.Name, claim.Spec.VolumeName, message}), nil
+			return cy.refuse(p.Name(), message, VolumeProblem{claim.Name, claim.Spec.VolumeName, message}), nil
 		}
 		for _, k := range zoneKeys {
 			if values := strings.Split(pv.Labels[k.key], "__"); !slices.Contains(values, "") {
-				zones = append(zones, volumeZone{claim.Name, pv.Name, k.key, values, zoneRules(k.key, k.successor, values)})
+				rules := zoneRules(k.key, k.successor, values)
+				zones = append(zones, volumeZone{claim.Name, pv.Name, k.key, values, rules})
 			}
 		}
 	}
 	if zones == nil {
 		return nil, nil
 	}
-	return &volumeZoneRule{cy, zones}, nil
+	abilities := Abilities{IgnoresPods: true, RetryOn: ObjectChanged}
+	return cy.newFilter(p.Name(), &volumeZoneRule{cy, zones}, abilities), nil
 }
 
 type volumeZone struct {
@@ -90,22 +91,21 @@ type volumeZoneRule struct {
 	zones []volumeZone
 }
 
-func (r *volumeZoneRule) sift(nodes index.Bits, why *failures) {
+func (r *volumeZoneRule) reasons(n nodeView) (reasons []Reason) {
+	for _, z := range r.zones {
+		if !z.nodes.Match(n.Object()) {
+			values := strings.Join(z.values, " or ")
+			problem := fmt.Sprintf("volume %s of claim %s is in %s=%s", z.volume, z.claim, z.key, values)
+			reasons = append(reasons, unresolvable(volumeZoneMessage, VolumeProblem{z.claim, z.volume, problem}))
+		}
+	}
+	return firstCounts(reasons)
+}
+
+func (r *volumeZoneRule) narrow(nodes index.Bits, why *diagnosis) {
 	allowed := r.cy.CopyOf(nodes)
 	for _, z := range r.zones {
 		r.cy.keepMatching(allowed, z.nodes)
 	}
 	why.keep(nodes, allowed, volumeZoneMessage)
-}
-
-func (r *volumeZoneRule) passes(n nodeView) bool { return len(r.reasons(n)) == 0 }
-
-func (r *volumeZoneRule) reasons(n nodeView) (reasons []Reason) {
-	for _, z := range r.zones {
-		if !z.nodes.Match(n.Object()) {
-			problem := fmt.Sprintf("volume %s of claim %s is in %s=%s", z.volume, z.claim, z.key, strings.Join(z.values, " or "))
-			reasons = append(reasons, Reason{VolumeZone{}.Name(), volumeZoneMessage, true, VolumeProblem{z.claim, z.volume, problem}})
-		}
-	}
-	return reasons
 }

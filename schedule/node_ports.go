@@ -3,48 +3,36 @@ package schedule
 import (
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/podfit/podfit/schedule/internal/store"
-
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // NodePorts is the predicate that keeps a pod off nodes where one of its host ports is taken.
 type NodePorts struct{}
+
+const portMessage = "node(s) didn't have free ports for the requested pod ports"
 
 // Name returns "NodePorts".
 func (NodePorts) Name() string { return "NodePorts" }
 
 // Prepare implements [Predicate].
 func (p NodePorts) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
-	return prepareAlone(p, c, pod)
-}
-
-func (NodePorts) rule(cy *cycle) (rule, error) {
-	if len(cy.demand.Ports) == 0 {
-		return nil, nil
+	cy, err := cycleOf(c, pod)
+	if err != nil || len(cy.demand.Ports) == 0 {
+		return nil, err
 	}
-	return portRule{cy: cy}, nil
+	return cy.newFilter(p.Name(), portRule{cy}, Abilities{RetryOn: PodRemoved}), nil
 }
 
-const portMessage = "node(s) didn't have free ports for the requested pod ports"
+type portRule struct{ cy *cycle }
 
-type portRule struct {
-	onPods
-	cy *cycle
-}
-
-func (r portRule) sift(nodes index.Bits, why *failures) {
-	taken := r.cy.NoNodes()
+func (r portRule) reasons(n nodeView) (reasons []Reason) {
 	for _, want := range r.cy.demand.Ports {
-		for ip, holders := range r.cy.store.Pods.Ports.At(want.PortNumber).All() {
-			if want.Conflicts(store.HostPort{want.PortNumber, ip}) {
-				for _, holder := range r.cy.listed(holders) {
-					taken.Add(holder.ID)
-				}
-			}
+		if p := portHolder(n, want); p != nil {
+			reasons = append(reasons, resolvable(portMessage, PortInUse{want.Number, want.Protocol, p.Object}))
 		}
 	}
-	why.drop(nodes, taken, portMessage)
+	return firstCounts(reasons)
 }
 
 // portHolder returns the first pod on the node that holds a port in conflict with want, or nil.
@@ -68,11 +56,16 @@ func (r portRule) passes(n nodeView) bool {
 	return true
 }
 
-func (r portRule) reasons(n nodeView) (reasons []Reason) {
+func (r portRule) narrow(nodes index.Bits, why *diagnosis) {
+	taken := r.cy.NoNodes()
 	for _, want := range r.cy.demand.Ports {
-		if p := portHolder(n, want); p != nil {
-			reasons = append(reasons, Reason{NodePorts{}.Name(), portMessage, false, PortInUse{want.Number, want.Protocol, p.Object}})
+		for ip, holders := range r.cy.store.Pods.Ports.At(want.PortNumber).All() {
+			if want.Conflicts(store.HostPort{PortNumber: want.PortNumber, IP: ip}) {
+				for _, holder := range r.cy.listed(holders) {
+					taken.Add(holder.ID)
+				}
+			}
 		}
 	}
-	return reasons
+	why.drop(nodes, taken, portMessage)
 }

@@ -1,0 +1,313 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/rank"
+)
+
+// NodeResourcesFit is the predicate that keeps a pod off nodes without room for its requests.
+// Its fields are the plugin's arguments; all but the last two concern its [NodeResourcesFit.Scorer].
+type NodeResourcesFit struct {
+	// Strategy is LeastAllocated if empty.
+	Strategy Strategy
+	// Resources are those that are scored: cpu and memory, with weight 1 each, if empty.
+	Resources []ResourceWeight
+	// Shape is the curve of RequestedToCapacityRatio.
+	Shape []ShapePoint
+	// IgnoredResources names extended resources that are not checked, and IgnoredResourceGroups their domains.
+	IgnoredResources, IgnoredResourceGroups []string
+}
+
+// A Strategy is how [NodeResourcesFit] scores a node's use of one resource.
+type Strategy string
+
+const (
+	// LeastAllocated prefers emptier nodes.
+	LeastAllocated Strategy = "LeastAllocated"
+	// MostAllocated prefers fuller nodes.
+	MostAllocated Strategy = "MostAllocated"
+	// RequestedToCapacityRatio follows a curve of [ShapePoint]s.
+	RequestedToCapacityRatio Strategy = "RequestedToCapacityRatio"
+)
+
+// A ResourceWeight is how much a resource counts in a node's score: from 1 to 100, and 1 if zero.
+type ResourceWeight struct {
+	Name   corev1.ResourceName
+	Weight int64
+}
+
+// Name returns "NodeResourcesFit".
+func (NodeResourcesFit) Name() string { return "NodeResourcesFit" }
+
+// Validate reports what is wrong with the arguments.
+func (p NodeResourcesFit) Validate() error {
+	for _, r := range p.Resources {
+		if r.Weight < 0 || r.Weight > 100 {
+			return fmt.Errorf("resource %s has weight %d: it must be from 1 to 100", r.Name, r.Weight)
+		}
+	}
+	switch p.Strategy {
+	case "", LeastAllocated, MostAllocated:
+		return nil
+	case RequestedToCapacityRatio:
+		if len(p.Shape) == 0 {
+			return errors.New("RequestedToCapacityRatio needs a Shape")
+		}
+		return checkShape(p.Shape)
+	}
+	return fmt.Errorf("strategy %q is not one of %s, %s and %s",
+		p.Strategy, LeastAllocated, MostAllocated, RequestedToCapacityRatio)
+}
+
+// Prepare implements [Predicate].
+func (p NodeResourcesFit) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
+	cy, err := cycleOf(c, pod)
+	if err != nil {
+		return nil, err
+	}
+	r := &resourceRule{cy: cy, trialNode: -1}
+	r.needs = r.buffer[:0]
+	need := func(name corev1.ResourceName, request int64) {
+		if request > 0 && !p.ignores(name) {
+			column, change := cy.store.Nodes.Resource(name), cy.trial.runningTotal(name)
+			r.needs = append(r.needs, resourceNeed{name: name, request: request, column: column, change: change})
+		}
+	}
+	need(corev1.ResourcePods, 1)
+	need(corev1.ResourceCPU, cy.demand.CPU)
+	need(corev1.ResourceMemory, cy.demand.Memory)
+	for _, a := range cy.demand.Others {
+		need(a.Name, a.Value)
+	}
+	return cy.newFilter(p.Name(), r, Abilities{RetryOn: PodRemoved}), nil
+}
+
+func (p *NodeResourcesFit) ignores(name corev1.ResourceName) bool {
+	group, _, _ := strings.Cut(string(name), "/")
+	listed := slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredResourceGroups, group)
+	return listed && isExtended(name)
+}
+
+func isExtended(name corev1.ResourceName) bool {
+	text := string(name)
+	return strings.Contains(text, "/") && !strings.Contains(text, corev1.ResourceDefaultNamespacePrefix)
+}
+
+type resourceRule struct {
+	cy     *cycle
+	needs  []resourceNeed
+	buffer [4]resourceNeed
+	// trialNode is the node whose figures the needs hold: a trial asks about the same one many times.
+	trialNode int32
+}
+
+type resourceNeed struct {
+	name    corev1.ResourceName
+	request int64
+	column  *index.Resource
+	// spare is what trialNode would have left, and change the trial's running total if it keeps one.
+	spare  int64
+	change *int64
+}
+
+// reasons has every resource that is short: upstream counts the node under each.
+func (r *resourceRule) reasons(n nodeView) (reasons []Reason) {
+	for i := range r.needs {
+		need := &r.needs[i]
+		allocatable, requested := n.amounts(need.name)
+		if free := allocatable - requested; need.request > free {
+			reasons = append(reasons, Reason{
+				Message:      need.message(),
+				Unresolvable: r.sizeIsFinal(need) && need.request > allocatable,
+				Cause:        Shortage{need.name, need.request, free, allocatable},
+			})
+		}
+	}
+	return reasons
+}
+
+func (n *resourceNeed) message() string {
+	if n.name == corev1.ResourcePods {
+		return "Too many pods"
+	}
+	return "Insufficient " + string(n.name)
+}
+
+// sizeIsFinal reports whether preemption skips a node that would be too small even if it were empty.
+func (r *resourceRule) sizeIsFinal(need *resourceNeed) bool {
+	return r.cy.store.Rules.OversizeUnresolvable && need.name != corev1.ResourcePods
+}
+
+func (r *resourceRule) passes(n nodeView) bool {
+	if n.trial != &r.cy.trial {
+		return len(r.reasons(n)) == 0
+	}
+	if r.trialNode != n.id {
+		r.trialNode = n.id
+		for i := range r.needs {
+			r.needs[i].spare = r.needs[i].spareOn(n.id)
+		}
+	}
+	for i := range r.needs {
+		need := &r.needs[i]
+		if need.change != nil && *need.change > need.spare ||
+			need.change == nil && n.trial.change(need.name) > need.spare {
+			return false
+		}
+	}
+	return true
+}
+
+func (n *resourceNeed) spareOn(node int32) int64 {
+	allocatable, requested := n.column.Of(node)
+	return allocatable - requested - n.request
+}
+
+func (r *resourceRule) narrow(nodes index.Bits, why *diagnosis) {
+	if why != nil {
+		r.count(nodes, why)
+	}
+	for i := range r.needs {
+		need := &r.needs[i]
+		for page, word := range nodes {
+			if word != 0 {
+				nodes[page] &^= need.column.Page(page).Short(need.request)
+			}
+		}
+	}
+}
+
+// count tallies a node under every resource that it is short of.
+func (r *resourceRule) count(nodes index.Bits, why *diagnosis) {
+	short, tooSmall := r.cy.NoNodes(), r.cy.NoNodes()
+	for i := range r.needs {
+		need, count := &r.needs[i], 0
+		for page, word := range nodes {
+			figures := need.column.Page(page)
+			word &= figures.Short(need.request)
+			if word == 0 {
+				continue
+			}
+			count += bits.OnesCount64(word)
+			short[page] |= word
+			if r.sizeIsFinal(need) {
+				tooSmall[page] |= word & figures.TooSmall(need.request)
+			}
+		}
+		why.add(need.message(), count)
+	}
+	short.AndNot(tooSmall)
+	why.curable.Or(short)
+}
+
+// Scorer rates nodes by how full they would be with the pod. It takes the weighted mean, over the resources, of
+//
+//	LeastAllocated            100 x (allocatable - requested) / allocatable
+//	MostAllocated             100 x requested / allocatable
+//	RequestedToCapacityRatio  the Shape's score at 100 x requested / allocatable
+func (p NodeResourcesFit) Scorer() Scorer { return pluginScorer{p} }
+
+func (p NodeResourcesFit) score(cy *cycle, _ index.Bits) (Ranking, error) {
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
+	resources, strategy := p.scoredResources(cy), p.Strategy
+	if strategy == RequestedToCapacityRatio {
+		shape := curve(p.Shape)
+		return newResourceRanking(func(node int32) int64 { return shapedScore(node, resources, &shape) }), nil
+	}
+	ranking := newResourceRanking(func(node int32) int64 { return allocationScore(node, resources, strategy) })
+	if len(resources) == 2 && resources[0].weight == resources[1].weight {
+		ranking.Pair = pairOf(rank.LeastAllocated, resources)
+		if strategy == MostAllocated {
+			ranking.Pair.Formula = rank.MostAllocated
+		}
+	}
+	return ranking, nil
+}
+
+func allocationScore(node int32, resources []scoredResource, strategy Strategy) int64 {
+	var sum, weights int64
+	for _, r := range resources {
+		allocatable, requested := r.column.Scored(node)
+		if allocatable <= 0 {
+			continue // a resource that the node does not offer is left out, weight and all
+		}
+		part := min(requested+r.request, allocatable)
+		if strategy != MostAllocated {
+			part = allocatable - part
+		}
+		sum, weights = sum+r.weight*percent(part, allocatable), weights+r.weight
+	}
+	return sum / max(weights, 1)
+}
+
+func shapedScore(node int32, resources []scoredResource, shape *[101]int64) int64 {
+	var sum, weights int64
+	for _, r := range resources {
+		allocatable, requested := r.column.Scored(node)
+		if allocatable <= 0 {
+			continue
+		}
+		used := percent(min(requested+r.request, allocatable), allocatable)
+		// A resource that the curve scores 0 is left out too. The bound is against overflow on an absurdly large node.
+		if score := shape[min(uint64(used), 100)]; score > 0 {
+			sum, weights = sum+r.weight*score, weights+r.weight
+		}
+	}
+	return int64(math.Round(float64(sum) / float64(max(weights, 1))))
+}
+
+// A scoredResource is one resource of a score, with the incoming pod's request.
+type scoredResource struct {
+	column          *index.Resource
+	request, weight int64
+}
+
+// isScored reports whether a resource takes part in a score.
+// One beyond the basic three does only if the pod asks for it.
+func isScored(name corev1.ResourceName, request int64) bool {
+	switch name {
+	case corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage:
+		return true
+	}
+	return request > 0 && name != corev1.ResourcePods
+}
+
+var defaultResourceWeights = []ResourceWeight{{corev1.ResourceCPU, 1}, {corev1.ResourceMemory, 1}}
+
+func (p *NodeResourcesFit) scoredResources(cy *cycle) []scoredResource {
+	weights := p.Resources
+	if len(weights) == 0 {
+		weights = defaultResourceWeights
+	}
+	list := make([]scoredResource, 0, len(weights))
+	for _, r := range weights {
+		if request := cy.scoredRequest(r.Name); isScored(r.Name, request) {
+			list = append(list, scoredResource{cy.store.Nodes.Resource(r.Name), request, max(r.Weight, 1)})
+		}
+	}
+	return list
+}
+
+// scoredRequest returns what the pod asks for, as the score counts it.
+// Without pod-level resources, its footprint has cpu and memory so.
+func (cy *cycle) scoredRequest(name corev1.ResourceName) int64 {
+	switch plain := cy.pod.Spec.Resources == nil; {
+	case plain && name == corev1.ResourceCPU:
+		return cy.demand.ScoredCPU
+	case plain && name == corev1.ResourceMemory:
+		return cy.demand.ScoredMemory
+	}
+	return kube.ScoredIncoming(cy.pod, name, cy.store.Rules.Accounting)
+}
