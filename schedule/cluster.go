@@ -58,19 +58,15 @@ func (c *Cluster) Add(objects ...runtime.Object) error { return stored(c).Add(ob
 //go:noinline
 func (c *Cluster) Remove(objects ...runtime.Object) { stored(c).Remove(objects...) }
 
-// Commit carries a decision out at once, without checking that the pod still fits. For a placed pod it
-// removes the victims, binds the claims, provisioning a volume for each that takes none, and adds a copy of the
-// pod that is bound to its node. Budgets count that pod as healthy, and the victims no longer.
-// Nominations that the decision ends are cleared. If it fails, nothing has changed.
-//
-//go:noinline
-func (c *Cluster) Commit(d *Decision) error { return commit(stored(c), d) }
-
 // Fork returns an independent copy, in a time that does not depend on the cluster's size.
 // Neither sees the other's later changes. A fork can be forked, and needs no closing.
 //
 //go:noinline
-func (c *Cluster) Fork() *Cluster { return forkOf(stored(c)) }
+func (c *Cluster) Fork() *Cluster {
+	fork := blankCluster()
+	stored(c).ForkInto(stored(fork))
+	return fork
+}
 
 // SetVersion chooses the Kubernetes version to follow. The zero Version goes back to following the nodes.
 //
@@ -94,8 +90,6 @@ func (c *Cluster) Node(name string) (Node, bool) {
 }
 
 // Nodes returns the nodes, sorted by name.
-//
-//go:noinline
 func (c *Cluster) Nodes() []Node {
 	nodes := slices.AppendSeq(make([]Node, 0, stored(c).Nodes.Count), c.NodeSet().All())
 	slices.SortFunc(nodes, func(a, b Node) int { return strings.Compare(a.Name(), b.Name()) })
@@ -130,8 +124,6 @@ func (c *Cluster) Pods() []*corev1.Pod { return podsOf(stored(c).Pods.Sorted()) 
 func (c *Cluster) Queue() []*corev1.Pod { return podsOf(stored(c).Pods.Queue()) }
 
 // Objects returns all that the cluster holds: its nodes, then the other kinds by kind and name, then its pods.
-//
-//go:noinline
 func (c *Cluster) Objects() []runtime.Object {
 	var objects []runtime.Object
 	for _, node := range c.Nodes() {
@@ -160,12 +152,6 @@ func blankCluster() *Cluster {
 	})
 	both.cluster.store = &both.store
 	return &both.cluster
-}
-
-func forkOf(c *store.Store) *Cluster {
-	fork := blankCluster()
-	c.ForkInto(stored(fork))
-	return fork
 }
 
 func stored(c *Cluster) *store.Store { return c.store.(*store.Store) }

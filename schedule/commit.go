@@ -15,25 +15,31 @@ import (
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-func commit(c *store.Store, d *Decision) error {
+// Commit carries a decision out at once, without checking that the pod still fits. For a placed pod it
+// removes the victims, binds the claims, provisioning a volume for each that takes none, and adds a copy of the
+// pod that is bound to its node. Budgets count that pod as healthy, and the victims no longer.
+// Nominations that the decision ends are cleared. If it fails, nothing has changed.
+func (c *Cluster) Commit(d *Decision) error {
 	if d == nil || d.Pod == nil {
 		return errors.New("the decision has no pod")
 	}
+	s := stored(c)
 	if !d.Placed() {
-		if held := c.Pods.Unbound.At(store.NameIn(d.Pod.Namespace, d.Pod.Name)); held != nil && d.Outcome == Pending && !d.KeepsNomination {
+		held := s.Pods.Unbound.At(store.NameIn(d.Pod.Namespace, d.Pod.Name))
+		if held != nil && d.Outcome == Pending && !d.KeepsNomination {
 			return c.Add(withoutNomination(held.Object)...)
 		}
 		return nil
 	}
-	node, err := nodeID(c, d.Node)
+	node, err := nodeID(s, d.Node)
 	if err != nil {
 		return kube.ErrorIn(d.Pod, err)
 	}
-	target := c.Nodes.Objects.At(node)
-	bound := c.Rules.Bound(d.Pod, target)
-	changed := budgetsAfter(c, bound, d.Victims)
+	target := s.Nodes.Objects.At(node)
+	bound := s.Rules.Bound(d.Pod, target)
+	changed := budgetsAfter(s, bound, d.Victims)
 	if d.Outcome == Preempts {
-		for p := range c.Pods.Nominated.At(d.Node).All() {
+		for p := range s.Pods.Nominated.At(d.Node).All() {
 			if p.Rank.Priority < priority.Of(d.Pod) {
 				changed = append(changed, withoutNomination(p.Object)...)
 			}
@@ -44,7 +50,7 @@ func commit(c *store.Store, d *Decision) error {
 			return kube.ErrorIn(d.Pod, errors.New("a binding has no claim"))
 		}
 		if b.Volume == nil {
-			b.Volume = volumes.Provision(b.Claim, c.Objects.ClassOf(b.Claim), target)
+			b.Volume = volumes.Provision(b.Claim, s.Objects.ClassOf(b.Claim), target)
 			b.Claim = new(*b.Claim)
 			b.Claim.Annotations = labels.Merge(b.Claim.Annotations, labels.Set{volumes.SelectedNode: d.Node})
 		}

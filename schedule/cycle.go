@@ -46,7 +46,7 @@ type cycle struct {
 	retryOn Change
 	// err is the first error of a rule. The cycle runs on, and its answer is dropped.
 	err error
-	// lent counts the built-in filters and rankings that others hold. They point into the cycle, which then stays theirs.
+	// lent counts the built-in filters and rankings that others hold. While any does, the cycle is not reused.
 	lent int
 
 	// These keep their memory for the next cycle.

@@ -186,7 +186,7 @@ func (r *podAffinityRule) track(p *store.Pod, n nodeView, sign int64) {
 		}
 	}
 	for _, term := range p.Terms {
-		if term.Value.Kind == store.RequiredAntiAffinity && r.cy.isSelectedBy(term) {
+		if r.cy.isRepelledBy(term) {
 			r.theirs.of(r.cy, term.Value.TopologyKey).Shift(n.id, sign)
 		}
 	}
@@ -289,6 +289,10 @@ func (cy *cycle) isSelectedBy(term *store.Term) bool {
 	return cy.store.Selects(index.Query{Terms: []affinity.PodTerm{term.Value.PodTerm}}, &cy.traits)
 }
 
+func (cy *cycle) isRepelledBy(term *store.Term) bool {
+	return term.Value.Kind == store.RequiredAntiAffinity && cy.isSelectedBy(term)
+}
+
 // holdersOf returns how many pods with the term each node has, in the buffer of countPods.
 func (cy *cycle) holdersOf(term *store.Term) []cow.Count {
 	return cy.listed(cy.store.Pods.Terms.Nodes(term))
@@ -327,9 +331,8 @@ func (r *podAffinityRule) culprit(n nodeView, counts *index.DomainCounts, term i
 			return cause, r.cy.store.Selects(r.shunned(term), p.Traits())
 		}
 		for _, held := range p.Terms {
-			theirs := &held.Value
-			if theirs.Kind == store.RequiredAntiAffinity && theirs.TopologyKey == counts.Key && r.cy.isSelectedBy(held) {
-				cause.Term, cause.Theirs = theirs.PodTerm, true
+			if held.Value.TopologyKey == counts.Key && r.cy.isRepelledBy(held) {
+				cause.Term, cause.Theirs = held.Value.PodTerm, true
 				return cause, true
 			}
 		}

@@ -40,7 +40,8 @@ func (s *Scheduler) FitsNewNode(c *Cluster, pod *corev1.Pod, node *corev1.Node, 
 		if owner.Kind == store.KindDaemonSet {
 			set = store.Lookup[*appsv1.DaemonSet](st.Objects.Find(owner.Kind, owner.Namespace, owner.Name))
 		}
-		if prepared[i], err = workload.DaemonOf(daemon, set); err != nil {
+		prepared[i], err = workload.DaemonOf(daemon, set)
+		if err != nil {
 			return false, err
 		}
 	}

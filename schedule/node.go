@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"iter"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -128,13 +129,10 @@ func (s NodeSet) All() iter.Seq[Node] {
 	}
 }
 
-func podsOf(infos []*store.Pod) []*corev1.Pod {
-	var pods []*corev1.Pod
-	if len(infos) > 0 {
-		pods = make([]*corev1.Pod, len(infos))
-	}
-	for i, p := range infos {
-		pods[i] = p.Object
+func podsOf(stored []*store.Pod) []*corev1.Pod {
+	pods := slices.Grow([]*corev1.Pod(nil), len(stored))
+	for _, p := range stored {
+		pods = append(pods, p.Object)
 	}
 	return pods
 }

@@ -50,18 +50,14 @@ func (s NodeResourcesBalancedAllocation) score(cy *cycle, _ index.Bits) (Ranking
 	if cy.store.Rules.BalanceScoresChange {
 		formula = rank.BalanceChange
 	}
-	ranking := newResourceRanking(func(node int32) int64 {
+	return newResourceRanking(func(node int32) int64 {
 		const half = MaxScore / 2
 		with := balance(node, resources, 1)
 		if formula == rank.Balance {
 			return with
 		}
 		return half + (half+with-balance(node, resources, 0))/2
-	})
-	if len(resources) == 2 {
-		ranking.Pair = pairOf(formula, resources)
-	}
-	return ranking, nil
+	}, formula, resources), nil
 }
 
 // balance rates a node, over the resources that it offers, with so many of the incoming pod on it.

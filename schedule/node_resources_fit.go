@@ -3,7 +3,6 @@ package schedule
 import (
 	"errors"
 	"fmt"
-	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -221,51 +220,45 @@ func (p NodeResourcesFit) score(cy *cycle, _ index.Bits) (Ranking, error) {
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}
-	resources, strategy := p.scoredResources(cy), p.Strategy
-	if strategy == RequestedToCapacityRatio {
-		shape := curve(p.Shape)
-		return newResourceRanking(func(node int32) int64 { return shapedScore(node, resources, &shape) }), nil
+	resources, strategy, formula := p.scoredResources(cy), p.Strategy, rank.LeastAllocated
+	var shape *[101]int64
+	switch strategy {
+	case MostAllocated:
+		formula = rank.MostAllocated
+	case RequestedToCapacityRatio:
+		formula, shape = 0, new(curve(p.Shape))
 	}
-	ranking := newResourceRanking(func(node int32) int64 { return allocationScore(node, resources, strategy) })
-	if len(resources) == 2 && resources[0].weight == resources[1].weight {
-		ranking.Pair = pairOf(rank.LeastAllocated, resources)
-		if strategy == MostAllocated {
-			ranking.Pair.Formula = rank.MostAllocated
-		}
-	}
-	return ranking, nil
+	score := func(node int32) int64 { return allocationScore(node, resources, strategy, shape) }
+	return newResourceRanking(score, formula, resources), nil
 }
 
-func allocationScore(node int32, resources []scoredResource, strategy Strategy) int64 {
+// allocationScore is the formula of [NodeResourcesFit.Scorer]. shape is nil unless the strategy has one.
+func allocationScore(node int32, resources []scoredResource, strategy Strategy, shape *[101]int64) int64 {
 	var sum, weights int64
 	for _, r := range resources {
 		allocatable, requested := r.column.Scored(node)
 		if allocatable <= 0 {
 			continue // a resource that the node does not offer is left out, weight and all
 		}
-		part := min(requested+r.request, allocatable)
-		if strategy != MostAllocated {
-			part = allocatable - part
+		requested = min(requested+r.request, allocatable)
+		var score int64
+		switch strategy {
+		case MostAllocated:
+			score = percent(requested, allocatable)
+		case RequestedToCapacityRatio:
+			score = shape[min(uint64(percent(requested, allocatable)), 100)] // an absurdly large node overflows
+			if score == 0 {
+				continue // and so is one that the curve scores 0
+			}
+		default:
+			score = percent(allocatable-requested, allocatable)
 		}
-		sum, weights = sum+r.weight*percent(part, allocatable), weights+r.weight
+		sum, weights = sum+r.weight*score, weights+r.weight
+	}
+	if strategy == RequestedToCapacityRatio {
+		sum += weights / 2 // this mean alone is rounded to the nearest
 	}
 	return sum / max(weights, 1)
-}
-
-func shapedScore(node int32, resources []scoredResource, shape *[101]int64) int64 {
-	var sum, weights int64
-	for _, r := range resources {
-		allocatable, requested := r.column.Scored(node)
-		if allocatable <= 0 {
-			continue
-		}
-		used := percent(min(requested+r.request, allocatable), allocatable)
-		// A resource that the curve scores 0 is left out too. The bound is against overflow on an absurdly large node.
-		if score := shape[min(uint64(used), 100)]; score > 0 {
-			sum, weights = sum+r.weight*score, weights+r.weight
-		}
-	}
-	return int64(math.Round(float64(sum) / float64(max(weights, 1))))
 }
 
 // A scoredResource is one resource of a score, with the incoming pod's request.

@@ -236,14 +236,14 @@ func (p *spreadPenalty) of(node int32) float64 {
 }
 
 // countOnNodes returns the nodes that hold any of the pods.
-func (p *spreadPenalty) countOnNodes(cy *cycle, c *affinity.Constraint, pods []cow.Count, scored index.Bits) index.Bits {
+func (p *spreadPenalty) countOnNodes(cy *cycle, c *affinity.Constraint, pods []cow.Count, nodes index.Bits) index.Bits {
 	p.Topology, p.Counts, p.byNode = cy.store.Nodes.Labels.Key(c.TopologyKey), cy.PerNode(), true
 	occupied := cy.NoNodes()
 	for _, count := range pods {
 		p.Counts.Add(count.ID, int64(count.N))
 		occupied.Add(count.ID)
 	}
-	p.perPod, p.base = c.Penalty(scored.Len())
+	p.perPod, p.base = c.Penalty(nodes.Len())
 	return occupied
 }
 

@@ -28,7 +28,8 @@ func (cy *cycle) preempt(d *Decision, explain bool) {
 		d.KeepsNomination = true
 		return
 	}
-	search := victimSearch{cy: cy, ledger: priority.Ledger{StopAtViolation: cy.store.Rules.BudgetChargeStopsAtViolation}}
+	search := victimSearch{cy: cy}
+	search.ledger.StopAtViolation = cy.store.Rules.BudgetChargeStopsAtViolation
 	tied, candidates := search.best(why.curable, explain)
 	if tied.Len() == 0 {
 		d.Message += " preemption: " + cy.whyNoVictims(why.curable).message(total)
@@ -43,7 +44,8 @@ func (cy *cycle) preempt(d *Decision, explain bool) {
 	cy.trial.reset()
 	cy.retryOn |= PodRemoved
 	if why.curable.Len() > sampleSize {
-		cy.caveat("more than 100 nodes are full: kube-scheduler looks for victims on a sample of them, and may pick another")
+		cy.caveat("more than 100 nodes are full: kube-scheduler looks for victims on a sample of them, " +
+			"and may pick another")
 	}
 	if cy.store.Rules.PreemptionInMessage {
 		const found = " preemption: found a potential placement for pod on node %s, preempting %d victims"

@@ -238,9 +238,11 @@ type Repelled struct {
 
 func (c Repelled) String() string {
 	if c.Theirs {
-		return fmt.Sprintf("%s runs in %s=%s and has anti-affinity to %v", podName(c.By), c.Term.TopologyKey, c.Domain, c.Term.Selector)
+		return fmt.Sprintf("%s runs in %s=%s and has anti-affinity to %v",
+			podName(c.By), c.Term.TopologyKey, c.Domain, c.Term.Selector)
 	}
-	return fmt.Sprintf("anti-affinity to %v, and %s runs in %s=%s", c.Term.Selector, podName(c.By), c.Term.TopologyKey, c.Domain)
+	return fmt.Sprintf("anti-affinity to %v, and %s runs in %s=%s",
+		c.Term.Selector, podName(c.By), c.Term.TopologyKey, c.Domain)
 }
 
 func podName(pod *corev1.Pod) string { return store.NameIn(pod.Namespace, pod.Name).String() }

@@ -33,7 +33,8 @@ func New(profiles ...Profile) (*Scheduler, error) {
 		if err := p.check(); err != nil {
 			return nil, fmt.Errorf("profile %s: %w", p.Name, err)
 		}
-		p.Predicates, p.Scorers, p.Caveats = slices.Clone(p.Predicates), slices.Clone(p.Scorers), slices.Clone(p.Caveats)
+		p.Predicates, p.Scorers = slices.Clone(p.Predicates), slices.Clone(p.Scorers)
+		p.Caveats = slices.Clone(p.Caveats)
 		s.profiles = append(s.profiles, p)
 	}
 	return s, nil
@@ -83,7 +84,8 @@ func (s *Scheduler) Fits(c *Cluster, pod *corev1.Pod, node string) (bool, error)
 	return name != "", err
 }
 
-// Reasons returns all that keeps the pod off the named node, which must exist: one [Verdict]'s, without the cost of the others.
+// Reasons returns all that keeps the pod off the named node, which must exist:
+// one [Verdict]'s, without the cost of the others.
 func (s *Scheduler) Reasons(c *Cluster, pod *corev1.Pod, node string) ([]Reason, error) {
 	return ask(s, c, pod, func(cy *cycle) ([]Reason, error) {
 		id, err := nodeID(cy.store, node)

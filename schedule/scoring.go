@@ -61,35 +61,37 @@ func (s *scores) add(cy *cycle, w Weighted) bool {
 	}
 	s.caveats = addCaveats(s.caveats, abilitiesOf(ranking).Caveats...)
 	if r, ok := ranking.(*groupRanking); ok && r.cy == cy {
-		cy.lent--
+		cy.lent-- // it came straight here
 	}
-	if r, ok := ranking.(*resourceRanking); ok { // a BoundedRanking that has a faster loop
+	var groups []index.Bits
+	switch r := ranking.(type) {
+	case *resourceRanking: // a BoundedRanking with a faster loop
 		s.AddLast(w.Weight, r.Rater)
 		return true
-	}
-	score := func(id int32) int64 {
-		score := ranking.Score(cy.node(id).public())
-		if (score < 0 || score > MaxScore) && s.err == nil {
-			s.err = fmt.Errorf("%s: node %s scores %d: it must be from 0 to %d",
-				w.Scorer.Name(), cy.node(id).Name(), score, MaxScore)
-		}
-		return min(max(score, 0), MaxScore)
-	}
-	switch r := ranking.(type) {
+	case BoundedRanking:
+		s.AddLast(w.Weight, rank.Rater{
+			Score: func(id int32) int64 { return s.ask(w.Scorer, r, cy.node(id)) },
+			Bound: func(id int32) int64 { return r.Bound(cy.node(id).public()) },
+		})
+		return true
 	case BulkRanking:
 		sets := r.Groups()
-		groups := cy.Sets(len(sets))
+		groups = cy.Sets(len(sets))
 		for _, set := range sets {
 			groups = append(groups, set.bits)
 		}
-		s.Add(w.Weight, groups, score)
-	case BoundedRanking:
-		bound := func(id int32) int64 { return r.Bound(cy.node(id).public()) }
-		s.AddLast(w.Weight, rank.Rater{Score: score, Bound: bound})
-	default:
-		s.Add(w.Weight, nil, score)
 	}
+	s.Add(w.Weight, groups, func(id int32) int64 { return s.ask(w.Scorer, ranking, cy.node(id)) })
 	return true
+}
+
+// ask returns one node's score, held to its range.
+func (s *scores) ask(scorer Scorer, r Ranking, n nodeView) int64 {
+	score := r.Score(n.public())
+	if (score < 0 || score > MaxScore) && s.err == nil {
+		s.err = fmt.Errorf("%s: node %s scores %d: it must be from 0 to %d", scorer.Name(), n.Name(), score, MaxScore)
+	}
+	return min(max(score, 0), MaxScore)
 }
 
 // A pluginScorer gives the score of a built-in plugin the public interface.
@@ -144,13 +146,14 @@ func (r *groupRanking) Groups() []NodeSet {
 // A resourceRanking is a formula over each node's own resources.
 type resourceRanking struct{ rank.Rater }
 
-func newResourceRanking(score func(node int32) int64) *resourceRanking {
-	return &resourceRanking{rank.Rater{Score: score}}
-}
-
-func pairOf(formula rank.Formula, two []scoredResource) rank.Pair {
-	a, b := &two[0], &two[1]
-	return rank.Pair{Formula: formula, A: a.column, B: b.column, RequestA: a.request, RequestB: b.request}
+// newResourceRanking takes the formula as a function, and by name if the usual case has a faster loop.
+func newResourceRanking(score func(node int32) int64, formula rank.Formula, resources []scoredResource) Ranking {
+	r := &resourceRanking{rank.Rater{Score: score}}
+	if len(resources) == 2 && resources[0].weight == resources[1].weight {
+		a, b := &resources[0], &resources[1]
+		r.Pair = rank.Pair{Formula: formula, A: a.column, B: b.column, RequestA: a.request, RequestB: b.request}
+	}
+	return r
 }
 
 func (r *resourceRanking) Score(node Node) int64 { return r.Rater.Score(node.id) }

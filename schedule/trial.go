@@ -255,7 +255,7 @@ func (t *trial) change(name corev1.ResourceName) (change int64) {
 
 // realise returns a fork that is in the trial's state.
 func (t *trial) realise() *Cluster {
-	fork := forkOf(t.cy.store)
+	fork := t.cy.cluster.Fork()
 	for i, gone := range t.gone {
 		if gone {
 			fork.Remove(t.pods[t.lowest+i].Object)

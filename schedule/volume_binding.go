@@ -3,11 +3,13 @@ package schedule
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/schedule/internal/index"
@@ -85,17 +87,17 @@ func (p VolumeBinding) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 
 // unusableClaim says why the claim cannot be used on any node, if so.
 func unusableClaim(pod *corev1.Pod, ref store.ClaimRef, claim *corev1.PersistentVolumeClaim) VolumeProblem {
-	p := VolumeProblem{Claim: ref.Name}
+	p, name := VolumeProblem{Claim: ref.Name}, strconv.Quote(ref.Name)
 	switch {
 	case claim == nil && ref.Ephemeral:
-		p.Problem = fmt.Sprintf("waiting for ephemeral volume controller to create the persistentvolumeclaim %q", ref.Name)
+		p.Problem = "waiting for ephemeral volume controller to create the persistentvolumeclaim " + name
 	case claim == nil:
 		p.Problem = fmt.Sprintf(claimNotFound, ref.Name)
 	case claim.Status.Phase == corev1.ClaimLost:
 		p.Volume = claim.Spec.VolumeName
 		p.Problem = fmt.Sprintf("persistentvolumeclaim %q bound to non-existent persistentvolume %q", p.Claim, p.Volume)
 	case claim.DeletionTimestamp != nil:
-		p.Problem = fmt.Sprintf("persistentvolumeclaim %q is being deleted", ref.Name)
+		p.Problem = "persistentvolumeclaim " + name + " is being deleted"
 	case ref.Ephemeral && !isAssumed(claim) && !metav1.IsControlledBy(claim, pod):
 		p.Volume = claim.Spec.VolumeName
 		p.Problem = fmt.Sprintf("PVC %v was not created for pod %s (pod is not owner)", ref.ObjectName, podName(pod))
@@ -116,7 +118,7 @@ func isAssumed(claim *corev1.PersistentVolumeClaim) bool {
 }
 
 func waitsForConsumer(class *storagev1.StorageClass) bool {
-	return class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
+	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
 type boundClaim struct {

@@ -58,8 +58,6 @@ type Column[T any] struct {
 	pages Pages[[PageSize]T]
 }
 
-// Page returns the values of ids i*PageSize and up for reading, or nil if all are zero.
-func (c *Column[T]) Page(i int) *[PageSize]T { return c.pages.At(i) }
 
 // At returns the value for id.
 func (c *Column[T]) At(id int32) (value T) {

@@ -28,10 +28,7 @@ type domain struct {
 	nodes cow.Set
 }
 
-var (
-	noTopology Topology
-	noDomains  [cow.PageSize]int32
-)
+var noTopology Topology
 
 // Update moves a node from one set of labels to another. Either may be nil.
 func (l *Labels) Update(o cow.Owner, node int32, before, after map[string]string) {
@@ -95,14 +92,6 @@ func (t *Topology) Domain(value string) int32 { return t.byValue.At(value) }
 
 // DomainOf returns a node's domain.
 func (t *Topology) DomainOf(node int32) int32 { return t.domainOf.At(node) }
-
-// Page returns the domains of one page of nodes.
-func (t *Topology) Page(i int) *[cow.PageSize]int32 {
-	if p := t.domainOf.Page(i); p != nil {
-		return p
-	}
-	return &noDomains
-}
 
 // Members returns the nodes of a domain; of domain 0, none.
 func (t *Topology) Members(domain int32) cow.Set { return t.domains.At(domain).nodes }

@@ -142,7 +142,8 @@ func (s *Nodes) indexTaints(o cow.Owner, id int32, node *corev1.Node, sign int) 
 	}
 	group := s.Taints.Edit(o, string(key))
 	group.Taints = node.Spec.Taints
-	if group.Nodes.Put(o, id, sign > 0); group.Nodes.Empty() {
+	group.Nodes.Put(o, id, sign > 0)
+	if group.Nodes.Empty() {
 		s.Taints.Delete(o, string(key))
 	}
 }
@@ -150,7 +151,8 @@ func (s *Nodes) indexTaints(o cow.Owner, id int32, node *corev1.Node, sign int) 
 func (s *Nodes) indexKubelet(o cow.Owner, _ int32, node *corev1.Node, sign int) {
 	if v, ok := ParseVersion(node.Status.NodeInfo.KubeletVersion); ok {
 		n := s.kubelets.Edit(o, v)
-		if *n += sign; *n == 0 {
+		*n += sign
+		if *n == 0 {
 			s.kubelets.Delete(o, v)
 		}
 	}
@@ -207,7 +209,8 @@ func (s *Nodes) addResource(o cow.Owner, id int32, name corev1.ResourceName, sig
 	}
 	r := s.others.Edit(o, name)
 	r.Add(o, id, allocatable, requested, requested)
-	if r.users += sign; r.users == 0 {
+	r.users += sign
+	if r.users == 0 {
 		s.others.Delete(o, name)
 	}
 }

@@ -235,7 +235,9 @@ func (s *Objects) Sorted() (objects []runtime.Object) {
 	for _, r := range s.records.All() {
 		records = append(records, r)
 	}
-	slices.SortFunc(records, func(a, b *Record) int { return cmp.Or(cmp.Compare(a.key.kind, b.key.kind), ByName(a, b)) })
+	slices.SortFunc(records, func(a, b *Record) int {
+		return cmp.Or(cmp.Compare(a.key.kind, b.key.kind), ByName(a, b))
+	})
 	for _, r := range records {
 		objects = append(objects, r.object)
 	}

@@ -52,7 +52,7 @@ type termRole struct {
 
 type termKind int
 
-// The roles of a [Term].
+// The roles of a [Term], in the order in which NewPod lists them.
 const (
 	RequiredAffinity termKind = iota
 	RequiredAntiAffinity
@@ -73,7 +73,7 @@ func NewPod(pod *corev1.Pod, accounting kube.Accounting) (*Pod, error) {
 		p.Cohort = index.NewEntry(nil, TraitsOf(pod))
 	}
 	rules, err := affinity.ForPods(pod)
-	for kind, terms := range [...][]affinity.PodTerm{RequiredAffinity: rules.Affinity, RequiredAntiAffinity: rules.AntiAffinity, Preference: rules.Preferred} {
+	for kind, terms := range [...][]affinity.PodTerm{rules.Affinity, rules.AntiAffinity, rules.Preferred} {
 		for _, term := range terms {
 			key := make(index.Key, 0, 256)
 			if bound {
@@ -116,7 +116,8 @@ func (f *Footprint) Check(pod *corev1.Pod) error {
 	for _, path := range slices.Sorted(maps.Keys(lists)) {
 		for _, name := range slices.Sorted(maps.Keys(lists[path])) {
 			if q := lists[path][name]; q.Sign() < 0 {
-				return field.Invalid(field.NewPath(path).Key(string(name)), q.String(), "must be greater than or equal to 0")
+				at := field.NewPath(path).Key(string(name))
+				return field.Invalid(at, q.String(), "must be greater than or equal to 0")
 			}
 		}
 	}
@@ -183,4 +184,43 @@ func (n ObjectName) String() string {
 		return n.Name
 	}
 	return n.namespace + "/" + n.Name
+}
+
+const anyIP = "0.0.0.0"
+
+// A PortNumber is a port on any address.
+type PortNumber struct {
+	Protocol corev1.Protocol
+	Number   int32
+}
+
+// A HostPort is a port that a pod holds on one of its node's addresses, or on all.
+type HostPort struct {
+	PortNumber
+	IP string
+}
+
+// Conflicts reports whether two pods on one node cannot hold these ports.
+func (p HostPort) Conflicts(other HostPort) bool {
+	return p.PortNumber == other.PortNumber && (p.IP == other.IP || p.IP == anyIP || other.IP == anyIP)
+}
+
+func hostPorts(pod *corev1.Pod, accounting kube.Accounting) (ports []HostPort) {
+	collect := func(c *corev1.Container) {
+		for _, p := range c.Ports {
+			if p.HostPort > 0 {
+				number := PortNumber{cmp.Or(p.Protocol, corev1.ProtocolTCP), p.HostPort}
+				ports = append(ports, HostPort{number, cmp.Or(p.HostIP, anyIP)})
+			}
+		}
+	}
+	for i := range pod.Spec.InitContainers {
+		if c := &pod.Spec.InitContainers[i]; accounting.SidecarHostPorts && kube.IsSidecar(c) {
+			collect(c)
+		}
+	}
+	for i := range pod.Spec.Containers {
+		collect(&pod.Spec.Containers[i])
+	}
+	return ports
 }

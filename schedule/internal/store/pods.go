@@ -49,7 +49,8 @@ func (c *Store) putPod(p *Pod) {
 		s.arrivals++
 		p.arrival = s.arrivals
 	}
-	if *slot = p; p.Object.Spec.NodeName != "" {
+	*slot = p
+	if p.Object.Spec.NodeName != "" {
 		c.bind(o, p)
 		return
 	}
@@ -86,7 +87,8 @@ func (c *Store) bind(o cow.Owner, p *Pod) {
 	p.Cohort = s.Cohorts.Add(o, p.Cohort, p.node)
 	for i, term := range p.Terms {
 		var isNew bool
-		if p.Terms[i], isNew = s.Terms.Add(o, term, p.node); isNew {
+		p.Terms[i], isNew = s.Terms.Add(o, term, p.node)
+		if isNew {
 			s.fileTerm(o, p.Terms[i], true)
 		}
 	}
@@ -129,7 +131,8 @@ func (c *Store) account(o cow.Owner, p *Pod, sign int32) {
 	}
 	for _, port := range p.Ports {
 		byIP := s.Ports.Edit(o, port.PortNumber)
-		if index.Count(o, byIP, port.IP, p.node, sign); byIP.Len() == 0 {
+		index.Count(o, byIP, port.IP, p.node, sign)
+		if byIP.Len() == 0 {
 			s.Ports.Delete(o, port.PortNumber)
 		}
 	}

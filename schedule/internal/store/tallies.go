@@ -67,7 +67,8 @@ func (c *Store) keepTally(q index.Query, found []cow.Count) {
 	defer c.mu.Unlock()
 	tallies := c.tallies.Edit(o)
 	*tallies = slices.DeleteFunc(*tallies, func(other tally) bool { return other.key == t.key })
-	if *tallies = append(*tallies, t); len(*tallies) > maxTallies {
+	*tallies = append(*tallies, t)
+	if len(*tallies) > maxTallies {
 		*tallies = slices.Delete(*tallies, 0, 1)
 	}
 }

@@ -24,9 +24,11 @@ type ClaimRef struct {
 func ClaimsOf(pod *corev1.Pod) iter.Seq[ClaimRef] {
 	return func(yield func(ClaimRef) bool) {
 		for i := range pod.Spec.Volumes {
-			switch v := &pod.Spec.Volumes[i]; {
-			case v.PersistentVolumeClaim != nil && !yield(ClaimRef{NameIn(pod.Namespace, v.PersistentVolumeClaim.ClaimName), false}),
-				v.Ephemeral != nil && !yield(ClaimRef{NameIn(pod.Namespace, pod.Name+"-"+v.Name), true}):
+			v := &pod.Spec.Volumes[i]
+			if c := v.PersistentVolumeClaim; c != nil && !yield(ClaimRef{NameIn(pod.Namespace, c.ClaimName), false}) {
+				return
+			}
+			if v.Ephemeral != nil && !yield(ClaimRef{NameIn(pod.Namespace, pod.Name+"-"+v.Name), true}) {
 				return
 			}
 		}
@@ -72,9 +74,10 @@ func volumeReach(pv *corev1.PersistentVolume) (affinity.NodeRules, error) {
 	if pv.Spec.NodeAffinity == nil {
 		return affinity.NodeRules{}, nil
 	}
-	rules, err := affinity.CompileNodeAffinity(&corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: pv.Spec.NodeAffinity.Required})
+	asPods := corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: pv.Spec.NodeAffinity.Required}
+	rules, err := affinity.CompileNodeAffinity(&asPods)
 	if fieldErr, ok := errors.AsType[*field.Error](err); ok {
-		fieldErr.Field = strings.Replace(fieldErr.Field, "requiredDuringSchedulingIgnoredDuringExecution", "required", 1)
+		fieldErr.Field = strings.Replace(fieldErr.Field, "DuringSchedulingIgnoredDuringExecution", "", 1)
 	}
 	return workload.WithoutNames(rules), err
 }
@@ -84,7 +87,8 @@ func classReach(class *storagev1.StorageClass) (rules affinity.NodeRules) {
 	for _, topology := range class.AllowedTopologies {
 		var term affinity.NodeTerm
 		for _, e := range topology.MatchLabelExpressions {
-			term.Requirements = append(term.Requirements, affinity.Requirement{Key: e.Key, Operator: corev1.NodeSelectorOpIn, Values: e.Values})
+			in := affinity.Requirement{Key: e.Key, Operator: corev1.NodeSelectorOpIn, Values: e.Values}
+			term.Requirements = append(term.Requirements, in)
 		}
 		rules.Required = append(rules.Required, term)
 	}
