@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -57,12 +58,13 @@ func decisionCommand(ask func(*load.Result, report.Options) (*report.Document, e
 		cmd.ValidArgsFunction = in.completePods
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		start := time.Now()
 		input, err := in.load(cmd)
 		if err != nil {
 			return err
 		}
 		busy := startProgress(cmd, "Deciding")
-		doc, err := ask(input, report.Options{Pods: args, Namespace: in.namespace, Timings: timings})
+		doc, err := ask(input, report.Options{Pods: args, Namespace: in.namespace, Timings: timings, Loading: time.Since(start)})
 		busy.stop()
 		if err != nil {
 			return err

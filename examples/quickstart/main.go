@@ -5,19 +5,13 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/podfit/podfit/schedule"
-	"github.com/podfit/podfit/schedule/admit"
-	"github.com/podfit/podfit/schedule/manifest"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 func main() {
-	objects, err := manifest.Load("examples/shop") // or your own *corev1.Node, *corev1.Pod, ...
+	input, err := load.Files("examples/shop") // load.Load also takes texts, and your own objects
 	check(err)
-	input, err := admit.All(schedule.Version{}, objects...) // defaults, validation, workloads into pods
-	check(err)
-	cluster, err := schedule.NewCluster(input.Objects...)
-	check(err)
-	decisions, err := new(schedule.Scheduler).ScheduleAll(cluster)
+	decisions, err := input.Scheduler.ScheduleAll(input.Cluster)
 	check(err)
 	for _, d := range decisions {
 		fmt.Println(d.Pod.Name, d.Outcome, d.Node, d.Message)

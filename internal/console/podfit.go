@@ -17,7 +17,9 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/internal/report"
+	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/load"
+	"github.com/podfit/podfit/schedule/manifest"
 )
 
 const podfitUsage = `  podfit explain [POD…] [-o json]    why a pod is Pending or where it would go, node by node
@@ -76,19 +78,26 @@ func (s *Session) podfit(p *shell.Process) int {
 	return statusBadInput
 }
 
-func (s *Session) explain(w io.Writer, pods []string, namespace string, asJSON bool) error {
-	cluster := s.Sim()
-	var objects []runtime.Object
+// Objects returns all that the cluster holds, but for events.
+func (s *Session) Objects() (objects []runtime.Object) {
 	for _, kind := range kube.Kinds() {
 		if kind != kube.Event {
-			objects = append(objects, cluster.List(kind.Name, "")...)
+			objects = append(objects, s.Sim().List(kind.Name, "")...)
 		}
 	}
-	in, err := load.Load([]load.Source{load.Objects(objects...)}, load.Options{})
-	if err != nil {
-		return err
+	return objects
+}
+
+func (s *Session) explain(w io.Writer, pods []string, namespace string, asJSON bool) error {
+	// The simulator has admitted its objects already, so they are an input as they stand.
+	admitted := &admit.Result{Objects: s.Objects(), Refusals: s.Sim().Refusals()}
+	in := &load.Result{Cluster: s.Sim().Cluster(), Scheduler: s.Sim().Scheduler(), Admitted: admitted}
+	for _, obj := range admitted.Objects {
+		in.Documents = append(in.Documents, manifest.Object{Value: obj})
 	}
-	in.Cluster, in.Scheduler = cluster.Cluster(), cluster.Scheduler()
+	for _, refusal := range admitted.Refusals {
+		in.Refused = append(in.Refused, manifest.Problem{Object: refusal.Object, Message: refusal.Message})
+	}
 	if len(pods) > 0 {
 		namespace = cmp.Or(namespace, s.Namespace())
 	}

@@ -32,7 +32,15 @@ type Kind struct {
 	ShortNames []string
 	Namespaced bool
 
-	goType reflect.Type // a pointer type
+	// TemplatePath says where a workload keeps its pod template. It is empty for any other kind.
+	TemplatePath string
+	// Manager is the workload kind that makes objects of this one, if there is any.
+	Manager *Kind
+	// DistinctPods is set for a workload whose pods each have a node or volumes of their own.
+	DistinctPods bool
+
+	goType                       reflect.Type // a pointer type
+	template, replicas, selector []int        // the indexes of those fields, where it has them
 }
 
 // Every known kind is served at this version.
@@ -41,9 +49,13 @@ const version = "v1"
 const (
 	namespaced  = true
 	clusterWide = false
+
+	specTemplate = "spec.template"
+	distinct     = true
+	alike        = false
 )
 
-// The known kinds.
+// The known kinds. What a workload makes of its template is in schedule/internal/workload.
 var (
 	Event                 = define[*corev1.Event]("", "events", namespaced, "ev")
 	LimitRange            = define[*corev1.LimitRange]("", "limitranges", namespaced, "limits")
@@ -52,24 +64,31 @@ var (
 	PersistentVolumeClaim = define[*corev1.PersistentVolumeClaim]("", "persistentvolumeclaims", namespaced, "pvc")
 	PersistentVolume      = define[*corev1.PersistentVolume]("", "persistentvolumes", clusterWide, "pv")
 	Pod                   = define[*corev1.Pod]("", "pods", namespaced, "po")
-	ReplicationController = define[*corev1.ReplicationController]("", "replicationcontrollers", namespaced, "rc")
-	ResourceQuota         = define[*corev1.ResourceQuota]("", "resourcequotas", namespaced, "quota")
-	Service               = define[*corev1.Service]("", "services", namespaced, "svc")
-	ControllerRevision    = define[*appsv1.ControllerRevision](appsv1.GroupName, "controllerrevisions", namespaced)
-	DaemonSet             = define[*appsv1.DaemonSet](appsv1.GroupName, "daemonsets", namespaced, "ds")
-	Deployment            = define[*appsv1.Deployment](appsv1.GroupName, "deployments", namespaced, "deploy")
-	ReplicaSet            = define[*appsv1.ReplicaSet](appsv1.GroupName, "replicasets", namespaced, "rs")
-	StatefulSet           = define[*appsv1.StatefulSet](appsv1.GroupName, "statefulsets", namespaced, "sts")
-	CronJob               = define[*batchv1.CronJob](batchv1.GroupName, "cronjobs", namespaced, "cj")
-	Job                   = define[*batchv1.Job](batchv1.GroupName, "jobs", namespaced)
-	RuntimeClass          = define[*nodev1.RuntimeClass](nodev1.GroupName, "runtimeclasses", clusterWide)
-	PodDisruptionBudget   = define[*policyv1.PodDisruptionBudget](policyv1.GroupName, "poddisruptionbudgets", namespaced, "pdb")
-	PriorityClass         = define[*schedulingv1.PriorityClass](schedulingv1.GroupName, "priorityclasses", clusterWide, "pc")
-	CSIDriver             = define[*storagev1.CSIDriver](storagev1.GroupName, "csidrivers", clusterWide)
-	CSINode               = define[*storagev1.CSINode](storagev1.GroupName, "csinodes", clusterWide)
-	CSIStorageCapacity    = define[*storagev1.CSIStorageCapacity](storagev1.GroupName, "csistoragecapacities", namespaced)
-	StorageClass          = define[*storagev1.StorageClass](storagev1.GroupName, "storageclasses", clusterWide, "sc")
-	VolumeAttachment      = define[*storagev1.VolumeAttachment](storagev1.GroupName, "volumeattachments", clusterWide)
+	ReplicationController = define[*corev1.ReplicationController]("", "replicationcontrollers", namespaced, "rc").
+				workload(specTemplate, nil, alike)
+	ResourceQuota      = define[*corev1.ResourceQuota]("", "resourcequotas", namespaced, "quota")
+	Service            = define[*corev1.Service]("", "services", namespaced, "svc")
+	ControllerRevision = define[*appsv1.ControllerRevision](appsv1.GroupName, "controllerrevisions", namespaced)
+	DaemonSet          = define[*appsv1.DaemonSet](appsv1.GroupName, "daemonsets", namespaced, "ds").
+				workload(specTemplate, nil, distinct)
+	Deployment = define[*appsv1.Deployment](appsv1.GroupName, "deployments", namespaced, "deploy").
+			workload(specTemplate, nil, alike)
+	ReplicaSet = define[*appsv1.ReplicaSet](appsv1.GroupName, "replicasets", namespaced, "rs").
+			workload(specTemplate, Deployment, alike)
+	StatefulSet = define[*appsv1.StatefulSet](appsv1.GroupName, "statefulsets", namespaced, "sts").
+			workload(specTemplate, nil, distinct)
+	CronJob = define[*batchv1.CronJob](batchv1.GroupName, "cronjobs", namespaced, "cj").
+		workload("spec.jobTemplate."+specTemplate, nil, alike)
+	Job = define[*batchv1.Job](batchv1.GroupName, "jobs", namespaced).
+		workload(specTemplate, CronJob, alike)
+	RuntimeClass        = define[*nodev1.RuntimeClass](nodev1.GroupName, "runtimeclasses", clusterWide)
+	PodDisruptionBudget = define[*policyv1.PodDisruptionBudget](policyv1.GroupName, "poddisruptionbudgets", namespaced, "pdb")
+	PriorityClass       = define[*schedulingv1.PriorityClass](schedulingv1.GroupName, "priorityclasses", clusterWide, "pc")
+	CSIDriver           = define[*storagev1.CSIDriver](storagev1.GroupName, "csidrivers", clusterWide)
+	CSINode             = define[*storagev1.CSINode](storagev1.GroupName, "csinodes", clusterWide)
+	CSIStorageCapacity  = define[*storagev1.CSIStorageCapacity](storagev1.GroupName, "csistoragecapacities", namespaced)
+	StorageClass        = define[*storagev1.StorageClass](storagev1.GroupName, "storageclasses", clusterWide, "sc")
+	VolumeAttachment    = define[*storagev1.VolumeAttachment](storagev1.GroupName, "volumeattachments", clusterWide)
 )
 
 var (
@@ -81,6 +100,7 @@ var (
 func define[T Object](group, plural string, namespaced bool, shortNames ...string) *Kind {
 	t := reflect.TypeFor[T]()
 	k := &Kind{Name: t.Elem().Name(), Group: group, Plural: plural, ShortNames: shortNames, Namespaced: namespaced, goType: t}
+	k.selector = k.field("spec.selector")
 	all = append(all, k)
 	byName[k.Name], byType[t] = k, k
 	return k
@@ -192,10 +212,13 @@ func (k Key) Compare(l Key) int {
 	return cmp.Or(cmp.Compare(k.Kind, l.Kind), cmp.Compare(k.Namespace, l.Namespace), cmp.Compare(k.Name, l.Name))
 }
 
-// Exported reports whether obj came from a cluster rather than from a person:
-// it has both a UID and a creation time.
+// ExportedAnnotation marks an object that podfit itself has exported from a cluster that gave it no UID.
+const ExportedAnnotation = "podfit/exported"
+
+// Exported reports whether obj, as it was read, came from a cluster rather than from a person: it has both a UID
+// and a creation time. Admission and the simulator go on to give objects these, so ask before they do.
 func Exported(obj metav1.Object) bool {
-	return obj.GetUID() != "" && !obj.GetCreationTimestamp().Time.IsZero()
+	return obj.GetUID() != "" && !obj.GetCreationTimestamp().Time.IsZero() || obj.GetAnnotations()[ExportedAnnotation] == "true"
 }
 
 // An ObjectError is a fault in one object, by which a caller can find where that was written.
@@ -210,3 +233,10 @@ func ErrorIn(obj runtime.Object, err error) error { return &ObjectError{KeyOf(ob
 func (e *ObjectError) Error() string { return e.Key.String() + ": " + e.Err.Error() }
 
 func (e *ObjectError) Unwrap() error { return e.Err }
+
+// ShallowCopy returns a copy of an object of a known kind that shares its maps and slices.
+func ShallowCopy(obj Object) Object {
+	c := KindOf(obj).New()
+	reflect.ValueOf(c).Elem().Set(reflect.ValueOf(obj).Elem())
+	return c
+}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"fmt"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,4 +57,28 @@ func OfNode(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	kind := Controller(pod).Kind
 	return mirror || kind == DaemonSet.Name || kind == Node.Name
+}
+
+// PodTerms returns every pod affinity and anti-affinity term, required or preferred.
+func PodTerms(a *corev1.Affinity) (terms []*corev1.PodAffinityTerm) {
+	if a == nil {
+		return nil
+	}
+	for _, side := range [...]*corev1.PodAffinity{a.PodAffinity, (*corev1.PodAffinity)(a.PodAntiAffinity)} {
+		if side == nil {
+			continue
+		}
+		for i := range side.RequiredDuringSchedulingIgnoredDuringExecution {
+			terms = append(terms, &side.RequiredDuringSchedulingIgnoredDuringExecution[i])
+		}
+		for i := range side.PreferredDuringSchedulingIgnoredDuringExecution {
+			terms = append(terms, &side.PreferredDuringSchedulingIgnoredDuringExecution[i].PodAffinityTerm)
+		}
+	}
+	return terms
+}
+
+// Rejection words a kubelet's rejection of a pod whose controller makes it again.
+func Rejection(pod *corev1.Pod, reason, message string) error {
+	return fmt.Errorf("the kubelet of node %s rejects each new pod (%s): %s", pod.Spec.NodeName, reason, message)
 }

@@ -3,74 +3,71 @@ package kube
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
+// workload completes the definition of a kind that makes pods.
+func (k *Kind) workload(templatePath string, manager *Kind, distinctPods bool) *Kind {
+	k.TemplatePath, k.Manager, k.DistinctPods = templatePath, manager, distinctPods
+	k.template, k.replicas = k.field(templatePath), k.field("spec.replicas")
+	return k
+}
+
+// field returns the index of the Go field at a path such as "spec.replicas", or nil.
+func (k *Kind) field(path string) (index []int) {
+	t := k.Type()
+	for name := range strings.SplitSeq(path, ".") {
+		f, ok := t.FieldByName(strings.ToUpper(name[:1]) + name[1:])
+		if !ok {
+			return nil
+		}
+		index, t = append(index, f.Index...), f.Type
+	}
+	return index
+}
+
+// address returns a pointer to one of the fields that the table locates, or nil if obj lacks it.
+func address(obj runtime.Object, field func(*Kind) []int) any {
+	if k := KindOf(obj); k != nil && field(k) != nil {
+		return reflect.ValueOf(obj).Elem().FieldByIndex(field(k)).Addr().Interface()
+	}
+	return nil
+}
+
 // Template returns a workload's pod template and its field path, or nil for any other object.
 func Template(obj runtime.Object) (*corev1.PodTemplateSpec, string) {
-	const path = "spec.template"
-	switch o := obj.(type) {
-	case *appsv1.Deployment:
-		return &o.Spec.Template, path
-	case *appsv1.ReplicaSet:
-		return &o.Spec.Template, path
-	case *appsv1.StatefulSet:
-		return &o.Spec.Template, path
-	case *appsv1.DaemonSet:
-		return &o.Spec.Template, path
-	case *corev1.ReplicationController:
-		return o.Spec.Template, path
-	case *batchv1.Job:
-		return &o.Spec.Template, path
-	case *batchv1.CronJob:
-		return &o.Spec.JobTemplate.Spec.Template, "spec.jobTemplate." + path
+	switch template := address(obj, func(k *Kind) []int { return k.template }).(type) {
+	case *corev1.PodTemplateSpec:
+		return template, KindOf(obj).TemplatePath
+	case **corev1.PodTemplateSpec:
+		return *template, KindOf(obj).TemplatePath
 	}
 	return nil, ""
 }
 
 // Replicas returns the address of a scalable workload's spec.replicas, or nil for any other object.
 func Replicas(obj runtime.Object) **int32 {
-	switch o := obj.(type) {
-	case *appsv1.Deployment:
-		return &o.Spec.Replicas
-	case *appsv1.ReplicaSet:
-		return &o.Spec.Replicas
-	case *appsv1.StatefulSet:
-		return &o.Spec.Replicas
-	case *corev1.ReplicationController:
-		return &o.Spec.Replicas
-	}
-	return nil
+	replicas, _ := address(obj, func(k *Kind) []int { return k.replicas }).(**int32)
+	return replicas
 }
 
-// Selector returns what a workload or budget selects. An absent or invalid selector selects nothing.
+// Selector returns what an object's spec.selector selects. An absent or invalid selector selects nothing.
 func Selector(obj runtime.Object) labels.Selector {
 	var written *metav1.LabelSelector
-	switch o := obj.(type) {
-	case *appsv1.Deployment:
-		written = o.Spec.Selector
-	case *appsv1.ReplicaSet:
-		written = o.Spec.Selector
-	case *appsv1.StatefulSet:
-		written = o.Spec.Selector
-	case *appsv1.DaemonSet:
-		written = o.Spec.Selector
-	case *batchv1.Job:
-		written = o.Spec.Selector
-	case *policyv1.PodDisruptionBudget:
-		written = o.Spec.Selector
-	case *corev1.ReplicationController:
-		if len(o.Spec.Selector) > 0 {
-			written = &metav1.LabelSelector{MatchLabels: o.Spec.Selector}
+	switch selector := address(obj, func(k *Kind) []int { return k.selector }).(type) {
+	case **metav1.LabelSelector:
+		written = *selector
+	case *map[string]string:
+		if len(*selector) > 0 {
+			written = &metav1.LabelSelector{MatchLabels: *selector}
 		}
 	}
 	selector, err := metav1.LabelSelectorAsSelector(written)
@@ -78,6 +75,20 @@ func Selector(obj runtime.Object) labels.Selector {
 		return labels.Nothing()
 	}
 	return selector
+}
+
+// Manager returns the kind that makes objects like the one with this key, or nil.
+func (k Key) Manager() *Kind {
+	if kind := KindNamed(k.Kind); kind != nil {
+		return kind.Manager
+	}
+	return nil
+}
+
+// Alike reports whether the key is that of a controller whose pods are interchangeable.
+func (k Key) Alike() bool {
+	kind := KindNamed(k.Kind)
+	return k != Key{} && (kind == nil || !kind.DistinctPods)
 }
 
 // Controller returns the key of the object that controls obj, or the zero Key.

@@ -71,14 +71,10 @@ func (all Warnings) Problems() []manifest.Problem {
 	return problems
 }
 
-func newAdvisor(in *load.Result, cluster *schedule.Cluster) *advise.Advisor {
-	return advise.New(in.Scheduler, cluster, in.Values()...)
-}
-
 // advisor returns the one for a cluster that decisions of the document were made in.
 func (d *Document) advisor(cluster *schedule.Cluster) *advise.Advisor {
 	if d.advisors[cluster] == nil {
-		d.advisors[cluster] = newAdvisor(d.input, cluster)
+		d.advisors[cluster] = advise.For(d.input, cluster)
 	}
 	return d.advisors[cluster]
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/advise"
 	"github.com/podfit/podfit/schedule/load"
 )
 
@@ -45,7 +46,7 @@ func Capacity(in *load.Result, argument, namespace string, limit int) (*Capacity
 	if err != nil {
 		return nil, err
 	}
-	advisor := newAdvisor(in, in.Cluster)
+	advisor := advise.For(in, in.Cluster)
 	c, err := advisor.Capacity(subject, limit)
 	if err != nil {
 		return nil, err

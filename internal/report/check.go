@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/advise"
 	"github.com/podfit/podfit/schedule/load"
@@ -58,9 +60,11 @@ type Note struct {
 
 // Check runs the checks, and warns about the pods that they cover.
 func Check(ctx context.Context, in *load.Result, options advise.CheckOptions) (*CheckDocument, error) {
-	advisor := newAdvisor(in, in.Cluster)
+	advisor := advise.For(in, in.Cluster)
 	results, err := advisor.Check(ctx, options)
-	if err != nil {
+	if _, inObject := errors.AsType[*kube.ObjectError](err); inObject {
+		return nil, in.Located(err)
+	} else if err != nil {
 		return nil, err
 	}
 	covered := slices.DeleteFunc(in.Cluster.Pods(), func(pod *corev1.Pod) bool {

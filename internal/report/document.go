@@ -17,6 +17,8 @@ import (
 // A Document is the answer of schedule or explain.
 type Document struct {
 	Decisions []*Decision `json:"decisions"`
+	// Refused tells of the pods that have no decision, because a quota or a kubelet keeps them from existing.
+	Refused []manifest.Problem `json:"refused,omitempty"`
 	// KubernetesVersion is the version whose behaviour was followed.
 	KubernetesVersion string `json:"kubernetesVersion"`
 	// Skipped counts by kind the objects that do not bear on scheduling.
@@ -95,8 +97,8 @@ type Reason struct {
 	Unresolvable bool `json:"unresolvable,omitempty"`
 }
 
-// Failed reports whether any pod is Pending.
-func (d *Document) Failed() bool { return d.count(schedule.Pending) > 0 }
+// Failed reports whether any pod is Pending or refused.
+func (d *Document) Failed() bool { return d.count(schedule.Pending) > 0 || len(d.Refused) > 0 }
 
 func (d *Document) count(outcome schedule.Outcome) (n int) {
 	for _, decision := range d.Decisions {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/load"
 )
 
@@ -47,7 +48,13 @@ func FindObject(in *load.Result, argument, namespace string) (kube.Object, error
 	}
 	var matches []kube.Object
 	var names, elsewhere []string
-	for _, obj := range in.Objects {
+	objects := slices.Clip(in.Admitted.Objects)
+	for _, refusal := range in.Admitted.Refusals {
+		if !slices.Contains(objects, refusal.Subject) {
+			objects = append(objects, refusal.Subject)
+		}
+	}
+	for _, obj := range objects {
 		switch key := kube.KeyOf(obj); {
 		case namespace != "" && key.Namespace != namespace, key.Kind != kind.Name:
 			if template, _ := kube.Template(obj); key.Name == name && (template != nil || key.Kind == kind.Name) {
@@ -79,22 +86,25 @@ func FindObject(in *load.Result, argument, namespace string) (kube.Object, error
 }
 
 // FindPods returns the pod that an argument of [FindObject] names or, for a
-// workload, its unbound pods, or its first pod if all have nodes.
+// workload, its unbound pods, or its first pod if all have nodes and none was refused.
 func FindPods(in *load.Result, argument, namespace string) ([]*corev1.Pod, error) {
 	obj, err := FindObject(in, argument, namespace)
 	if err != nil {
 		return nil, err
 	}
 	key := kube.KeyOf(obj)
+	owned := ownedBy(in, key)
+	refused := slices.ContainsFunc(in.Admitted.Refusals, func(r admit.Refusal) bool { return owned[kube.KeyOf(r.Subject)] })
 	if key.Kind == kube.Pod.Name {
 		if pod := in.Cluster.Pod(key.Namespace, key.Name); pod != nil {
 			return []*corev1.Pod{pod}, nil
 		}
-		return nil, fmt.Errorf("%s has finished, so the scheduler no longer sees it", words.Printable(key.String()))
+		if !refused {
+			return nil, fmt.Errorf("%s has finished, so the scheduler no longer sees it", words.Printable(key.String()))
+		}
 	}
-	owned := ownedBy(in, key)
-	isForeign := func(pod *corev1.Pod) bool { return !owned[controllerOf(pod)] && in.Owner(pod) != in.Written(obj) }
-	if pods := slices.DeleteFunc(slices.Clone(in.Cluster.Queue()), isForeign); len(pods) > 0 {
+	isForeign := func(pod *corev1.Pod) bool { return !owned[kube.Controller(pod)] && kube.KeyOf(in.Owner(pod)) != key }
+	if pods := slices.DeleteFunc(slices.Clone(in.Cluster.Queue()), isForeign); len(pods) > 0 || refused {
 		return pods, nil
 	}
 	if pods := slices.DeleteFunc(slices.Clone(in.Cluster.Pods()), isForeign); len(pods) > 0 {
@@ -106,19 +116,12 @@ func FindPods(in *load.Result, argument, namespace string) ([]*corev1.Pod, error
 // ownedBy returns key, and the keys of the ReplicaSets and Jobs that it controls.
 func ownedBy(in *load.Result, key kube.Key) map[kube.Key]bool {
 	owned := map[kube.Key]bool{key: true}
-	for _, obj := range in.Objects {
-		if kind := kube.KindOf(obj); (kind == kube.ReplicaSet || kind == kube.Job) && controllerOf(obj.(kube.Object)) == key {
+	for _, obj := range in.Admitted.Objects {
+		if kube.KindOf(obj).Manager != nil && kube.Controller(obj.(kube.Object)) == key {
 			owned[kube.KeyOf(obj)] = true
 		}
 	}
 	return owned
-}
-
-func controllerOf(obj metav1.Object) kube.Key {
-	if ref := metav1.GetControllerOfNoCopy(obj); ref != nil {
-		return kube.Key{Kind: ref.Kind, Namespace: obj.GetNamespace(), Name: ref.Name}
-	}
-	return kube.Key{}
 }
 
 // PodArguments returns the shortest arguments that name the unbound pods, for shell completion.

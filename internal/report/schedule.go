@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,7 +21,9 @@ type Options struct {
 	Pods []string
 	// Namespace, if set, is the only one whose pods are reported. All pods still take their room.
 	Namespace string
-	Timings   bool
+	// Timings asks for them, and Loading is how long that part took.
+	Timings bool
+	Loading time.Duration
 	// Advise has [Schedule] add why and fixes to Pending decisions. Explain always does, and so does any text.
 	Advise bool
 }
@@ -34,7 +38,7 @@ func Schedule(in *load.Result, options Options) (*Document, error) {
 	cluster := in.Cluster.Fork()
 	decisions, err := in.Scheduler.ScheduleAll(cluster)
 	if err != nil {
-		return nil, in.Refusal(err)
+		return nil, in.Located(err)
 	}
 	doc := newDocument(in, options, time.Since(start))
 	for _, d := range decisions {
@@ -66,7 +70,7 @@ func Explain(in *load.Result, options Options) (*Document, error) {
 		cluster, unbound := AsUnbound(in.Cluster, pod)
 		d, err := in.Scheduler.Explain(cluster, unbound)
 		if err != nil {
-			return nil, in.Refusal(err)
+			return nil, in.Located(err)
 		}
 		if doc.Timings != nil {
 			doc.Timings.ScheduleSeconds += time.Since(start).Seconds()
@@ -95,9 +99,7 @@ func AsUnbound(cluster *schedule.Cluster, pod *corev1.Pod) (*schedule.Cluster, *
 	}
 	cluster = cluster.Fork()
 	cluster.Remove(pod)
-	unbound := *pod
-	unbound.Spec.NodeName, unbound.Status, unbound.DeletionTimestamp = "", corev1.PodStatus{}, nil
-	return cluster, &unbound
+	return cluster, kube.Unbound(pod)
 }
 
 func newDocument(in *load.Result, options Options, elapsed time.Duration) *Document {
@@ -111,8 +113,20 @@ func newDocument(in *load.Result, options Options, elapsed time.Duration) *Docum
 	if options.Namespace != "" && len(options.Pods) == 0 {
 		doc.elsewhere = len(slices.DeleteFunc(slices.Clone(in.Cluster.Queue()), options.covers))
 	}
+	named := map[kube.Key]bool{}
+	for _, argument := range options.Pods {
+		if obj, err := FindObject(in, argument, options.Namespace); err == nil {
+			maps.Copy(named, ownedBy(in, kube.KeyOf(obj)))
+		}
+	}
+	for i, refusal := range in.Admitted.Refusals {
+		key := kube.KeyOf(refusal.Subject)
+		if named[key] || len(options.Pods) == 0 && cmp.Or(options.Namespace, key.Namespace) == key.Namespace {
+			doc.Refused = append(doc.Refused, in.Refused[i])
+		}
+	}
 	if options.Timings {
-		doc.Timings = &Timings{LoadSeconds: in.Elapsed.Seconds(), ScheduleSeconds: elapsed.Seconds()}
+		doc.Timings = &Timings{LoadSeconds: options.Loading.Seconds(), ScheduleSeconds: elapsed.Seconds()}
 	}
 	return doc
 }

@@ -30,6 +30,11 @@ func (d *Document) Text(w io.Writer, style Style) error {
 			p.line(0)
 		}
 	}
+	for _, refused := range d.Refused {
+		p.line(0, bold.of(refused.Object), plain.of(": "), red.of("Refused"), faint.of(inBrackets(refused.Position.String())))
+		p.prose(2, plain.of("It "+refused.Message))
+		p.line(0)
+	}
 	d.writeCaveats(p)
 	d.writeSummary(p)
 	return p.flush()
@@ -63,9 +68,8 @@ func (d *Document) alike() [][]*Decision {
 	var groups [][]*Decision
 	index := map[answer]int{}
 	for _, decision := range d.Decisions {
-		key := answer{controllerOf(decision.pod), decision.Outcome, decision.Node, decision.Message}
-		// Each pod of these kinds has a node or volumes of its own, and so reasons of its own.
-		if kind := key.owner.Kind; kind == "" || kind == kube.DaemonSet.Name || kind == kube.StatefulSet.Name {
+		key := answer{kube.Controller(decision.pod), decision.Outcome, decision.Node, decision.Message}
+		if !key.owner.Alike() { // each pod has reasons of its own
 			key.owner = kube.KeyOf(decision.pod)
 		}
 		i, ok := index[key]
@@ -75,6 +79,13 @@ func (d *Document) alike() [][]*Decision {
 		groups[i] = append(groups[i], decision)
 	}
 	return groups
+}
+
+func inBrackets(source string) string {
+	if source == "" {
+		return ""
+	}
+	return "  (" + source + ")"
 }
 
 // writeDecision tells the answer that a group of pods got, and why.
@@ -88,9 +99,7 @@ func writeDecision(p *printer, group []*Decision) {
 	if d.Node != "" {
 		heading = append(heading, plain.of(" on "+d.Node))
 	}
-	if source := strings.Trim(d.Workload+", "+d.Source.String(), ", "); source != "" {
-		heading = append(heading, faint.f("  (%s)", source))
-	}
+	heading = append(heading, faint.of(inBrackets(strings.Trim(d.Workload+", "+d.Source.String(), ", "))))
 	p.line(0, heading...)
 	p.prose(2, faint.of(d.Message))
 	if len(d.Victims) > 0 {
@@ -147,6 +156,9 @@ func (d *Document) writeSummary(p *printer) {
 		p.line(0, plain.f("No pod is waiting for a node (%s).", cluster))
 	} else {
 		p.line(0, plain.f("%s: %s (%s).", words.Count(len(d.Decisions), "pod"), strings.Join(counts, ", "), cluster))
+	}
+	if len(d.Refused) > 0 {
+		p.line(0, red.f("%s above.", words.Count(len(d.Refused), "refusal")))
 	}
 	if d.elsewhere > 0 {
 		p.line(0, faint.f("Not shown: %s in other namespaces.", words.Count(d.elsewhere, "unbound pod")))

@@ -33,6 +33,7 @@ import (
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/defaults"
 	"github.com/podfit/podfit/schedule/internal/validate"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
@@ -42,7 +43,7 @@ import (
 //
 // Its errors are [*apierrors.StatusError] values with the API server's text, whose
 // causes name the fields at fault. It keeps no store, so it assigns no name, UID or
-// timestamp, and checks neither quotas nor that a namespace exists.
+// timestamp, and checks neither quotas, as [All] does, nor that a namespace exists.
 type Admitter struct {
 	// Version is the Kubernetes version to follow. Zero means the default.
 	Version schedule.Version
@@ -253,7 +254,7 @@ func generateSelector(job *batchv1.Job) {
 
 // setDefaultClass gives a claim that names no StorageClass the default one: of several, the newest.
 func (a Admitter) setDefaultClass(claim *corev1.PersistentVolumeClaim) {
-	if _, set := workload.ClaimClass(claim); set {
+	if volumes.NamesClass(claim) {
 		return
 	}
 	var chosen *storagev1.StorageClass

@@ -10,8 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -28,6 +26,10 @@ type Result struct {
 	Origins []Origin
 	// Warnings say where the input left something to be assumed.
 	Warnings []Problem
+	// Refusals say what is well formed, but is not among Objects because there is no room for it.
+	Refusals []Refusal
+	// Version is the one that was chosen, else the nodes' newest, else the default.
+	Version schedule.Version
 }
 
 // An Origin says where an object of a [Result] comes from.
@@ -36,9 +38,12 @@ type Origin struct {
 	Index int
 	// Derived is set for an object that was not in the input, such as a workload's pod.
 	Derived bool
+	// Exported is set for an object that came from a cluster, and was taken as it is.
+	Exported bool
 }
 
-// All prepares a whole input, in which objects may come in any order.
+// All prepares a whole input. Objects may refer to later ones, but their pods arrive, and take
+// from quotas, in the order given. The zero Version follows the nodes, as a [schedule.Cluster] does.
 //
 // An object with a UID and a creation time was exported from a cluster, and is taken
 // as it is. Any other was written by a person: it is admitted, keeping any status that
@@ -53,15 +58,33 @@ type Origin struct {
 //
 // The error, if any, is [Problems], and the Result then holds only warnings.
 func All(v schedule.Version, objects ...runtime.Object) (*Result, error) {
+	if v == (schedule.Version{}) {
+		v = versionOf(objects)
+	}
 	b := newBatch(v, objects)
 	b.inferClasses()
 	b.admitWritten()
 	b.assumeDumpedStorage()
 	b.expand()
-	b.completeWrittenStorage()
+	b.provideClaims()
 	b.assumeNamespaces()
 	b.computeBudgets()
 	return b.result()
+}
+
+// versionOf asks a cluster of one node for each kubelet's version.
+func versionOf(objects []runtime.Object) schedule.Version {
+	cluster, _ := schedule.NewCluster() // only objects can be at fault
+	for _, obj := range objects {
+		if node, ok := obj.(*corev1.Node); ok && node != nil {
+			sample := &corev1.Node{Status: corev1.NodeStatus{NodeInfo: node.Status.NodeInfo}}
+			sample.Name = "kubelet " + node.Status.NodeInfo.KubeletVersion
+			if _, seen := cluster.Node(sample.Name); !seen {
+				_ = cluster.Add(sample) // a named node is never refused
+			}
+		}
+	}
+	return cluster.Version()
 }
 
 // A batch is the state of one call to [All].
@@ -75,6 +98,10 @@ type batch struct {
 	byKind           map[*kube.Kind][]*entry
 	dumped           map[*kube.Kind]bool // the kinds of which some object was exported
 	errors, warnings []Problem
+	refusals         []Refusal
+
+	quotas map[string][]*corev1.ResourceQuota // by namespace; the batch owns these copies
+	pinned *schedule.Cluster                  // the nodes that templates name, and their pods
 }
 
 // An entry is one object of the input, or one derived from it.
@@ -85,12 +112,13 @@ type entry struct {
 	previous kube.Object
 	// autoscaled is set for a workload whose replicas the input does not give.
 	autoscaled bool
-	exported   bool
 	refused    bool
-	dropped    bool
+	// retired is set for an exported pod that a written workload would delete.
+	retired bool
+	dropped bool
 }
 
-func (e *entry) written() bool { return !e.exported && !e.Derived }
+func (e *entry) written() bool { return !e.Exported && !e.Derived }
 
 func (e *entry) problem(path, message string) Problem {
 	return Problem{Index: e.Index, Object: kube.KeyOf(e.obj).String(), Field: path, Message: message}
@@ -114,18 +142,18 @@ func newBatch(v schedule.Version, objects []runtime.Object) *batch {
 		}
 		e := &entries[i]
 		e.obj, e.Index = obj.(kube.Object), i
-		if e.exported = kube.Exported(e.obj); e.exported {
+		if e.Exported = kube.Exported(e.obj); e.Exported {
 			b.dumped[kube.KindOf(obj)] = true
 		} else {
 			e.obj = obj.DeepCopyObject().(kube.Object)
 		}
-		if prefix := e.obj.GetGenerateName(); key.Name == "" && prefix != "" && !e.exported {
+		if prefix := e.obj.GetGenerateName(); key.Name == "" && prefix != "" && !e.Exported {
 			key.Name = prefix
 			e.obj.SetName(kube.GeneratedName(prefix, key.String(), generated[key]))
 			generated[key]++
 		}
-		if old := b.add(e); old != nil && !e.exported {
-			if e.previous = old.previous; old.exported {
+		if old := b.add(e); old != nil && !e.Exported {
+			if e.previous = old.previous; old.Exported {
 				e.previous = old.obj
 			}
 		}
@@ -197,77 +225,6 @@ func (b *batch) warn(e *entry, path, message string) {
 	b.warnings = append(b.warnings, e.problem(path, message))
 }
 
-func (b *batch) admitWritten() {
-	var context []runtime.Object
-	for _, kind := range []*kube.Kind{kube.PriorityClass, kube.RuntimeClass, kube.StorageClass, kube.LimitRange} {
-		for _, e := range b.byKind[kind] {
-			if !e.dropped {
-				context = append(context, e.obj)
-			}
-		}
-	}
-	// One that is refused below stays in the context, so that its users are not blamed too.
-	b.admitter = b.admitter.With(context...)
-
-	for _, e := range b.entries {
-		if e.dropped || !e.written() {
-			continue
-		}
-		if e.previous != nil {
-			carryOver(e.previous, e.obj)
-		}
-		if replicas := kube.Replicas(e.obj); replicas != nil {
-			e.autoscaled = *replicas == nil
-		}
-		settle(e.obj)
-		if err := b.admitter.create(e.obj); err != nil {
-			b.refused(e, "", err)
-		}
-	}
-}
-
-// settle gives an object without a phase the one that it would soon have in a cluster.
-func settle(obj kube.Object) {
-	switch o := obj.(type) {
-	case *corev1.Pod:
-		if o.Spec.NodeName != "" {
-			o.Status.Phase = cmp.Or(o.Status.Phase, corev1.PodRunning)
-		}
-	case *corev1.PersistentVolume:
-		o.Status.Phase = cmp.Or(o.Status.Phase, corev1.VolumeAvailable)
-	}
-}
-
-// carryOver keeps what kubectl apply would keep of an exported object that a manifest replaces.
-func carryOver(old, obj kube.Object) {
-	obj.SetUID(cmp.Or(obj.GetUID(), old.GetUID()))
-	obj.SetCreationTimestamp(metav1.Time{}) // it stays a written object
-	if replicas := kube.Replicas(obj); replicas != nil {
-		*replicas = cmp.Or(*replicas, *kube.Replicas(old)) // left to an autoscaler
-	}
-	switch o := obj.(type) {
-	case *corev1.Namespace:
-		o.Labels = labels.Merge(old.GetLabels(), o.Labels)
-	case *corev1.Node:
-		if before := old.(*corev1.Node); o.Status.Capacity == nil && o.Status.Allocatable == nil {
-			// Without resources it is a patch, not a whole node.
-			o.Labels, o.Status = labels.Merge(before.Labels, o.Labels), *before.Status.DeepCopy()
-			o.Spec.Unschedulable = o.Spec.Unschedulable || before.Spec.Unschedulable
-			if o.Spec.Taints == nil {
-				o.Spec.Taints = before.Spec.Taints
-			}
-		}
-	case *corev1.PersistentVolumeClaim:
-		before := old.(*corev1.PersistentVolumeClaim)
-		o.Annotations, o.Status = labels.Merge(before.Annotations, o.Annotations), before.Status
-		o.Spec.VolumeName = cmp.Or(o.Spec.VolumeName, before.Spec.VolumeName)
-		o.Spec.StorageClassName = cmp.Or(o.Spec.StorageClassName, before.Spec.StorageClassName)
-	case *corev1.PersistentVolume:
-		before := old.(*corev1.PersistentVolume)
-		o.Spec.ClaimRef, o.Status = cmp.Or(o.Spec.ClaimRef, before.Spec.ClaimRef), before.Status
-	}
-}
-
 func (b *batch) computeBudgets() {
 	index := sync.OnceValue(func() podIndex {
 		index := newPodIndex()
@@ -298,10 +255,12 @@ func (b *batch) result() (*Result, error) {
 	byIndex := func(p, q Problem) int { return cmp.Compare(p.Index, q.Index) }
 	slices.SortStableFunc(b.warnings, byIndex)
 	slices.SortStableFunc(b.errors, byIndex)
-	r := &Result{Warnings: b.warnings}
+	r := &Result{Warnings: b.warnings, Version: b.admitter.Version}
 	if len(b.errors) > 0 {
 		return r, Problems(slices.Compact(b.errors))
 	}
+
+	r.Refusals = b.refusals
 
 	// The input's own entries come first, and are in order: merge the derived ones in.
 	own := b.entries

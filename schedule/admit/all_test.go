@@ -204,7 +204,7 @@ func TestManifestsOverADump(t *testing.T) {
 		`kind: PersistentVolumeClaim, metadata: {name: c}, spec: `+gigabyte,
 		`kind: Namespace, metadata: {name: shop}`,
 	)
-	equal(t, "origins", r.Origins, []admit.Origin{{Index: 3}, {Index: 5}, {Index: 6}, {Index: 7}, {Index: 8}})
+	equal(t, "origins", r.Origins, []admit.Origin{{Index: 3, Exported: true}, {Index: 5}, {Index: 6}, {Index: 7}, {Index: 8}})
 	nodes, claim := objectsOf[*corev1.Node](r), objectsOf[*corev1.PersistentVolumeClaim](r)[0]
 	equal(t, "patched", fmt.Sprint(nodes[0].Labels, nodes[0].Status.Allocatable.Cpu(), len(nodes[0].Spec.Taints)), "map[a:new b:old] 4 1")
 	equal(t, "whole", fmt.Sprint(nodes[1].Labels, nodes[1].Status.Allocatable.Cpu()), "map[] 8")

@@ -13,7 +13,7 @@ import (
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
-	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
@@ -25,7 +25,7 @@ func (b *batch) inferClasses() {
 	}
 	wanted := map[kube.Key]*entry{}
 	for _, e := range b.entries {
-		if e.dropped || e.exported || specOf(e.obj) == nil {
+		if e.dropped || e.Exported || specOf(e.obj) == nil {
 			continue
 		}
 		for _, key := range workload.ClassKeys(specOf(e.obj)) {
@@ -44,17 +44,13 @@ func (b *batch) inferClasses() {
 			return
 		}
 		for _, key := range workload.ClassKeys(&podOf(e).Spec) {
-			if user := wanted[key]; user != nil && e.exported {
+			if user := wanted[key]; user != nil && e.Exported {
 				delete(wanted, key)
 				b.derive(user, defaulted(workload.ClassOf(podOf(e), key)))
 				b.warn(user, "", fmt.Sprintf("%s is not in the input, so it is taken to be what it was for the exported %s", key, kube.KeyOf(e.obj)))
 			}
 		}
 	}
-}
-
-func assume(e *entry, claim *corev1.PersistentVolumeClaim, caveat string) {
-	edit(e, claim).Annotations = labels.Merge(claim.Annotations, labels.Set{schedule.AssumedAnnotation: caveat})
 }
 
 // A gap counts the objects of one kind that a dump lacks, to warn about them once.
@@ -79,10 +75,10 @@ func (b *batch) warnOf(g gap, kind *kube.Kind) {
 // assumeDumpedStorage keeps a dump that leaves out claims, volumes or StorageClasses from
 // blocking its pods. Where the dump has the kind, an object that it lacks really is missing.
 func (b *batch) assumeDumpedStorage() {
-	var claims, volumes, classes gap
+	var claims, disks, classes gap
 	blocked := map[kube.Key]bool{} // claims that the real scheduler found unbound
 	for e, pod := range each[*corev1.Pod](b) {
-		if !e.exported || !slices.ContainsFunc(pod.Spec.Volumes, usesClaim) || kube.Finished(pod) {
+		if !e.Exported || !slices.ContainsFunc(pod.Spec.Volumes, usesClaim) || kube.Finished(pod) {
 			continue
 		}
 		verdict := schedulerVerdict(pod)
@@ -92,27 +88,27 @@ func (b *batch) assumeDumpedStorage() {
 				blocked[key] = true
 			}
 			if !b.dumped[kube.PersistentVolumeClaim] && b.find(key) == nil && !strings.Contains(verdict, fmt.Sprintf("persistentvolumeclaim %q not found", key.Name)) {
-				assume(b.derive(e, claim), claim, "claim "+key.Name+" is not in the dump, so it is taken to fit every node")
+				b.derive(e, volumes.Assume(claim, "claim "+key.Name+" is not in the dump, so it is taken to fit every node"))
 				claims.add(e)
 			}
 		}
 	}
 	for e, claim := range each[*corev1.PersistentVolumeClaim](b) {
-		if !e.exported && e.previous == nil {
+		if !e.Exported && e.previous == nil {
 			continue
 		}
-		class, _ := workload.ClaimClass(claim)
+		class := volumes.ClaimClass(claim)
 		switch volume := claim.Spec.VolumeName; {
 		case volume != "" && !b.dumped[kube.PersistentVolume] && claim.Status.Phase != corev1.ClaimLost && b.find(kube.PersistentVolume.Key("", volume)) == nil:
-			assume(e, claim, "volume "+volume+" of claim "+claim.Name+" is not in the dump, so it is taken to fit every node")
-			volumes.add(e)
-		case volume == "" && class != "" && !b.dumped[kube.StorageClass] && !b.hasStorageClass(class) && !blocked[kube.KeyOf(claim)]:
-			assume(e, claim, workload.ClassCaveat(claim, b.hasStorageClass))
+			e.obj = volumes.Assume(claim, "volume "+volume+" of claim "+claim.Name+" is not in the dump, so it is taken to fit every node")
+			disks.add(e)
+		case volume == "" && class != "" && !b.dumped[kube.StorageClass] && b.classOf(claim) == nil && !blocked[kube.KeyOf(claim)]:
+			e.obj = volumes.Assume(claim, volumes.ClassCaveat(claim, nil))
 			classes.add(e)
 		}
 	}
 	b.warnOf(claims, kube.PersistentVolumeClaim)
-	b.warnOf(volumes, kube.PersistentVolume)
+	b.warnOf(disks, kube.PersistentVolume)
 	b.warnOf(classes, kube.StorageClass)
 }
 
@@ -141,10 +137,6 @@ func claimsOf(pod *corev1.Pod) []*corev1.PersistentVolumeClaim {
 	return claims
 }
 
-func (b *batch) hasStorageClass(name string) bool {
-	return b.find(kube.StorageClass.Key("", name)) != nil
-}
-
 // assumeNamespaces deals with a dump without namespaces whose pods select some by label.
 // So that no required affinity fails for want of those labels, a namespace with a pod that
 // such a term looks for is taken to have them.
@@ -156,7 +148,7 @@ func (b *batch) assumeNamespaces() {
 	assumed := map[string]labels.Set{}
 	tried := map[string]bool{}
 	for e, pod := range each[*corev1.Pod](b) {
-		for term := range podTerms(pod.Spec.Affinity) {
+		for _, term := range kube.PodTerms(pod.Spec.Affinity) {
 			if first == nil && needsLabels(term.NamespaceSelector) {
 				first = e
 			}

@@ -35,7 +35,7 @@ func TestStorageAssumptions(t *testing.T) {
 		{"class not in the input", []string{fast}, "assumed", ""},
 		{"no default class", []string{claim("")}, "assumed", ""},
 		{"no class wanted", []string{claim(`storageClassName: "",`)}, "Pending", ""},
-		{"written class, nothing provisioned yet", []string{immediate, fast}, "Pending", ""},
+		{"written class, nothing provisioned yet", []string{immediate, fast}, "Pending", "bound only in time"},
 		{"exported class provisions at once", []string{exported(immediate), fast}, "assumed", ""},
 		{"class waits for the pod", []string{exported(immediate) + ", volumeBindingMode: WaitForFirstConsumer", fast}, "Pending", ""},
 		{"a StatefulSet's claim, class not in the input", []string{stateful}, "assumed", ""},

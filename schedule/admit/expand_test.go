@@ -189,7 +189,7 @@ func TestExpandedPodsAreAdmitted(t *testing.T) {
 			 topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {}, matchLabelKeys: [apps.kubernetes.io/pod-index]}]`),
 		`kind: PriorityClass, metadata: {name: usual}, value: 3, globalDefault: true`,
 	)
-	equal(t, "claims", namesOf[*corev1.PersistentVolumeClaim](r), []string{"data-web-5", "data-web-6", "web-5-tmp", "web-6-tmp"})
+	equal(t, "claims", namesOf[*corev1.PersistentVolumeClaim](r), []string{"data-web-5", "web-5-tmp", "data-web-6", "web-6-tmp"})
 	pod := objectsOf[*corev1.Pod](r)[1]
 	equal(t, "pod", fmt.Sprintln(pod.Name, *pod.Spec.Priority, pod.Spec.Volumes[0].PersistentVolumeClaim.ClaimName, metav1.FormatLabelSelector(pod.Spec.TopologySpreadConstraints[0].LabelSelector)),
 		"web-6 3 data-web-6 apps.kubernetes.io/pod-index in (6)\n")

@@ -23,9 +23,6 @@ type ownership struct {
 	orphans podIndex              // pods without a controller
 }
 
-// managers pairs the kinds that make pods with the kinds that make those.
-var managers = map[string]*kube.Kind{kube.ReplicaSet.Name: kube.Deployment, kube.Job.Name: kube.CronJob}
-
 func (b *batch) ownership(namespaces map[string]bool) ownership {
 	o := ownership{pods: map[kube.Key][]*entry{}, sets: map[kube.Key][]*entry{}, orphans: newPodIndex()}
 	for e, pod := range each[*corev1.Pod](b) {
@@ -53,12 +50,12 @@ func (b *batch) ownership(namespaces map[string]bool) ownership {
 // manager returns the Deployment of a ReplicaSet or the CronJob of a Job. Where a
 // dump does not say, the name does: it is the manager's and one more part.
 func (b *batch) manager(key kube.Key) kube.Key {
-	kind := managers[key.Kind]
+	kind := key.Manager()
 	if kind == nil {
 		return kube.Key{}
 	}
 	if e := b.find(key); e != nil {
-		if owner := kube.Controller(e.obj); owner != (kube.Key{}) || !e.exported {
+		if owner := kube.Controller(e.obj); owner != (kube.Key{}) || !e.Exported {
 			return owner
 		}
 	}
@@ -101,7 +98,7 @@ func (b *batch) outdated(w *entry) func(*entry) bool {
 	}
 	verdicts := map[*entry]bool{}
 	return func(e *entry) bool {
-		if !e.exported {
+		if !e.Exported {
 			return false
 		}
 		pod := podOf(e)
@@ -189,7 +186,7 @@ func writtenRules(spec *corev1.PodSpec, pinned bool) *corev1.PodSpec {
 	if pinned {
 		rules.Affinity.NodeAffinity = nil
 	}
-	for term := range podTerms(rules.Affinity) {
+	for _, term := range kube.PodTerms(rules.Affinity) {
 		if len(term.MatchLabelKeys)+len(term.MismatchLabelKeys) > 0 {
 			term.LabelSelector = nil
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
@@ -184,36 +183,12 @@ func (a Admitter) checkOverhead(pod *corev1.Pod) error {
 }
 
 func mergeLabelKeys(pod *corev1.Pod, spreadToo bool) {
-	for term := range podTerms(pod.Spec.Affinity) {
+	for _, term := range kube.PodTerms(pod.Spec.Affinity) {
 		term.LabelSelector = affinity.MergeLabelKeys(term.LabelSelector, term.MatchLabelKeys, term.MismatchLabelKeys, pod.Labels)
 	}
 	for i := range pod.Spec.TopologySpreadConstraints {
 		if c := &pod.Spec.TopologySpreadConstraints[i]; spreadToo {
 			c.LabelSelector = affinity.MergeLabelKeys(c.LabelSelector, c.MatchLabelKeys, nil, pod.Labels)
-		}
-	}
-}
-
-// podTerms yields every pod affinity and anti-affinity term, required or preferred.
-func podTerms(a *corev1.Affinity) iter.Seq[*corev1.PodAffinityTerm] {
-	return func(yield func(*corev1.PodAffinityTerm) bool) {
-		if a == nil {
-			return
-		}
-		for _, side := range [...]*corev1.PodAffinity{a.PodAffinity, (*corev1.PodAffinity)(a.PodAntiAffinity)} {
-			if side == nil {
-				continue
-			}
-			for i := range side.RequiredDuringSchedulingIgnoredDuringExecution {
-				if !yield(&side.RequiredDuringSchedulingIgnoredDuringExecution[i]) {
-					return
-				}
-			}
-			for i := range side.PreferredDuringSchedulingIgnoredDuringExecution {
-				if !yield(&side.PreferredDuringSchedulingIgnoredDuringExecution[i].PodAffinityTerm) {
-					return
-				}
-			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // A Problem is an error or a warning about one object of the input to [All].
@@ -36,6 +37,18 @@ func (ps Problems) Error() string {
 		lines[i] = p.Error()
 	}
 	return strings.Join(lines, "\n")
+}
+
+// A Refusal is a well-formed object that a ResourceQuota keeps from being created, or a workload
+// that lacks pods for that reason or because the kubelet of the node that it names rejects them.
+type Refusal struct {
+	Problem
+	// Subject is the object that the Problem names, as it was admitted.
+	Subject runtime.Object
+}
+
+func (b *batch) refuse(e *entry, path, message string) {
+	b.refusals = append(b.refusals, Refusal{e.problem(path, message), e.obj})
 }
 
 // misplaced corrects the paths that the API server reports and no manifest has.

@@ -22,6 +22,7 @@ import (
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 // An Advisor gives advice about one state of a cluster. It remembers what it has
@@ -32,6 +33,8 @@ type Advisor struct {
 	objects   []runtime.Object
 
 	// Each is worked out on first use: most questions need few of them.
+	admitted        func() (*admit.Result, error)
+	daemons         func() []daemon
 	input           func() *catalogue
 	stored          func() *catalogue
 	admitter        func() admit.Admitter
@@ -58,6 +61,8 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 		cluster, _ = schedule.NewCluster() // only objects can be refused
 	}
 	a := &Advisor{scheduler: scheduler, cluster: cluster.Fork(), objects: objects, plans: map[kube.Key]*workloadPlans{}}
+	a.admitted = sync.OnceValues(func() (*admit.Result, error) { return admit.All(a.cluster.Version(), objects...) })
+	a.daemons = sync.OnceValue(a.findDaemons)
 	a.input = sync.OnceValue(func() *catalogue { return newCatalogue(objects) })
 	a.stored = sync.OnceValue(func() *catalogue { return newCatalogue(a.cluster.Objects()) })
 	a.admitter = sync.OnceValue(func() admit.Admitter { return admit.Admitter{Version: a.version()}.With(objects...) })
@@ -74,6 +79,13 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 		classes := slices.DeleteFunc(slices.Clone(objects), func(obj runtime.Object) bool { return kube.KindOf(obj) != kube.PriorityClass })
 		return list[*schedulingv1.PriorityClass](newCatalogue(classes))
 	})
+	return a
+}
+
+// For is [New] for a loaded input, which it does not admit again. cluster is the input's own, or a later state of it.
+func For(input *load.Result, cluster *schedule.Cluster) *Advisor {
+	a := New(input.Scheduler, cluster, input.Objects()...)
+	a.admitted = func() (*admit.Result, error) { return input.Admitted, nil }
 	return a
 }
 
@@ -147,7 +159,7 @@ func familiesOf(pods []*corev1.Pod) families {
 // Deployment or CronJob, else its controller, else itself. It need not be in the input.
 func (a *Advisor) ownerOf(pod *corev1.Pod) kube.Key {
 	key := family(pod)
-	if key.Kind != kube.ReplicaSet.Name && key.Kind != kube.Job.Name {
+	if key.Manager() == nil {
 		return key
 	}
 	if controller := a.input().byKey[key]; controller != nil {
@@ -184,9 +196,4 @@ func podName(pod *corev1.Pod) string { return kube.KeyOf(pod).Namespace + "/" + 
 // isControlPlane reports whether a label or taint key marks the control plane.
 func isControlPlane(key string) bool {
 	return key == "node-role.kubernetes.io/control-plane" || key == "node-role.kubernetes.io/master" || key == "CriticalAddonsOnly"
-}
-
-// isCondition reports whether Kubernetes itself sets the taint, to mirror a node's state.
-func isCondition(taint corev1.Taint) bool {
-	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/")
 }

@@ -52,7 +52,7 @@ func BenchmarkFixes(b *testing.B) {
 	for name, pods := range map[string]int{"first-replica": 1, "all-replicas": 1000} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				advisor := advise.New(in.Scheduler, in.Cluster, in.Values()...)
+				advisor := advise.New(in.Scheduler, in.Cluster, in.Objects()...)
 				for _, pod := range in.Cluster.Queue()[:pods] {
 					if len(must(advisor.Fixes(pod))) == 0 {
 						b.Fatal("no fix")

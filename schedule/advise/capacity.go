@@ -8,16 +8,13 @@ import (
 	"slices"
 	"strconv"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
-	"github.com/podfit/podfit/schedule/admit"
-	"github.com/podfit/podfit/schedule/internal/defaults"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
@@ -113,9 +110,7 @@ func (a *Advisor) modelOf(subject runtime.Object, cluster *schedule.Cluster) (mo
 	if key == (kube.Key{}) {
 		return nil, 0, errors.New("capacity needs a pod or a workload")
 	}
-	holder := subject.DeepCopyObject().(kube.Object)
-	defaults.Apply(holder)
-	template, _ := kube.Template(holder)
+	template, _ := kube.Template(subject)
 	switch {
 	case template == nil:
 		return nil, 0, fmt.Errorf("%v has no pods: capacity needs a pod or a workload", key)
@@ -137,19 +132,21 @@ func (a *Advisor) modelOf(subject runtime.Object, cluster *schedule.Cluster) (mo
 		}
 	}
 	if model == nil {
-		draft := workload.Pod(holder, template)
-		if d, ok := holder.(*appsv1.Deployment); ok {
-			set := workload.ReplicaSet(d, kube.TemplateHash(template, 0))
-			draft = workload.Pod(set, &set.Spec.Template)
-		}
-		draft.Name, draft.OwnerReferences = key.Name, nil // a written owner has no UID to refer to
-		draft.Spec = specFor(holder, draft)
-		if model, err = a.admitter().Pod(draft); err != nil {
-			return nil, 0, fmt.Errorf("%v: %w", key, err)
-		}
-		model.OwnerReferences = workload.Pod(holder, template).OwnerReferences
+		model, err = a.firstPod(subject.(kube.Object), workload.Slot{Name: key.Name})
 	}
-	return model, existing, nil
+	return model, existing, err
+}
+
+// firstPod returns an admitted pod of a workload that has none.
+func (a *Advisor) firstPod(holder kube.Object, slot workload.Slot) (*corev1.Pod, error) {
+	draft := podOf(holder, slot)
+	draft.Name, draft.OwnerReferences = holder.GetName(), nil // a written owner has no UID to refer to
+	pod, err := a.admitter().Pod(draft)
+	if err != nil {
+		return nil, kube.ErrorIn(holder, err)
+	}
+	pod.OwnerReferences = workload.ControlledBy(holder)
+	return pod, nil
 }
 
 // newer takes a pod that is still to be created as the newest.
@@ -159,51 +156,34 @@ func newer(pod, than *corev1.Pod) bool {
 
 // addCopy returns the nth copy of a pod, having added to the cluster the claims that it would get for itself.
 func (a *Advisor) addCopy(cluster *schedule.Cluster, model *corev1.Pod, n int) (*corev1.Pod, error) {
-	pod := &corev1.Pod{ObjectMeta: model.ObjectMeta, Spec: model.Spec}
-	pod.Name, pod.Spec.NodeName, pod.DeletionTimestamp = model.Name+"-copy-"+strconv.Itoa(n+1), "", nil
+	pod := kube.Unbound(model)
+	pod.Name = model.Name + "-copy-" + strconv.Itoa(n+1)
 	for cluster.Pod(pod.Namespace, pod.Name) != nil {
 		pod.Name += "x"
 	}
 	if len(pod.Spec.Volumes) == 0 {
 		return pod, nil
 	}
-	pod.UID = kube.UID(pod.Name)
-	var claims []runtime.Object
-	for _, claim := range workload.EphemeralClaims(pod) {
-		claims = append(claims, claim)
+	pod.UID = kube.UID(pod.Name) // its ephemeral claims refer to it
+	claims := workload.EphemeralClaims(pod)
+	if w := workload.Of(a.input().byKey[family(model)]); w != nil && len(w.Claims(pod.Name)) > 0 {
+		claims, pod.Spec.Volumes = append(claims, w.Claims(pod.Name)...), w.Pod(workload.Slot{Name: pod.Name}).Spec.Volumes
 	}
-	if set, ok := a.input().byKey[family(model)].(*appsv1.StatefulSet); ok && len(set.Spec.VolumeClaimTemplates) > 0 {
-		pod.Spec.Volumes = workload.StatefulVolumes(set, pod.Name)
-		for i, claim := range workload.StatefulClaims(set, 0) {
-			claim.Namespace, claim.Name = pod.Namespace, pod.Spec.Volumes[i].PersistentVolumeClaim.ClaimName
-			claims = append(claims, claim)
+	for _, written := range claims {
+		written.Namespace = pod.Namespace
+		admitted, err := a.admitter().Create(written)
+		if err != nil {
+			return nil, err
+		}
+		claim := admitted.(*corev1.PersistentVolumeClaim)
+		class := find[*storagev1.StorageClass](a.input(), "", volumes.ClaimClass(claim))
+		claim, volume := volumes.Provide(claim, class, slices.Values([]*corev1.PersistentVolume(nil)))
+		if err = cluster.Add(claim); err == nil && volume != nil {
+			err = cluster.Add(volume)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	if len(claims) == 0 {
-		return pod, nil
-	}
-	// A class that binds at once is trusted to provision only if it comes from a cluster.
-	classes := list[*storagev1.StorageClass](a.input())
-	for i, class := range classes {
-		classes[i] = class.DeepCopy()
-		classes[i].UID, classes[i].CreationTimestamp = kube.UID(class.Name), metav1.Unix(1, 0)
-	}
-	admitted, err := a.admitClaims(classes, claims...)
-	if err != nil {
-		return nil, err
-	}
-	return pod, cluster.Add(admitted...)
-}
-
-// admitClaims returns new claims as they would be had they come in one input with these classes.
-func (a *Advisor) admitClaims(classes []*storagev1.StorageClass, claims ...runtime.Object) ([]runtime.Object, error) {
-	var objects []runtime.Object
-	for _, class := range classes {
-		objects = append(objects, class)
-	}
-	result, err := admit.All(a.version(), append(objects, claims...)...)
-	if err != nil {
-		return nil, err
-	}
-	return result.Objects[len(objects):], nil
+	return pod, nil
 }

@@ -136,7 +136,11 @@ type checker struct {
 }
 
 func (a *Advisor) newChecker(options CheckOptions) (*checker, error) {
-	settled, err := sim.New(sim.Options{Version: a.cluster.Version(), Scheduler: a.scheduler, NoEvents: true}, a.objects...)
+	input, err := a.admitted()
+	if err != nil {
+		return nil, err
+	}
+	settled, err := sim.Start(sim.Options{Scheduler: a.scheduler, NoEvents: true}, input)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -17,7 +16,7 @@ func (c *checker) fits() suite {
 	type state struct {
 		owner   kube.Key
 		waiting map[*corev1.Pod]bool
-		// refusal is why the API server does not let its pods be created.
+		// refusal is why it, or some of its pods, cannot be created.
 		refusal string
 	}
 	states := map[string]*state{}
@@ -35,12 +34,17 @@ func (c *checker) fits() suite {
 			}
 		}
 	}
-	for _, obj := range c.settled.List(kube.ReplicaSet.Name, c.Namespace) {
-		set := obj.(*appsv1.ReplicaSet)
-		for _, condition := range set.Status.Conditions {
-			if condition.Type == appsv1.ReplicaSetReplicaFailure && c.covers(set.Namespace, set.Spec.Template.Labels) {
-				of(c.ownerOf(workload.Pod(set, &set.Spec.Template))).refusal = condition.Message
-			}
+	for _, refusal := range c.settled.Refusals() {
+		subject := refusal.Subject.(kube.Object)
+		owner := kube.KeyOf(subject)
+		if template, _ := kube.Template(subject); template != nil {
+			subject = workload.Pod(subject, template)
+		}
+		if pod, ok := subject.(*corev1.Pod); ok {
+			owner = c.ownerOf(pod)
+		}
+		if c.covers(subject.GetNamespace(), subject.GetLabels()) {
+			of(owner).refusal = refusal.Message
 		}
 	}
 	return suite{cases: slices.Sorted(maps.Keys(states)), try: func(s *sim.Simulator, name string) (*outcome, error) {
@@ -53,7 +57,7 @@ func (c *checker) fits() suite {
 		if len(o.stuck) > 0 {
 			o.summary, o.script = name+" does not fit: "+stay(len(o.stuck))+" Pending", []string{c.showPending(st.owner.Namespace)}
 		} else if st.refusal != "" {
-			o.summary, o.script = name+" cannot create its pods: "+st.refusal, []string{kubectl("describe", st.owner)}
+			o.summary, o.script = name+" "+st.refusal, []string{kubectl("describe", st.owner)}
 		}
 		return o, nil
 	}}

@@ -11,13 +11,9 @@ import (
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/nodes"
 	"github.com/podfit/podfit/schedule/sim"
-	"github.com/podfit/podfit/taints"
 )
-
-// outOfService is how an operator declares a node dead. Without it, a
-// StatefulSet's pods would stay Terminating there, and never be replaced.
-var outOfService = corev1.Taint{Key: corev1.TaintNodeOutOfService, Value: "nodeshutdown", Effect: corev1.TaintEffectNoExecute}
 
 // liveNodes returns the names of the nodes that have not failed already.
 func (c *checker) liveNodes() (names []string) {
@@ -52,12 +48,12 @@ func (c *checker) zoneLoss() suite {
 	return tests
 }
 
-// lose has the nodes of a node or a zone fail, as in an outage: their Node objects stay, tainted,
-// and so still count as topology domains. selection chooses them on kubectl's command line.
-func (c *checker) lose(s *sim.Simulator, noun, name string, nodes []string, selection ...string) (*outcome, error) {
-	o := &outcome{lost: nodes}
+// lose plays over time what [nodes.Lose] does at once, to one node or to those
+// of a zone. selection chooses them on kubectl's command line.
+func (c *checker) lose(s *sim.Simulator, noun, name string, lost []string, selection ...string) (*outcome, error) {
+	o := &outcome{lost: lost}
 	var residents []*corev1.Pod
-	for _, node := range nodes {
+	for _, node := range lost {
 		residents = append(residents, movable(s, node)...)
 	}
 	for _, pod := range residents {
@@ -65,10 +61,10 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, nodes []string, sele
 			o.note("lost with the node, since nothing creates a bare pod again", pod)
 		}
 	}
-	if c.hasAmpleRoom(s.Cluster(), nodes, residents) {
+	if c.hasAmpleRoom(s.Cluster(), lost, residents) {
 		return o, nil
 	}
-	if err := declareDead(s, nodes); err != nil {
+	if err := declareDead(s, lost); err != nil {
 		return nil, err
 	}
 	for _, pod := range residents {
@@ -82,7 +78,7 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, nodes []string, sele
 	if err != nil {
 		return nil, err
 	}
-	identities := identitiesOf(s, nodes)
+	identities := identitiesOf(s, lost)
 	err = c.judge(s, o, c.isDisplaced, func(pod *corev1.Pod) string {
 		switch {
 		case isTied(s, pod, identities):
@@ -97,7 +93,7 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, nodes []string, sele
 		o.script = []string{
 			words.Command("podfit", "fail", noun, name),
 			sleep(pause),
-			words.Command(slices.Concat([]string{"kubectl", "taint", "nodes"}, selection, []string{outOfService.ToString(), "--overwrite"})...),
+			words.Command(slices.Concat([]string{"kubectl", "taint", "nodes"}, selection, []string{nodes.OutOfService.ToString(), "--overwrite"})...),
 			sleep(pause + waited),
 			c.showPending(c.Namespace),
 		}
@@ -108,31 +104,24 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, nodes []string, sele
 // hasAmpleRoom reports whether each displaced pod, in turn, fits at least as many other nodes as there are
 // such pods. The others then cannot take them all, in whatever order they come and wherever they
 // go, so there is no need to simulate. On a large, healthy cluster that settles most losses.
-func (c *checker) hasAmpleRoom(cluster *schedule.Cluster, nodes []string, residents []*corev1.Pod) bool {
+func (c *checker) hasAmpleRoom(cluster *schedule.Cluster, lost []string, residents []*corev1.Pod) bool {
 	if len(residents) > cluster.NodeSet().Len() || entangled(residents) {
 		return false
 	}
-	unreachable := corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule}
-	for _, name := range nodes {
+	for _, name := range lost {
 		node, _ := cluster.Node(name)
-		dead := *node.Object()
-		dead.Spec.Taints = append(slices.Clip(dead.Spec.Taints), unreachable, outOfService)
-		if cluster.Add(&dead) != nil {
+		if _, err := nodes.Lose(cluster, node.Object(), node.Pods()); err != nil {
 			return false
 		}
-	}
-	for _, pod := range residents {
-		if taints.Tolerates(pod.Spec.Tolerations, outOfService) {
-			return false
-		}
-		cluster.Remove(pod)
 	}
 	for i, pod := range residents {
+		if cluster.Pod(pod.Namespace, pod.Name) != nil { // it stays on the dead node
+			return false
+		}
 		if isBare(pod) {
 			continue
 		}
-		again := &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
-		again.Spec.NodeName = ""
+		again := kube.Unbound(pod)
 		feasible, err := c.scheduler.Feasible(cluster, again)
 		if err != nil || len(feasible) < len(residents) {
 			return false
@@ -175,18 +164,15 @@ func entangled(pods []*corev1.Pod) bool {
 }
 
 // declareDead fails the nodes, and runs the clock until their pods have gone.
-func declareDead(s *sim.Simulator, nodes []string) error {
-	if err := s.FailNode(nodes...); err != nil {
+func declareDead(s *sim.Simulator, lost []string) error {
+	if err := s.FailNode(lost...); err != nil {
 		return err
 	}
 	if err := s.Advance(pause); err != nil {
 		return err
 	}
-	for _, name := range nodes { // one by one, as kubectl does in the replay
-		node := s.Node(name).DeepCopy()
-		dropTaints(node, func(t corev1.Taint) bool { return t.MatchTaint(&outOfService) })
-		node.Spec.Taints = append(node.Spec.Taints, outOfService)
-		if _, err := s.Update(node); err != nil {
+	for _, name := range lost { // one by one, as kubectl does in the replay
+		if _, err := s.Update(nodes.DeclaredDead(s.Node(name))); err != nil {
 			return err
 		}
 	}
@@ -194,9 +180,9 @@ func declareDead(s *sim.Simulator, nodes []string) error {
 }
 
 // identitiesOf returns the words that stand for one of the nodes: its name and its hostname.
-func identitiesOf(s *sim.Simulator, nodes []string) map[string]bool {
+func identitiesOf(s *sim.Simulator, lost []string) map[string]bool {
 	identities := map[string]bool{}
-	for _, name := range nodes {
+	for _, name := range lost {
 		identities[name] = true
 		if hostname, ok := s.Node(name).Labels[corev1.LabelHostname]; ok {
 			identities[hostname] = true

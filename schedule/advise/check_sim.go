@@ -53,7 +53,7 @@ func (c *checker) calm(s *sim.Simulator) (time.Duration, error) {
 
 // movable returns the pods on a node that are expected to run elsewhere once it is gone.
 func movable(s *sim.Simulator, node string) []*corev1.Pod {
-	return slices.DeleteFunc(s.PodsOn(node), func(pod *corev1.Pod) bool { return !kube.Active(pod) || isDaemon(pod) || isMirror(pod) })
+	return slices.DeleteFunc(s.PodsOn(node), func(pod *corev1.Pod) bool { return !kube.Active(pod) || kube.OfNode(pod) })
 }
 
 // standIn does the part of a controller that is not simulated, such as an operator: it creates the pod again.

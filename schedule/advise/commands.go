@@ -2,6 +2,7 @@ package advise
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -52,9 +54,7 @@ func (p *patient) podCommands(steps plan) []string {
 	}
 	path := ""
 	if kind != nil {
-		if _, path = kube.Template(kind.New()); kind == kube.ReplicationController {
-			path = "spec.template" // an empty one has no template to tell
-		}
+		path = kind.TemplatePath
 	}
 	before := p.template()
 	after := before.DeepCopy()
@@ -63,16 +63,15 @@ func (p *patient) podCommands(steps plan) []string {
 	}
 	patch := nested(path+".spec", difference(decode(before), decode(after)))
 
-	switch kind {
-	case kube.Job: // its template cannot change, and its selector names its UID
+	switch workload.Of(cmp.Or(p.holder, kind.New())).Strategy() {
+	case workload.Recreate: // its template cannot change, and its selector names its UID
 		spec := patch["spec"].(object)
 		spec["selector"] = nil
 		spec["template"].(object)["metadata"] = object{"labels": object{"controller-uid": nil, batchv1.ControllerUidLabel: nil}}
 		return []string{recreate(p.owner, patch)}
-	case kube.Deployment, kube.DaemonSet, kube.CronJob:
+	case workload.Patch:
 		return []string{kubectl("patch", p.owner, "-p", encode(patch))}
 	}
-	// The other controllers leave a Pending pod as it is.
 	replace := kubectl("delete", kube.KeyOf(p.pod))
 	if selector := kube.Selector(p.holder).String(); selector != "" { // an expanded pod has another name in a cluster
 		replace = words.Command("kubectl", "delete", "pods", "-n", p.owner.Namespace, "-l", selector, "--field-selector", "spec.nodeName=")

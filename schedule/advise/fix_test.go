@@ -188,7 +188,7 @@ func TestFixesAimAtTheOwner(t *testing.T) {
 func TestFixesCountTheReplicasThatTheyPlace(t *testing.T) {
 	in := read(t, zoned("a", "b"), deployment("web", 5, "1", podRule("podAntiAffinity", "web", hostname, "")))
 	must(in.Scheduler.ScheduleAll(in.Cluster))
-	advisor := advise.New(nil, in.Cluster, in.Values()...)
+	advisor := advise.New(nil, in.Cluster, in.Objects()...)
 	for _, pod := range in.Cluster.Queue() {
 		var got []string
 		for _, fix := range must(advisor.Fixes(pod)) {
@@ -220,20 +220,20 @@ func TestAdviceChangesNothing(t *testing.T) {
 	for name, c := range fixCases {
 		in := read(t, append(slices.Clip(c.cluster), deployment("web", 2, c.cpu, c.spec))...)
 		snapshot := func() (copies []runtime.Object) {
-			for _, obj := range append(in.Values(), in.Cluster.Objects()...) {
+			for _, obj := range append(in.Objects(), in.Cluster.Objects()...) {
 				copies = append(copies, obj.DeepCopyObject())
 			}
 			return copies
 		}
 		before := snapshot()
 		fixes := must(in.Fixes(in.first()))
-		in.Warnings(in.Cluster.Pods()...)
+		in.Advisor.Warnings(in.Cluster.Pods()...)
 		must(in.Capacity(in.first(), 0))
 		must(in.Check(t.Context(), advise.CheckOptions{}))
 		if diff := cmp.Diff(before, snapshot()); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
-		if diff := cmp.Diff(fixes, must(advise.New(nil, in.Cluster, in.Values()...).Fixes(in.first()))); diff != "" {
+		if diff := cmp.Diff(fixes, must(advise.New(nil, in.Cluster, in.Objects()...).Fixes(in.first()))); diff != "" {
 			t.Errorf("%s: a second advisor differs: %s", name, diff)
 		}
 	}

@@ -38,7 +38,7 @@ func loaded(t testing.TB, version schedule.Version, sources ...load.Source) inpu
 	if err != nil {
 		t.Fatal(err)
 	}
-	return input{in, advise.New(in.Scheduler, in.Cluster, in.Values()...)}
+	return input{in, advise.For(in, in.Cluster)}
 }
 
 func read(t testing.TB, documents ...string) input {
@@ -49,7 +49,7 @@ func read(t testing.TB, documents ...string) input {
 // with returns the input in which the objects, having gone through JSON as a user's would, take the place of their namesakes.
 func (in input) with(t testing.TB, objects []runtime.Object) input {
 	t.Helper()
-	kept := slices.DeleteFunc(in.Values(), func(old runtime.Object) bool {
+	kept := slices.DeleteFunc(in.Objects(), func(old runtime.Object) bool {
 		return slices.ContainsFunc(objects, func(obj runtime.Object) bool { return kube.KeyOf(obj) == kube.KeyOf(old) })
 	})
 	text := must(json.Marshal(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects}))
@@ -59,8 +59,8 @@ func (in input) with(t testing.TB, objects []runtime.Object) input {
 // exported returns the input as a cluster would hand it out, less the objects of some kinds.
 func (in input) exported(t testing.TB, without ...*kube.Kind) input {
 	t.Helper()
-	objects := slices.DeleteFunc(in.Values(), func(obj runtime.Object) bool { return kube.KindOf(obj) != nil })
-	for _, obj := range in.Objects {
+	objects := slices.DeleteFunc(in.Objects(), func(obj runtime.Object) bool { return kube.KindOf(obj) != nil })
+	for _, obj := range in.Admitted.Objects {
 		if twin := obj.DeepCopyObject().(kube.Object); !slices.Contains(without, kube.KindOf(obj)) {
 			if twin.GetUID() == "" {
 				twin.SetUID(kube.UID(kube.KeyOf(obj).String()))
@@ -75,7 +75,7 @@ func (in input) exported(t testing.TB, without ...*kube.Kind) input {
 // dumped returns what kubectl get would show of a cluster in which the input has settled, less some kinds.
 func (in input) dumped(t testing.TB, without ...*kube.Kind) input {
 	t.Helper()
-	cluster := must(sim.New(sim.Options{NoEvents: true}, in.Values()...))
+	cluster := must(sim.New(sim.Options{NoEvents: true}, in.Objects()...))
 	var objects []runtime.Object
 	for _, kind := range kube.Kinds() {
 		if !slices.Contains(without, kind) {
@@ -88,7 +88,7 @@ func (in input) dumped(t testing.TB, without ...*kube.Kind) input {
 // run runs a script as podfit run would, and returns the cluster that it leaves and all that it printed.
 func (in input) run(t testing.TB, script string) (cluster *sim.Simulator, output string, status int) {
 	t.Helper()
-	start := must(sim.New(sim.Options{Version: in.Cluster.Version(), Scheduler: in.Scheduler}, in.Values()...))
+	start := must(sim.New(sim.Options{Version: in.Cluster.Version(), Scheduler: in.Scheduler}, in.Objects()...))
 	session := must(console.New(start, console.Options{}))
 	var out strings.Builder
 	status = session.Run(t.Context(), script, &out, &out)

@@ -3,9 +3,7 @@ package advise
 import (
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -62,7 +60,7 @@ func (a *Advisor) admitterFor(pod *corev1.Pod) admit.Admitter {
 
 // replicas returns the waiting pods that are interchangeable with this one.
 func (p *patient) replicas() []*corev1.Pod {
-	if kind := family(p.pod).Kind; kind == kube.DaemonSet.Name || kind == kube.StatefulSet.Name {
+	if !family(p.pod).Alike() {
 		return nil
 	}
 	replicas := p.waiting()[family(p.pod)]
@@ -78,7 +76,8 @@ type world struct {
 	// nodes holds those that were changed or added, and extras what comes with an added one.
 	nodes  []*corev1.Node
 	extras []runtime.Object
-	added  string
+	// added names the new node, and model the one that it is like.
+	added, model string
 }
 
 // decide schedules the pod after the steps. The decision is nil if they cannot be made.
@@ -101,7 +100,7 @@ func (p *patient) apply(steps plan) *world {
 	for _, s := range steps {
 		changed = append(changed, s.admitted...)
 		if s.model != "" {
-			changed = append(changed, p.grow(w, s)...)
+			p.grow(w, s)
 		} else if s.node != nil {
 			node := w.editable(s.name)
 			if node == nil {
@@ -112,6 +111,9 @@ func (p *patient) apply(steps plan) *world {
 	}
 	for _, node := range w.nodes {
 		changed = append(changed, node)
+	}
+	if w.added != "" { // the steps may have changed which daemons want it
+		changed = slices.Concat(changed, w.extras, p.residents(w.editable(w.added), w.model))
 	}
 	if w.cluster.Add(changed...) != nil {
 		return nil
@@ -150,27 +152,6 @@ func (w *world) editable(name string) *corev1.Node {
 	return w.nodes[len(w.nodes)-1]
 }
 
-// grow adds a node to the world, and returns what it would get from its model: volume limits and DaemonSet pods.
-func (p *patient) grow(w *world, s step) (comes []runtime.Object) {
-	model, _ := p.cluster.Node(s.model)
-	w.nodes, w.added = append(w.nodes, nodeLike(model.Object(), s.name)), s.name
-	if limits := find[*storagev1.CSINode](p.input(), "", s.model); limits != nil {
-		twin := &storagev1.CSINode{ObjectMeta: metav1.ObjectMeta{Name: s.name, Annotations: limits.Annotations}, Spec: *limits.Spec.DeepCopy()}
-		for i := range twin.Spec.Drivers {
-			twin.Spec.Drivers[i].NodeID = s.name
-		}
-		w.extras, comes = append(w.extras, twin), append(comes, twin)
-	}
-	for _, pod := range model.Pods() {
-		if isDaemon(pod) {
-			twin := *pod
-			twin.Name, twin.Spec.NodeName = pod.Name+"-"+s.name, s.name
-			comes = append(comes, &twin)
-		}
-	}
-	return comes
-}
-
 // edit makes the steps' changes to a spec, and reports whether all of them applied.
 func (p plan) edit(spec *corev1.PodSpec) bool {
 	return !slices.ContainsFunc(p, func(s step) bool { return s.spec != nil && !s.spec(spec) })
@@ -188,7 +169,8 @@ func (p *patient) editPod(w *world, steps plan) bool {
 			return false
 		}
 		if p.expanded {
-			draft = &corev1.Pod{ObjectMeta: p.pod.ObjectMeta, Spec: specFor(holder, p.pod)}
+			draft = podOf(holder, workload.Slot{Name: p.pod.Name, Node: workload.DaemonNode(p.pod)})
+			draft.ObjectMeta = p.pod.ObjectMeta
 		}
 	}
 	if p.written != nil {
@@ -231,25 +213,18 @@ func (p *patient) editExported(w *world, steps plan) bool {
 	return true
 }
 
-// specFor returns the spec that a workload's controller would now give one of its pods.
-func specFor(holder kube.Object, pod *corev1.Pod) corev1.PodSpec {
+// podOf returns the pod that a workload, which need not be admitted, would now make for a slot.
+func podOf(holder kube.Object, slot workload.Slot) *corev1.Pod {
 	holder = holder.DeepCopyObject().(kube.Object)
 	defaults.Apply(holder)
-	template, _ := kube.Template(holder)
-	switch o := holder.(type) {
-	case *appsv1.DaemonSet:
-		return workload.NewDaemon(o).Pod(workload.DaemonNode(pod)).Spec
-	case *appsv1.StatefulSet:
-		template.Spec.Volumes = workload.StatefulVolumes(o, pod.Name)
-	}
-	return template.Spec
+	return workload.Of(holder).Pod(slot)
 }
 
 // anew returns an admitted pod as it would have to be submitted to be created again.
 func anew(pod *corev1.Pod) *corev1.Pod {
-	again := &corev1.Pod{Spec: *pod.Spec.DeepCopy()}
+	again := &corev1.Pod{Spec: *kube.Unbound(pod).Spec.DeepCopy()}
 	again.Namespace, again.Name, again.Labels, again.Annotations, again.OwnerReferences = pod.Namespace, pod.Name, pod.Labels, pod.Annotations, pod.OwnerReferences
-	again.Spec.NodeName, again.Spec.EphemeralContainers, again.Spec.Priority, again.Spec.PreemptionPolicy = "", nil, nil, nil
+	again.Spec.Priority, again.Spec.PreemptionPolicy = nil, nil
 	unmergeLabelKeys(&again.Spec)
 	return again
 }
@@ -261,7 +236,7 @@ func unmergeLabelKeys(spec *corev1.PodSpec) {
 			selector.MatchExpressions = slices.DeleteFunc(selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool { return slices.Contains(keys, e.Key) })
 		}
 	}
-	for _, term := range podTermsOf(spec) {
+	for _, term := range kube.PodTerms(spec.Affinity) {
 		unmerge(term.LabelSelector, slices.Concat(term.MatchLabelKeys, term.MismatchLabelKeys)...)
 	}
 	for _, c := range spec.TopologySpreadConstraints {

@@ -35,7 +35,7 @@ func eachPendingProbe(t *testing.T, visit func(name string, in input)) {
 
 // probe returns the pod that was added last.
 func (in input) probe() *corev1.Pod {
-	values := in.Values()
+	values := in.Objects()
 	pod := values[len(values)-1].(*corev1.Pod)
 	return in.Cluster.Pod(pod.Namespace, pod.Name)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/nodes"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -68,7 +69,7 @@ func (s site) forTaint(taint corev1.Taint) []step {
 	switch {
 	case taint.Key == corev1.TaintNodeUnschedulable && s.node.Spec.Unschedulable:
 		return []step{uncordon(s.node.Name)}
-	case isCondition(taint): // tolerating it would put the pod on a node that cannot run it
+	case nodes.IsCondition(taint): // tolerating it would put the pod on a node that cannot run it
 		return []step{repair(s.node.Name, taint)}
 	case isControlPlane(taint.Key):
 		return []step{tolerate(taint, costLastResort)}

@@ -5,11 +5,17 @@ import (
 	"strconv"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/internal/nodes"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 func nodeStep(kind ChangeKind, cost int, name, summary string, edit func(*corev1.Node), command ...string) step {
@@ -84,18 +90,58 @@ func (p *patient) addNode(model string) step {
 	return step{Change: Change{AddNode, "add a node like " + model}, cost: costAddNode, name: name, model: model}
 }
 
-// nodeLike returns a healthy node of the same make as model.
-func nodeLike(model *corev1.Node, name string) *corev1.Node {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}}}
-	for key, value := range model.Labels {
-		if key == corev1.LabelHostname || value == model.Name {
-			value = name
-		}
-		node.Labels[key] = value
+// grow adds a node to the world, with its model's volume limits.
+func (p *patient) grow(w *world, s step) {
+	model, _ := p.cluster.Node(s.model)
+	w.nodes, w.added, w.model = append(w.nodes, nodes.Like(model.Object(), s.name)), s.name, s.model
+	if limits := find[*storagev1.CSINode](p.input(), "", s.model); limits != nil {
+		w.extras = append(w.extras, nodes.LimitsLike(limits, s.name))
 	}
-	node.Spec.Taints = slices.Clone(model.Spec.Taints)
-	dropTaints(node, isCondition)
-	node.Status.Capacity, node.Status.Allocatable = model.Status.Capacity.DeepCopy(), model.Status.Allocatable.DeepCopy()
-	node.Status.NodeInfo.KubeletVersion, node.Status.DeclaredFeatures = model.Status.NodeInfo.KubeletVersion, model.Status.DeclaredFeatures
-	return node
+}
+
+// A daemon is a DaemonSet of the cluster. If the input lacks it, only its pods tell where it runs, and on is their nodes.
+type daemon struct {
+	*workload.Daemon
+	on map[string]bool
+}
+
+func (a *Advisor) findDaemons() (all []daemon) {
+	seen := map[kube.Key]map[string]bool{}
+	add := func(key kube.Key, pod *corev1.Pod) {
+		set, _ := a.input().byKey[key].(*appsv1.DaemonSet)
+		if seen[key] == nil {
+			seen[key] = map[string]bool{}
+			if d, err := workload.DaemonOf(pod, set); err == nil && set != nil {
+				all = append(all, daemon{Daemon: d})
+			} else if err == nil {
+				all = append(all, daemon{d, seen[key]})
+			}
+		}
+		seen[key][workload.DaemonNode(pod)] = true
+	}
+	for _, pod := range a.pods() {
+		if isDaemon(pod) {
+			add(kube.Controller(pod), pod)
+		}
+	}
+	for _, set := range list[*appsv1.DaemonSet](a.input()) {
+		if seen[kube.KeyOf(set)] != nil {
+			continue
+		}
+		if pod, err := a.firstPod(set, workload.Slot{Node: "any"}); err == nil {
+			add(kube.KeyOf(set), pod)
+		}
+	}
+	return all
+}
+
+// residents returns the DaemonSets' pods of a new node.
+func (a *Advisor) residents(node *corev1.Node, model string) []runtime.Object {
+	var daemons []*workload.Daemon
+	for _, d := range a.daemons() {
+		if d.on == nil || d.on[model] {
+			daemons = append(daemons, d.Daemon)
+		}
+	}
+	return workload.Residents(node, daemons)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
@@ -129,9 +130,6 @@ func (s site) provide(claim *corev1.PersistentVolumeClaim, exists bool) (steps [
 		if exists {
 			change.Summary, change.cost = "create the unbound claim "+claim.Name+" again", costStorage
 			change.commands = slices.Insert(change.commands, 0, kubectl("delete", kube.KeyOf(claim)))
-			if kube.Exported(claim) { // or it would inherit from the claim that it replaces, as under kubectl apply
-				written.UID, written.CreationTimestamp = claim.UID, claim.CreationTimestamp
-			}
 		}
 		admitted, err := s.admitClaims(classes, written)
 		if err != nil {
@@ -188,4 +186,17 @@ func (s site) dropVolume(claim string) (step, bool) {
 		}, "run without volume %s and its data", v.Name), true
 	}
 	return step{}, false
+}
+
+// admitClaims returns new claims as they would be had they come in one input with these classes.
+func (a *Advisor) admitClaims(classes []*storagev1.StorageClass, claims ...runtime.Object) ([]runtime.Object, error) {
+	var objects []runtime.Object
+	for _, class := range classes {
+		objects = append(objects, class)
+	}
+	result, err := admit.All(a.version(), append(objects, claims...)...)
+	if err != nil {
+		return nil, err
+	}
+	return result.Objects[len(objects):], nil
 }

@@ -42,21 +42,6 @@ func (s side) term(spec *corev1.PodSpec, index int, topologyKey string) *corev1.
 	return nil
 }
 
-func podTermsOf(spec *corev1.PodSpec) (terms []*corev1.PodAffinityTerm) {
-	for _, a := range []*corev1.PodAffinity{attracting.of(spec), repelling.of(spec)} {
-		if a == nil {
-			continue
-		}
-		for i := range a.RequiredDuringSchedulingIgnoredDuringExecution {
-			terms = append(terms, &a.RequiredDuringSchedulingIgnoredDuringExecution[i])
-		}
-		for i := range a.PreferredDuringSchedulingIgnoredDuringExecution {
-			terms = append(terms, &a.PreferredDuringSchedulingIgnoredDuringExecution[i].PodAffinityTerm)
-		}
-	}
-	return terms
-}
-
 func softenTerm(s side, index int, compiled affinity.PodTerm) step {
 	return podStep(Relax, costSoften, func(spec *corev1.PodSpec) bool {
 		term := s.term(spec, index, compiled.TopologyKey)
@@ -134,7 +119,7 @@ func (s site) forTopology(key string) (steps []step) {
 					*own, found = meant, true
 				}
 			}
-			for _, term := range podTermsOf(spec) {
+			for _, term := range kube.PodTerms(spec.Affinity) {
 				rename(&term.TopologyKey)
 			}
 			for i := range spec.TopologySpreadConstraints {

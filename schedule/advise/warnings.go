@@ -12,6 +12,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/nodes"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -244,7 +245,7 @@ func (in *inspection) podTerm(field, topologyKey string, selector affinity.Selec
 // tolerations warns of those that open a dedicated pool to a pod that may as well land outside it.
 func (in *inspection) tolerations() {
 	for i, t := range in.pod.Spec.Tolerations {
-		if t.Key == "" || isControlPlane(t.Key) || isCondition(corev1.Taint{Key: t.Key}) || isDaemon(in.pod) || in.followsOthers() {
+		if t.Key == "" || isControlPlane(t.Key) || nodes.IsCondition(corev1.Taint{Key: t.Key}) || isDaemon(in.pod) || in.followsOthers() {
 			continue
 		}
 		id := fmt.Sprint(i, in.rules, encode(in.pod.Spec.Tolerations))

@@ -50,7 +50,7 @@ func TestWarnings(t *testing.T) {
 	} {
 		in := read(t, append(nodes, deployment("web", 3, "1", spec))...)
 		got := ""
-		for _, w := range in.Warnings(in.Cluster.Queue()...) {
+		for _, w := range in.Advisor.Warnings(in.Cluster.Queue()...) {
 			if got += fmt.Sprintf("%s %s: %s", w.Kind, w.Field, w.Message); w.Owner != "Deployment default/web" {
 				t.Errorf("%s: the owner is %s", spec, w.Owner)
 			}
@@ -72,7 +72,7 @@ func TestWarningOfNoPriority(t *testing.T) {
 	} {
 		in := read(t, append(c.input, zoned("a"))...).dumped(t) // which has the system classes
 		var got []string
-		for _, w := range in.Warnings(in.Cluster.Pods()...) {
+		for _, w := range in.Advisor.Warnings(in.Cluster.Pods()...) {
 			got = append(got, w.Owner+": "+w.Message)
 		}
 		if diff := cmp.Diff(c.want, got); diff != "" {

@@ -61,8 +61,8 @@ func TestExpandedPodsLeadToTheirTemplate(t *testing.T) {
 
 func TestLaterObjectsReplaceTheirNamesakes(t *testing.T) {
 	r := mustLoad(t, Options{}, deployment+node("n1", ""), strings.Replace(deployment, "replicas: 2", "replicas: 3", 1))
-	if len(r.Cluster.Queue()) != 3 || len(r.Latest()) != 2 || len(r.Warnings) != 0 {
-		t.Errorf("%d pods, %d objects, warnings %v", len(r.Cluster.Queue()), len(r.Latest()), r.Warnings)
+	if len(r.Cluster.Queue()) != 3 || len(r.Warnings) != 0 {
+		t.Errorf("%d pods, warnings %v", len(r.Cluster.Queue()), r.Warnings)
 	}
 }
 

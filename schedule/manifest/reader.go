@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A Reader reads manifests. The zero Reader keeps objects exactly as written.
@@ -68,6 +70,7 @@ func (r Reader) read(name string, in io.Reader) (*File, Problems) {
 	for i := range file.Objects {
 		file.Objects[i].Position.File = name
 	}
+	file.Warnings = append(file.Warnings, repeatedObjects(file.Objects)...)
 	for _, ps := range [][]Problem{file.Warnings, problems} {
 		for i := range ps {
 			ps[i].File = name
@@ -130,4 +133,21 @@ func (r Reader) decodeAll(in io.Reader) ([]*result, *Problem) {
 	close(jobs)
 	workers.Wait()
 	return results, stopped
+}
+
+// repeatedObjects warns where a person wrote two objects of one name into one file, which is seldom meant.
+func repeatedObjects(objects []Object) (warnings []Problem) {
+	lines := map[kube.Key]int{}
+	for _, o := range objects {
+		key := kube.KeyOf(o.Value)
+		if key.Name == "" || kube.Exported(o.Value.(kube.Object)) {
+			continue
+		}
+		if line, ok := lines[key]; ok {
+			message := fmt.Sprintf("replaces the %s of the same name on line %d", key.Kind, line)
+			warnings = append(warnings, Problem{Position: o.Position, Object: key.String(), Message: message})
+		}
+		lines[key] = o.Position.Line
+	}
+	return warnings
 }

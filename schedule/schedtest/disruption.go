@@ -6,9 +6,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/nodes"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -17,9 +18,10 @@ type DisruptionKind string
 
 // The kinds of disruption.
 const (
-	// LoseNode removes the node.
+	// LoseNode is an outage, as in podfit check: the node stays, tainted as unreachable and
+	// out of service, and so still counts as a topology domain.
 	LoseNode DisruptionKind = "LoseNode"
-	// LoseZone removes the node and all others in its zone.
+	// LoseZone is LoseNode for the node and all others in its zone.
 	LoseZone DisruptionKind = "LoseZone"
 	// Cordon makes the node unschedulable.
 	Cordon DisruptionKind = "Cordon"
@@ -86,7 +88,7 @@ func (d Disruption) Apply(c *schedule.Cluster) error {
 		node.Spec.Unschedulable = true
 	case Drain:
 		node.Spec.Unschedulable = true
-		displaced = slices.DeleteFunc(slices.Clone(pods), belongsToNode)
+		displaced = slices.DeleteFunc(slices.Clone(pods), kube.OfNode)
 	case AddTaint:
 		var err error
 		if node.Spec.Taints, err = taints.Apply(node, true, taints.Change{Taint: d.Taint}); err != nil {
@@ -109,16 +111,16 @@ func (d Disruption) Apply(c *schedule.Cluster) error {
 
 func (d Disruption) lose(c *schedule.Cluster, target *corev1.Node) error {
 	zone, zoned := target.Labels[corev1.LabelTopologyZone]
-	var lost []*corev1.Node
 	var displaced []*corev1.Pod
 	for _, node := range c.Nodes() {
 		other, ok := node.Object().Labels[corev1.LabelTopologyZone]
 		if node.Name() == target.Name || d.Kind == LoseZone && zoned && ok && other == zone {
-			lost, displaced = append(lost, node.Object()), append(displaced, node.Pods()...)
+			gone, err := nodes.Lose(c, node.Object(), slices.Clone(node.Pods()))
+			if err != nil {
+				return err
+			}
+			displaced = append(displaced, gone...)
 		}
-	}
-	for _, node := range lost {
-		c.Remove(node)
 	}
 	return displace(c, displaced)
 }
@@ -126,16 +128,9 @@ func (d Disruption) lose(c *schedule.Cluster, target *corev1.Node) error {
 func displace(c *schedule.Cluster, pods []*corev1.Pod) (err error) {
 	for _, pod := range pods {
 		c.Remove(pod)
-		if !belongsToNode(pod) && pod.DeletionTimestamp == nil {
-			pod = pod.DeepCopy()
-			pod.Spec.NodeName, pod.Status = "", corev1.PodStatus{}
-			err = errors.Join(err, c.Add(pod))
+		if !kube.OfNode(pod) && pod.DeletionTimestamp == nil {
+			err = errors.Join(err, c.Add(kube.Unbound(pod)))
 		}
 	}
 	return err
-}
-
-func belongsToNode(pod *corev1.Pod) bool {
-	owner := metav1.GetControllerOf(pod)
-	return owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node")
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
@@ -57,15 +58,12 @@ func (s Scenario) with(objects ...runtime.Object) Scenario {
 	return Scenario{Objects: append(kept, objects...), Pending: s.Pending}
 }
 
-// snapshot returns c as a dump of a real cluster would show it, so that reading it back admits nothing twice.
+// snapshot returns c as a dump, so that reading it back admits nothing twice.
 func snapshot(c *schedule.Cluster) (s Scenario) {
 	for _, object := range c.Objects() {
 		object = object.DeepCopyObject()
 		if meta, ok := object.(metav1.Object); ok && !kube.Exported(meta) {
-			if meta.GetUID() == "" {
-				meta.SetUID(kube.UID(kube.KeyOf(object).String()))
-			}
-			meta.SetCreationTimestamp(metav1.NewTime(epoch))
+			meta.SetAnnotations(labels.Merge(meta.GetAnnotations(), labels.Set{kube.ExportedAnnotation: "true"}))
 		}
 		s.Objects = append(s.Objects, object)
 	}

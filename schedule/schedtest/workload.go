@@ -215,6 +215,7 @@ type trial struct {
 	scheduler *schedule.Scheduler
 	decisions []*schedule.Decision // of the workload's pods
 	rivals    []*corev1.Pod        // one from each source, kept out of the cluster
+	refused   error                // why some of the workload's pods do not exist
 }
 
 func (w Workload) run(s Scenario, rivals []runtime.Object) (*trial, error) {
@@ -232,6 +233,11 @@ func (w Workload) run(s Scenario, rivals []runtime.Object) (*trial, error) {
 	}
 	if len(rivals) > 0 && len(tr.rivals) == 0 {
 		return nil, errors.New("the rivals have no pod to place")
+	}
+	for _, refusal := range loaded.Admitted.Refusals {
+		if slices.ContainsFunc(w.Objects, func(own runtime.Object) bool { return kube.KeyOf(own) == kube.KeyOf(refusal.Subject) }) {
+			tr.refused = errors.Join(tr.refused, refusal.Problem)
+		}
 	}
 	own := podsFrom(loaded, w.Objects...)
 	all, err := tr.scheduler.ScheduleAll(tr.cluster)
@@ -266,7 +272,7 @@ func (tr *trial) nodeLabels(name string) map[string]string {
 	return nil
 }
 
-func (tr *trial) allPlaced() error { return tr.unplaced(tr.decisions) }
+func (tr *trial) allPlaced() error { return cmp.Or(tr.refused, tr.unplaced(tr.decisions)) }
 
 // unplaced describes the first of decisions that leaves a pod of the workload without a node.
 func (tr *trial) unplaced(decisions []*schedule.Decision) error {

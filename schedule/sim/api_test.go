@@ -65,7 +65,8 @@ func TestApplyingAgainChangesNothing(t *testing.T) {
 }
 
 func TestRunawaysMeetALimitAndChangeNothing(t *testing.T) {
-	r := start(t, set("Deployment", "web", "", podSpec("0", "nodeName: n1,")))
+	r := start(t, set("Deployment", "web", "", podSpec("0",
+		"nodeName: n1, terminationGracePeriodSeconds: 0, tolerations: [{key: k, operator: Exists, effect: NoExecute, tolerationSeconds: 0}],")))
 	before := dump(r.Simulator)
 	tainted := r.Node("n1").DeepCopy()
 	tainted.Spec.Taints = []corev1.Taint{noExecute}

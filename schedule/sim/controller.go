@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"time"
@@ -18,46 +19,33 @@ const (
 	churnBase   = 100
 )
 
-// createPod makes a pod for the controller that runs as t and wants so many in all.
-// If the pod is refused, t runs again when the reason may have gone.
-func (s *Simulator) createPod(t task, pod *corev1.Pod, wanted int) (kube.Object, error) {
-	return s.createWith(t, wanted, func() (kube.Object, error) { return s.create(pod) })
-}
-
-func (s *Simulator) createWith(t task, wanted int, create func() (kube.Object, error)) (kube.Object, error) {
+// createFor makes an object for the controller that runs as t and wants so many in all.
+// If it is refused, t runs again when the reason may have gone.
+func (s *Simulator) createFor(t task, obj kube.Object, admit admission, wanted int) (kube.Object, error) {
 	if s.call.churn == nil {
 		s.call.churn = map[task]int{}
 	}
 	if s.call.churn[t] > churnBase+churnPerPod*wanted {
-		s.abort(limitf("%v replaces its pods for ever: each one fails or is removed the moment it is made", t.key))
+		err := limitf("it replaces its pods for ever: each one fails or is removed the moment it is made")
+		s.abort(&kube.ObjectError{Key: cmp.Or(s.writer(t.key), t.key), Err: err})
 	}
 	if !s.step() {
 		return nil, s.call.err
 	}
-	obj, err := create()
+	s.redeem(t, kube.KindOf(obj))
+	if err := s.stillRejected(t); err != nil {
+		return nil, err
+	}
+	created, err := s.insert(obj, admit, &t)
 	switch {
 	case err == nil:
 		s.call.churn[t]++
 	case errors.Is(err, ErrLimit):
 		s.abort(err)
 	default:
-		s.block(t)
+		s.block(t, err)
 	}
-	return obj, err
-}
-
-func (s *Simulator) block(t task) { s.blocked.set(s.own, blockedPrefix(t.key)+t.node, t) }
-
-func blockedPrefix(key kube.Key) string { return key.Namespace + "/" + path(key) + "/" }
-
-// unblock lets the controllers whose pods were refused try again, in one namespace or in all.
-func (s *Simulator) unblock(namespace string) {
-	if namespace != "" {
-		namespace += "/"
-	}
-	for _, t := range s.blocked.dropUnder(s.own, namespace) {
-		s.enqueue(t)
-	}
+	return created, err
 }
 
 // reportCreation leaves the event that most controllers do, and returns err.

@@ -93,6 +93,8 @@ func (s *Simulator) syncDaemonNode(set *appsv1.DaemonSet, name string) {
 	}
 	if start && len(pods) == 0 {
 		s.createDaemonPod(d, name)
+	} else if !start {
+		s.blocked.drop(s.own, task{reconcileNode, kube.KeyOf(set), name}.refusalKey())
 	}
 	var old, updated *corev1.Pod
 	for _, pod := range pods {
@@ -125,8 +127,8 @@ func (s *Simulator) createDaemonPod(d *daemon, node string) {
 	if generation := d.set.Annotations[appsv1.DeprecatedTemplateGeneration]; generation != "" {
 		pod.Labels[templateGenerationLabel] = generation
 	}
-	created, err := s.createPod(task{reconcileNode, kube.KeyOf(d.set), node}, pod, 1)
-	_ = s.reportCreation(daemonSetController, d.set, created, err) // createPod has arranged the retry
+	created, err := s.createFor(task{reconcileNode, kube.KeyOf(d.set), node}, pod, s.admitter.Create, 1)
+	_ = s.reportCreation(daemonSetController, d.set, created, err) // createFor has arranged the retry
 }
 
 // tallyNode counts one node anew, and reports whether that changed the sum.

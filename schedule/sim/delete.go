@@ -72,7 +72,7 @@ func (s *Simulator) delete(obj kube.Object, grace *int64) {
 		s.remove(kube.KeyOf(obj))
 		return
 	}
-	obj = editAny(obj)
+	obj = kube.ShallowCopy(obj)
 	obj.SetDeletionTimestamp(new(s.stamp()))
 	obj.SetDeletionGracePeriodSeconds(new(int64(0)))
 	ns, isNamespace := obj.(*corev1.Namespace)
@@ -165,7 +165,7 @@ func (s *Simulator) finalize(obj kube.Object) {
 
 // dropFinalizer stores and returns obj without the finalizer.
 func (s *Simulator) dropFinalizer(obj kube.Object, name string) kube.Object {
-	obj = editAny(obj)
+	obj = kube.ShallowCopy(obj)
 	obj.SetFinalizers(without(obj.GetFinalizers(), func(f string) bool { return f == name }))
 	s.put(obj)
 	if obj.GetDeletionTimestamp() != nil {
@@ -196,7 +196,7 @@ func (s *Simulator) deleteInForeground(obj kube.Object, grace *int64) {
 	}
 	dependents := s.dependents(obj)
 	if len(dependents) > 0 && !inForeground(obj) {
-		obj = editAny(obj)
+		obj = kube.ShallowCopy(obj)
 		obj.SetFinalizers(append(slices.Clip(obj.GetFinalizers()), metav1.FinalizerDeleteDependents))
 		s.put(obj)
 	}

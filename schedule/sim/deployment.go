@@ -149,7 +149,7 @@ func (r *rollout) createCurrent(replicas int32) bool {
 	}
 	r.promote(rs)
 	r.size(rs, replicas)
-	created, err := r.createWith(on(reconcile, r.d), 1, func() (kube.Object, error) { return r.create(rs) })
+	created, err := r.createFor(on(reconcile, r.d), rs, r.admitter.Create, 1)
 	if err != nil {
 		const format = "Failed to create new replica set %q: %v"
 		r.progress(corev1.ConditionFalse, reasonNoReplicaSet, format, rs.Name, err)

@@ -17,11 +17,11 @@ import (
 
 // reconnect restores what the controllers of a dumped cluster knew, so that they
 // carry on with the pods that they have instead of replacing them.
-func (s *Simulator) reconnect(written []kube.Key, pods []*corev1.Pod) {
+func (s *Simulator) reconnect(written []kube.Key, exported []*corev1.Pod) {
 	for _, key := range written {
 		s.inherit(s.find(key))
 	}
-	s.restoreReplicaSets(written, pods)
+	s.restoreReplicaSets(written, exported)
 	for _, set := range list[*appsv1.StatefulSet](s, kube.StatefulSet, "") {
 		if name := s.statefulRevision(set); name != "" {
 			s.recordRevision(set, name)
@@ -46,7 +46,7 @@ func (s *Simulator) inherit(owner kube.Object) {
 		if controls(owner, obj) || kube.Controller(obj) != key {
 			continue
 		}
-		obj = editAny(obj)
+		obj = kube.ShallowCopy(obj)
 		obj.SetOwnerReferences(slices.Clone(obj.GetOwnerReferences()))
 		metav1.GetControllerOfNoCopy(obj).UID = owner.GetUID()
 		s.store(obj)
@@ -75,10 +75,10 @@ func (s *Simulator) statefulRevision(set *appsv1.StatefulSet) string {
 
 // restoreReplicaSets notes a model pod for each exported ReplicaSet, and rebuilds from
 // their pods those that the dump leaves out.
-func (s *Simulator) restoreReplicaSets(written []kube.Key, pods []*corev1.Pod) {
+func (s *Simulator) restoreReplicaSets(written []kube.Key, exported []*corev1.Pod) {
 	members := map[kube.Key][]*corev1.Pod{}
-	for _, pod := range pods {
-		if key := kube.Controller(pod); key.Kind == kube.ReplicaSet.Name && kube.Exported(pod) && kube.Active(pod) {
+	for _, pod := range exported {
+		if key := kube.Controller(pod); key.Kind == kube.ReplicaSet.Name && kube.Active(pod) {
 			members[key] = append(members[key], pod)
 		}
 	}
@@ -104,8 +104,7 @@ func (s *Simulator) restoreReplicaSets(written []kube.Key, pods []*corev1.Pod) {
 
 func (s *Simulator) rebuiltReplicaSet(key kube.Key, model *corev1.Pod, replicas int) *appsv1.ReplicaSet {
 	hash := model.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: model.Labels}, Spec: model.Spec}
-	template.Spec.NodeName, template.Spec.EphemeralContainers = "", nil
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: model.Labels}, Spec: kube.Unbound(model).Spec}
 
 	rs := kube.ReplicaSet.New().(*appsv1.ReplicaSet)
 	rs.Labels, rs.Spec.Template = model.Labels, template

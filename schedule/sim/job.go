@@ -191,7 +191,7 @@ func (p *jobPass) run() {
 		p.stopTimers()
 		return
 	}
-	want := max(0, workload.JobWants(p.job))
+	want, _ := workload.Of(p.job).Count(nil)
 	if spec.Completions == nil && status.Succeeded > 0 && !ptr.Deref(spec.Suspend, false) {
 		want = len(p.active) // the others finish what they have taken from the queue
 	}
@@ -268,9 +268,9 @@ func (p *jobPass) grow(want int) {
 			index = p.done.next(index + 1)
 		}
 		taken[index] = true
-		pod := workload.JobPod(p.job, index)
+		pod := workload.Of(p.job).Pod(workload.Slot{Numbered: true, Index: index})
 		pod.Finalizers = append(pod.Finalizers, batchv1.JobTrackingFinalizer)
-		created, err := p.createPod(on(reconcile, p.job), pod, max(want, int(ptr.Deref(p.job.Spec.Completions, 1))))
+		created, err := p.createFor(on(reconcile, p.job), pod, p.admitter.Create, max(want, int(ptr.Deref(p.job.Spec.Completions, 1))))
 		if p.reportCreation(jobController, p.job, created, err) != nil {
 			return
 		}

@@ -2,12 +2,12 @@ package sim
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strconv"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,48 +20,41 @@ import (
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-// New returns a cluster that holds the objects, and settles what is due at its first instant.
+// New is [Start] on what [admit.All] makes of the objects. Its [admit.Problems] is the error for bad ones.
+func New(opts Options, objects ...runtime.Object) (*Simulator, error) {
+	input, err := admit.All(opts.Version, objects...)
+	if err != nil {
+		return nil, err
+	}
+	return Start(opts, input)
+}
+
+// Start returns a cluster that holds an admitted input and follows its version, and settles what is due at its first instant.
 //
-// The objects are read as [admit.All] reads them, and its [admit.Problems] is the error
-// for bad ones. Written workloads get their pods from the controllers. Exported objects
-// are adopted as they are, without being copied, and their controllers rest until
+// Written workloads get their pods from the controllers, in the number and the order that admission gave
+// them. Exported objects are adopted as they are, without being copied, and their controllers rest until
 // something that concerns them changes. The usual namespaces, any others that the objects
 // use and the system PriorityClasses are added.
-func New(opts Options, objects ...runtime.Object) (*Simulator, error) {
+func Start(opts Options, input *admit.Result) (*Simulator, error) {
+	if input == nil || len(input.Origins) != len(input.Objects) {
+		return nil, errors.New("the input was not made by admit.All")
+	}
 	if opts.Scheduler == nil {
 		opts.Scheduler = new(schedule.Scheduler)
 	}
 	if opts.Start.IsZero() {
-		opts.Start = startAfter(objects)
+		opts.Start = startAfter(input.Objects)
 	}
 	opts.Limits = Limits{Pods: cmp.Or(opts.Limits.Pods, defaultPods), Steps: cmp.Or(opts.Limits.Steps, defaultSteps), Events: cmp.Or(opts.Limits.Events, maxEvents)}
-	if opts.Version == (schedule.Version{}) {
-		opts.Version = versionOf(objects)
-	}
-	result, err := admit.All(opts.Version, objects...)
-	if err != nil {
-		return nil, err
-	}
-	s := &Simulator{opts: opts}
-	s.now, s.admitter = opts.Start, admit.Admitter{Version: opts.Version}
-	if s.cluster, err = schedule.NewCluster(); err != nil {
-		return nil, err
-	}
-	s.cluster.SetVersion(opts.Version)
-	if err := s.Batch(func() error { return s.load(withoutExpansion(objects, result)) }); err != nil {
+	s, followed := &Simulator{opts: opts}, input.Version.Nearest()
+	s.now, s.admitter, s.unadmitted = opts.Start, admit.Admitter{Version: input.Version}, input.Refusals
+	s.rules = new(kube.BehaviourOf(followed.Minor(), followed.Patch()))
+	s.cluster, _ = schedule.NewCluster() // only objects can be at fault
+	s.cluster.SetVersion(input.Version)
+	if err := s.Batch(func() error { return s.load(input) }); err != nil {
 		return nil, err
 	}
 	return s, nil
-}
-
-func versionOf(objects []runtime.Object) schedule.Version {
-	nodes, err := schedule.NewCluster(without(objects, func(obj runtime.Object) bool {
-		return kube.KindOf(obj) != kube.Node || kube.KeyOf(obj).Name == ""
-	})...)
-	if err != nil {
-		return schedule.Version{}.Nearest() // admission is about to say what is wrong, and where
-	}
-	return nodes.Version()
 }
 
 func startAfter(objects []runtime.Object) time.Time {
@@ -72,9 +65,6 @@ func startAfter(objects []runtime.Object) time.Time {
 		}
 	}
 	for _, obj := range objects {
-		if kube.KeyOf(obj).Kind == "" {
-			continue
-		}
 		see(obj.(kube.Object).GetCreationTimestamp())
 		switch o := obj.(type) {
 		case *corev1.Pod:
@@ -93,88 +83,75 @@ func startAfter(objects []runtime.Object) time.Time {
 	return newest.UTC().Truncate(time.Second).Add(time.Second)
 }
 
-// withoutExpansion returns the admitted objects, less those that the controllers are to make.
-func withoutExpansion(input []runtime.Object, result *admit.Result) []kube.Object {
-	inUse := map[kube.Key]bool{}
-	for i, obj := range result.Objects {
-		if pod, ok := obj.(*corev1.Pod); ok && !result.Origins[i].Derived {
-			inUse[kube.Controller(pod)] = true
-		}
-	}
-	objects := make([]kube.Object, 0, len(result.Objects))
-	for i, obj := range result.Objects {
-		origin, kind := result.Origins[i], kube.KindOf(obj)
-		made := kind == kube.Pod || kind == kube.PersistentVolumeClaim || kind == kube.ReplicaSet && !inUse[kube.KeyOf(obj)]
-		if !made || !origin.Derived || kube.Exported(input[origin.Index].(kube.Object)) {
-			objects = append(objects, obj.(kube.Object))
-		}
-	}
-	return objects
+// An arrival is an object of the input that is stored as it is.
+type arrival struct {
+	kube.Object
+	exported bool
 }
 
-// load stores the objects without reacting to them, and then queues the work that they call for.
-func (s *Simulator) load(objects []kube.Object) error {
+// load stores the objects without reacting to them, and then does the work that they call for.
+func (s *Simulator) load(input *admit.Result) error {
+	objects := s.reserve(input)
 	var written []kube.Key
-	for _, obj := range objects {
-		if version, err := strconv.ParseUint(obj.GetResourceVersion(), 10, 62); err == nil {
+	var exported []*corev1.Pod
+	for _, a := range objects {
+		if version, err := strconv.ParseUint(a.GetResourceVersion(), 10, 62); err == nil {
 			s.serial = max(s.serial, version)
 		}
-		if !kube.Exported(obj) {
-			written = append(written, kube.KeyOf(obj))
+		if pod, isPod := a.Object.(*corev1.Pod); !a.exported {
+			written = append(written, kube.KeyOf(a.Object))
+			s.noteWritten(a.Object)
+		} else if isPod {
+			exported = append(exported, pod)
+		} else if kube.KindOf(a.Object) == kube.Node {
+			s.noteWritten(a.Object) // for its place in the order
 		}
 	}
 	// Pods go last: they are filed under their budgets, and started on their nodes.
-	var pods []*corev1.Pod
-	for _, obj := range objects {
-		if pod, ok := obj.(*corev1.Pod); ok {
-			pods = append(pods, pod)
-			continue
-		}
-		if !kube.Exported(obj) {
-			if err := s.checkSize(nil, obj); err != nil {
+	for _, pods := range []bool{false, true} {
+		for _, a := range objects {
+			if isPod := kube.KindOf(a.Object) == kube.Pod; isPod != pods {
+				continue
+			}
+			if err := s.checkSize(nil, a.Object); err != nil && (pods || !a.exported) {
 				return err
 			}
+			s.take(a.Object, a.exported)
 		}
-		s.take(obj)
 	}
-	for _, pod := range pods {
-		if err := s.checkSize(nil, pod); err != nil {
-			return err
-		}
-		s.take(pod)
-	}
-	if err := s.addMissing(objects); err != nil {
+	if err := s.addMissing(objects, exported); err != nil {
 		return err
 	}
-	s.reconnect(written, pods)
+	s.reconnect(written, exported)
 	for _, key := range written {
 		s.wake(s.find(key))
 	}
-	for _, obj := range objects {
-		if stored := s.find(kube.KeyOf(obj)); stored != nil { // old events may have made way
+	for _, a := range objects {
+		if stored := s.find(kube.KeyOf(a.Object)); stored != nil { // old events may have made way
 			s.resume(stored)
 		}
 	}
+	s.settleReserved()
 	return nil
 }
 
 // take stores one object of the input, completed as far as it must be.
-func (s *Simulator) take(obj kube.Object) {
-	exported, kind := kube.Exported(obj), kube.KindOf(obj)
+func (s *Simulator) take(obj kube.Object, exported bool) {
+	kind := kube.KindOf(obj)
 	pod, isPod := obj.(*corev1.Pod)
 	start := isPod && pod.DeletionTimestamp == nil && unreported(pod) && s.kubeletUp(pod.Spec.NodeName)
-	if key := kube.KeyOf(obj); start || !exported || obj.GetResourceVersion() == "" || obj.GetNamespace() != key.Namespace || obj.GetObjectKind().GroupVersionKind().Empty() {
-		obj = editAny(obj)
+	if key := kube.KeyOf(obj); start || !exported || obj.GetUID() == "" || obj.GetResourceVersion() == "" || obj.GetNamespace() != key.Namespace || obj.GetObjectKind().GroupVersionKind().Empty() {
+		obj = kube.ShallowCopy(obj)
 		obj.GetObjectKind().SetGroupVersionKind(kind.GVK())
 		obj.SetNamespace(key.Namespace)
 		s.serial++
 		obj.SetResourceVersion(strconv.FormatUint(s.serial, 10))
-	}
-	if !exported {
 		obj.SetUID(cmp.Or(obj.GetUID(), s.newUID(pathOf(obj))))
 		obj.SetCreationTimestamp(cmp.Or(obj.GetCreationTimestamp(), s.stamp()))
+	}
+	if !exported {
 		obj.SetGeneration(max(obj.GetGeneration(), firstGeneration(obj)))
-		if kind != kube.PersistentVolumeClaim { // admission has seen to those
+		if kind != kube.PersistentVolumeClaim && kind != kube.ResourceQuota { // admission has seen to those
 			s.prepare(nil, obj)
 		}
 	} else if len(obj.GetFinalizers()) > 0 {
@@ -193,7 +170,7 @@ func (s *Simulator) take(obj kube.Object) {
 }
 
 // addMissing creates what every cluster has, and what the objects show that theirs had.
-func (s *Simulator) addMissing(objects []kube.Object) error {
+func (s *Simulator) addMissing(objects []arrival, exported []*corev1.Pod) error {
 	var needed []kube.Object
 	for _, class := range priority.System() {
 		needed = append(needed, class)
@@ -204,12 +181,12 @@ func (s *Simulator) addMissing(objects []kube.Object) error {
 		if ns := obj.GetNamespace(); ns != "" && ns != namespaces[len(namespaces)-1] {
 			namespaces = append(namespaces, ns)
 		}
-		if pod, ok := obj.(*corev1.Pod); ok && kube.Exported(pod) {
-			for _, key := range workload.ClassKeys(&pod.Spec) {
-				if key.Name != "" && !seen[key] {
-					seen[key] = true
-					needed = append(needed, workload.ClassOf(pod, key))
-				}
+	}
+	for _, pod := range exported {
+		for _, key := range workload.ClassKeys(&pod.Spec) {
+			if key.Name != "" && !seen[key] {
+				seen[key] = true
+				needed = append(needed, workload.ClassOf(pod, key))
 			}
 		}
 	}
@@ -236,23 +213,19 @@ func (s *Simulator) wake(obj kube.Object) {
 			s.armExit(o)
 			s.createEphemeralClaims(o)
 		}
-	case *corev1.ResourceQuota:
-		o = edit(o)
-		s.recount(o)
-		s.put(o)
 	case *policyv1.PodDisruptionBudget:
 		if o.Status.Conditions == nil && o.Status.DisruptionsAllowed == 0 { // else it keeps its status until one of its pods changes
-			s.react(nil, o)
+			s.wakeFor(nil, o)
 		}
-	case *appsv1.Deployment:
-		for _, rs := range controlled[*appsv1.ReplicaSet](s, o) {
-			s.react(nil, rs)
-		}
-		s.react(nil, o)
-	case *appsv1.ReplicaSet, *appsv1.StatefulSet, *appsv1.DaemonSet, *corev1.ReplicationController, *batchv1.Job:
-		s.react(nil, o)
 	case *corev1.PersistentVolumeClaim, *corev1.PersistentVolume:
 		s.enqueue(on(reconcile, o))
+	default:
+		if kube.KindOf(o).TemplatePath != "" {
+			for _, rs := range controlled[*appsv1.ReplicaSet](s, o) {
+				s.wakeFor(nil, rs)
+			}
+			s.wakeFor(nil, o)
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/nodes"
 )
 
 const (
@@ -78,7 +79,7 @@ func (s *Simulator) relieveMemory(name string) {
 		return
 	}
 	s.warn(kubelet, node, "EvictionThresholdMet", "Attempting to reclaim memory")
-	if nodeCondition(node, corev1.NodeMemoryPressure) != corev1.ConditionTrue {
+	if nodes.Condition(node, corev1.NodeMemoryPressure) != corev1.ConditionTrue {
 		s.note(kubelet, node, "NodeHasInsufficientMemory", "Node %s status is now: NodeHasInsufficientMemory", name)
 		s.setNodeConditions(node, corev1.NodeCondition{
 			Type: corev1.NodeMemoryPressure, Status: corev1.ConditionTrue,
@@ -110,7 +111,7 @@ func (s *Simulator) evictForMemory(pod *corev1.Pod, used, available int64) {
 }
 
 func (s *Simulator) endPressure(node *corev1.Node) {
-	if nodeCondition(node, corev1.NodeMemoryPressure) == corev1.ConditionTrue && !s.down.At(node.Name) {
+	if nodes.Condition(node, corev1.NodeMemoryPressure) == corev1.ConditionTrue && !s.down.At(node.Name) {
 		s.note(kubelet, node, "NodeHasSufficientMemory", "Node %s status is now: NodeHasSufficientMemory", node.Name)
 		s.setNodeConditions(node, healthy[0])
 	}

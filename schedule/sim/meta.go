@@ -30,13 +30,6 @@ func isNewGeneration(old, obj kube.Object) bool {
 	return !equality.Semantic.DeepEqual(spec(old), spec(obj))
 }
 
-// editAny is [edit] for an object of any kind.
-func editAny(obj kube.Object) kube.Object {
-	c := kube.KindOf(obj).New()
-	reflect.ValueOf(c).Elem().Set(reflect.ValueOf(obj).Elem())
-	return c
-}
-
 // with returns a copy of m, which may be nil, with one entry set.
 func with(m map[string]string, key, value string) map[string]string {
 	c := make(map[string]string, len(m)+1)

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/nodes"
 )
 
 const (
@@ -105,20 +106,11 @@ func (s *Simulator) noticeSilence(node *corev1.Node) {
 	s.setNodeConditions(node, silent...)
 }
 
-func nodeCondition(node *corev1.Node, kind corev1.NodeConditionType) corev1.ConditionStatus {
-	for i := range node.Status.Conditions {
-		if node.Status.Conditions[i].Type == kind {
-			return node.Status.Conditions[i].Status
-		}
-	}
-	return ""
-}
-
 // setNodeConditions stores the node with these conditions, and with the taints that follow.
 func (s *Simulator) setNodeConditions(old *corev1.Node, conditions ...corev1.NodeCondition) {
 	node := edit(old)
 	s.mergeConditions(node, conditions)
-	s.deriveTaints(old, node)
+	nodes.DeriveTaints(old, node, new(s.stamp()))
 	s.put(node)
 }
 
@@ -135,44 +127,6 @@ func (s *Simulator) mergeConditions(node *corev1.Node, conditions []corev1.NodeC
 	node.Status.Conditions = all
 }
 
-// conditionTaints are the taints that the node controller derives from a node's state.
-var conditionTaints = []struct {
-	key     string
-	applies func(*corev1.Node) bool
-	evicts  bool
-}{
-	{corev1.TaintNodeUnschedulable, func(n *corev1.Node) bool { return n.Spec.Unschedulable }, false},
-	{corev1.TaintNodeUnreachable, conditionIs(corev1.NodeReady, corev1.ConditionUnknown), true},
-	{corev1.TaintNodeNotReady, conditionIs(corev1.NodeReady, corev1.ConditionFalse), true},
-	{corev1.TaintNodeMemoryPressure, conditionIs(corev1.NodeMemoryPressure, corev1.ConditionTrue), false},
-	{corev1.TaintNodeDiskPressure, conditionIs(corev1.NodeDiskPressure, corev1.ConditionTrue), false},
-	{corev1.TaintNodePIDPressure, conditionIs(corev1.NodePIDPressure, corev1.ConditionTrue), false},
-	{corev1.TaintNodeNetworkUnavailable, conditionIs(corev1.NodeNetworkUnavailable, corev1.ConditionTrue), false},
-}
-
-func conditionIs(kind corev1.NodeConditionType, status corev1.ConditionStatus) func(*corev1.Node) bool {
-	return func(node *corev1.Node) bool { return nodeCondition(node, kind) == status }
-}
-
-// deriveTaints gives an edited node the taints of its state, and lifts those of the
-// state that it has left. old may be nil.
-func (s *Simulator) deriveTaints(old, node *corev1.Node) {
-	for _, rule := range conditionTaints {
-		if !rule.applies(node) {
-			if old != nil && rule.applies(old) {
-				node.Spec.Taints = without(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == rule.key })
-			}
-			continue
-		}
-		for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
-			taint := corev1.Taint{Key: rule.key, Effect: effect, TimeAdded: new(s.stamp())}
-			if (rule.evicts || effect == corev1.TaintEffectNoSchedule) && !hasTaint(node, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
-				node.Spec.Taints = append(slices.Clip(node.Spec.Taints), taint)
-			}
-		}
-	}
-}
-
 func hasTaint(node *corev1.Node, match func(corev1.Taint) bool) bool {
 	return slices.ContainsFunc(node.Spec.Taints, match)
 }
@@ -180,15 +134,15 @@ func hasTaint(node *corev1.Node, match func(corev1.Taint) bool) bool {
 // prepareNode completes a written node. old is nil for a new one.
 func (s *Simulator) prepareNode(old, node *corev1.Node) {
 	if old == nil {
-		s.mergeConditions(node, without(healthy, func(c corev1.NodeCondition) bool { return nodeCondition(node, c.Type) != "" }))
+		s.mergeConditions(node, without(healthy, func(c corev1.NodeCondition) bool { return nodes.Condition(node, c.Type) != "" }))
 		s.followReadiness(node)
 	}
-	s.deriveTaints(old, node)
+	nodes.DeriveTaints(old, node, new(s.stamp()))
 }
 
 // followReadiness takes the kubelet of a node that is said not to be ready to be away.
 func (s *Simulator) followReadiness(node *corev1.Node) {
-	if ready := nodeCondition(node, corev1.NodeReady); ready == corev1.ConditionUnknown || ready == corev1.ConditionFalse {
+	if nodes.KubeletAway(node) {
 		s.down.Set(s.own, node.Name, true)
 	}
 }
@@ -234,7 +188,7 @@ func (s *Simulator) dropStray(pod *corev1.Pod) {
 // dropIfOutOfService removes a Terminating pod from a failed node that has been declared off.
 func (s *Simulator) dropIfOutOfService(pod *corev1.Pod) {
 	node := s.Node(pod.Spec.NodeName)
-	if node != nil && nodeCondition(node, corev1.NodeReady) != corev1.ConditionTrue &&
+	if node != nil && nodes.Condition(node, corev1.NodeReady) != corev1.ConditionTrue &&
 		hasTaint(node, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService }) {
 		s.collectPod(pod, "PodGC: node is out of service")
 	}

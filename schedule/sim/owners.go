@@ -26,7 +26,7 @@ func (s *Simulator) ownershipChanged(old, obj kube.Object) {
 			s.enqueue(on(adopt, obj))
 		}
 	}
-	if old == nil && (kube.Replicas(obj) != nil || kind == kube.DaemonSet) {
+	if old == nil && adopts(obj) {
 		selector := kube.Selector(obj)
 		for _, orphan := range shelved[kube.Object](s, orphanShelf(obj.GetNamespace())) {
 			if selects(selector, orphan) {
@@ -83,7 +83,7 @@ func (s *Simulator) collectGarbage(obj kube.Object) {
 
 // disown drops the references to the given owners.
 func (s *Simulator) disown(obj kube.Object, owners ...types.UID) {
-	obj = editAny(s.releaseFromJob(obj))
+	obj = kube.ShallowCopy(s.releaseFromJob(obj))
 	obj.SetOwnerReferences(without(obj.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
 		if slices.Contains(owners, ref.UID) {
 			s.enqueue(task{action: finalize, key: ownerKey(obj, ref)})
@@ -109,12 +109,17 @@ func (s *Simulator) adopt(obj kube.Object) {
 	}
 	for _, key := range s.adopters.matching(obj) {
 		if owner := s.find(key); mayAdopt(owner, obj) {
-			obj = editAny(obj)
+			obj = kube.ShallowCopy(obj)
 			obj.SetOwnerReferences(append(slices.Clip(obj.GetOwnerReferences()), *metav1.NewControllerRef(owner, kube.KindOf(owner).GVK())))
 			s.put(obj)
 			return
 		}
 	}
+}
+
+// adopts reports whether obj is a workload that takes in the orphans that it selects.
+func adopts(obj kube.Object) bool {
+	return kube.Replicas(obj) != nil || kube.KindOf(obj) == kube.DaemonSet
 }
 
 func mayAdopt(owner, obj kube.Object) bool {

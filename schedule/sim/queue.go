@@ -10,6 +10,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // A retry says which of the pods that did not fit a change may have helped.
@@ -35,8 +36,29 @@ func (r retry) covers(pod *corev1.Pod) bool {
 
 // A waiter is a pod without a node.
 type waiter struct {
-	key     kube.Key
-	arrival uint64
+	key kube.Key
+	// Pods queue in the order in which they or their workloads were written, and then as they were made.
+	written, made uint64
+}
+
+func (s *Simulator) noteWritten(obj kube.Object) {
+	if s.call.written == nil {
+		s.call.written = map[kube.Key]uint64{}
+	}
+	s.call.written[kube.KeyOf(obj)] = s.ticket()
+}
+
+// writer returns the key of the object that the call under way wrote and that this one is or comes from, or the zero Key.
+func (s *Simulator) writer(key kube.Key) kube.Key {
+	for range 3 { // a pod, its controller and its manager
+		if _, written := s.call.written[key]; written {
+			return key
+		}
+		if obj := s.find(key); obj != nil && len(s.call.written) > 0 {
+			key = kube.Controller(obj)
+		}
+	}
+	return kube.Key{}
 }
 
 // awaitScheduling puts a new or edited pod in the queue.
@@ -45,7 +67,12 @@ func (s *Simulator) awaitScheduling(pod *corev1.Pod) {
 		return
 	}
 	if at := pathOf(pod); !s.unbound.has(at) {
-		s.unbound.set(s.own, at, waiter{kube.KeyOf(pod), s.ticket()})
+		key, made := kube.KeyOf(pod), s.ticket()
+		w := waiter{key, cmp.Or(s.call.written[s.writer(key)], made), made}
+		if node := daemonNode(pod); node != "" { // a DaemonSet's follow their nodes
+			w.made = cmp.Or(s.call.written[kube.Node.Key("", node)], made)
+		}
+		s.unbound.set(s.own, at, w)
 		if len(pod.Spec.Volumes) > 0 {
 			s.enqueue(on(reconcile, pod))
 		}
@@ -56,33 +83,57 @@ func (s *Simulator) awaitScheduling(pod *corev1.Pod) {
 // runScheduler tries once each pod that is due, and reports whether there was any.
 func (s *Simulator) runScheduler() bool {
 	type queued struct {
-		pod     *corev1.Pod
-		arrival uint64
+		pod *corev1.Pod
+		waiter
 	}
 	var queue []queued
 	if s.work.retry != retryNone {
 		for _, w := range s.unbound.under("") {
 			if pod := s.find(w.key).(*corev1.Pod); s.work.retry.covers(pod) {
-				queue = append(queue, queued{pod, w.arrival})
+				queue = append(queue, queued{pod, w})
 			}
 		}
 	}
 	for _, key := range s.work.arrived {
 		if w, waiting := s.unbound.get(path(key)); waiting {
-			queue = append(queue, queued{s.find(key).(*corev1.Pod), w.arrival})
+			queue = append(queue, queued{s.find(key).(*corev1.Pod), w})
 		}
 	}
 	s.work.arrived, s.work.retry = nil, retryNone
 	slices.SortFunc(queue, func(a, b queued) int {
-		return cmp.Or(priority.CompareQueue(a.pod, b.pod), cmp.Compare(a.arrival, b.arrival))
+		return cmp.Or(priority.CompareQueue(a.pod, b.pod), cmp.Compare(a.written, b.written), cmp.Compare(a.made, b.made))
 	})
 	for _, e := range slices.Compact(queue) {
 		// A preemption earlier in this round may have changed or removed the pod.
-		if s.step() && s.unbound.has(pathOf(e.pod)) {
-			s.attempt(s.Pod(e.pod.Namespace, e.pod.Name))
+		for key := e.key; s.step() && s.unbound.has(path(key)); key = s.successor(key) {
+			s.attempt(s.Pod(key.Namespace, key.Name))
 		}
 	}
 	return len(queue) > 0
+}
+
+// successor returns the pod that an ordered workload creates now that this one has been tried, or the zero
+// Key. It keeps its workload's turn, ahead of the pods of the objects that were written after that.
+func (s *Simulator) successor(tried kube.Key) kube.Key {
+	pod := s.Pod(tried.Namespace, tried.Name)
+	if len(s.call.written) < 2 || pod == nil || pod.Spec.NodeName == "" {
+		return kube.Key{}
+	}
+	owner := kube.Controller(pod)
+	if _, written := s.call.written[owner]; !written || owner.Alike() || kube.OfNode(pod) {
+		return kube.Key{}
+	}
+	if w := workload.Of(s.find(owner)); w == nil || !w.Ordered() {
+		return kube.Key{}
+	}
+	s.runTasks()
+	i := slices.IndexFunc(s.work.arrived, func(key kube.Key) bool { return s.writer(key) == owner })
+	if i < 0 {
+		return kube.Key{}
+	}
+	next := s.work.arrived[i]
+	s.work.arrived = slices.Delete(s.work.arrived, i, i+1)
+	return next
 }
 
 func schedulerOf(pod *corev1.Pod) string {
@@ -136,15 +187,7 @@ func (s *Simulator) bind(pod *corev1.Pod, d *schedule.Decision) {
 	if was := pod.Status.NominatedNodeName; was != "" && was != d.Node {
 		s.retry(retryAll)
 	}
-	pod = edit(pod)
-	pod.Spec.NodeName, pod.Status.NominatedNodeName = d.Node, ""
-	if v := s.opts.Version.Nearest(); kube.BehaviourOf(v.Minor(), v.Patch()).TopologyLabelsOnBind {
-		for _, key := range []string{corev1.LabelTopologyZone, corev1.LabelTopologyRegion} {
-			if value, ok := s.Node(d.Node).Labels[key]; ok {
-				pod.Labels = with(pod.Labels, key, value)
-			}
-		}
-	}
+	pod = s.rules.Bound(pod, s.Node(d.Node))
 	s.setPodConditions(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
 	s.note(schedulerOf(pod), pod, "Scheduled", "Successfully assigned %s/%s to %s", pod.Namespace, pod.Name, d.Node)
 	s.deliverPod(pod)

@@ -1,10 +1,10 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -23,9 +23,16 @@ func (s *Simulator) react(old, obj kube.Object) {
 	if _, isEvent := subject.(*corev1.Event); isEvent {
 		return
 	}
-	s.recharge(old, obj)
+	if s.recharge(s.charged(old), s.charged(obj)) {
+		s.unblock(subject.GetNamespace())
+	}
+	s.wakeFor(old, obj)
+}
+
+// wakeFor is react, less the quotas' part.
+func (s *Simulator) wakeFor(old, obj kube.Object) {
 	s.ownershipChanged(old, obj)
-	switch o := subject.(type) {
+	switch o := either(obj, old).(type) {
 	case *corev1.Pod:
 		s.podChanged(as[*corev1.Pod](old), as[*corev1.Pod](obj))
 	case *corev1.Node:
@@ -33,10 +40,6 @@ func (s *Simulator) react(old, obj kube.Object) {
 	case *appsv1.DaemonSet:
 		if obj != nil && specChanged(old, obj) {
 			s.daemonSetChanged(o)
-		}
-	case *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *corev1.ReplicationController, *batchv1.Job:
-		if specChanged(old, obj) {
-			s.enqueue(on(reconcile, o))
 		}
 	case *policyv1.PodDisruptionBudget:
 		if specChanged(old, obj) {
@@ -54,6 +57,13 @@ func (s *Simulator) react(old, obj kube.Object) {
 		s.retry(retryRelated) // it may bring default spread constraints
 	case *corev1.Namespace, *storagev1.CSINode, *storagev1.CSIDriver, *storagev1.CSIStorageCapacity, *storagev1.VolumeAttachment:
 		s.retry(retryAll)
+	default:
+		if kube.KindOf(o).TemplatePath != "" && specChanged(old, obj) {
+			s.enqueue(on(reconcile, o))
+		}
+	}
+	if old != nil && specChanged(old, obj) && kube.KindOf(old).TemplatePath != "" {
+		s.forgetRefusals(kube.KeyOf(old)) // it is about to try afresh
 	}
 	if old != nil && (obj == nil || kube.Controller(old) != kube.Controller(obj)) {
 		s.wakeController(old)
@@ -85,7 +95,7 @@ func (s *Simulator) forget(obj kube.Object) {
 		}
 	}
 	s.imported.Delete(s.own, key)
-	s.blocked.dropUnder(s.own, blockedPrefix(key))
+	s.forgetRefusals(key)
 	switch obj.(type) {
 	case *corev1.Pod:
 		s.overdue.Delete(s.own, key)
@@ -146,6 +156,7 @@ func (s *Simulator) podEnded(pod *corev1.Pod) {
 	if pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" {
 		s.retry(retryAll)
 	}
+	s.wakeRejected(pod.Spec.NodeName)
 	s.unbound.drop(s.own, pathOf(pod))
 	s.memory.Delete(s.own, kube.KeyOf(pod))
 	for _, a := range []action{taintEvict, exitPod, expirePod} {
@@ -162,6 +173,7 @@ func (s *Simulator) podEnded(pod *corev1.Pod) {
 
 // nodeChanged takes either node as nil.
 func (s *Simulator) nodeChanged(old, node *corev1.Node) {
+	s.wakeRejected(cmp.Or(node, old).Name)
 	if node == nil {
 		s.retry(retryRelated)
 		s.wakeDaemons(old.Name)

@@ -1,53 +1,106 @@
 package sim
 
 import (
-	"fmt"
-	"maps"
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-// A refusal is a kubelet's reason not to run a pod that skipped the scheduler.
-type refusal struct{ reason, message string }
+// A refusal is why a controller's last attempt to create something failed.
+type refusal struct {
+	task task
+	err  error
+	// pod is the one that a kubelet rejected.
+	pod *corev1.Pod
+}
 
-// kubeletRefusal judges a pod that names its node and is not yet stored. It returns nil if the pod may run.
-func (s *Simulator) kubeletRefusal(pod *corev1.Pod) *refusal {
-	node, known := s.cluster.Node(pod.Spec.NodeName)
-	if !known || !s.kubeletUp(pod.Spec.NodeName) {
+// Refusals returns why workloads lack pods at present, and what quotas kept out of the input.
+// The Subject of one that arose here is the pods' own controller, such as a ReplicaSet, and its Index is -1.
+func (s *Simulator) Refusals() (all []admit.Refusal) {
+	seen := map[kube.Key]bool{}
+	add := func(subject kube.Object, message string) {
+		if key := kube.KeyOf(subject); !seen[key] {
+			seen[key] = true
+			problem := admit.Problem{Index: -1, Object: key.String(), Message: "cannot create its pods: " + message}
+			if key.Kind == kube.Pod.Name {
+				problem.Message = "lacks a claim: " + message
+			}
+			all = append(all, admit.Refusal{Problem: problem, Subject: subject})
+		}
+	}
+	for _, refusals := range []*tree[refusal]{&s.rejected, &s.blocked} {
+		for _, r := range refusals.under("") {
+			if r.err != nil && !apierrors.IsAlreadyExists(r.err) { // a name that is taken is only waited for
+				add(s.find(r.task.key), r.err.Error())
+			}
+		}
+	}
+	for _, r := range s.unadmitted {
+		switch stored := s.find(kube.KeyOf(r.Subject)); {
+		case stored == nil && kube.Exported(r.Subject.(kube.Object)): // it has been deleted
+		case stored == nil, kube.KindOf(stored) == kube.CronJob && len(s.dependents(stored)) == 0:
+			all = append(all, r)
+		case workload.Of(stored) != nil && workload.Of(stored).Failure() != "": // an exported controller that still rests
+			add(stored, workload.Of(stored).Failure())
+		}
+	}
+	return all
+}
+
+func refusalPrefix(key kube.Key) string { return key.Namespace + "/" + path(key) + "/" }
+
+func (t task) refusalKey() string { return refusalPrefix(t.key) + t.node }
+
+// block has t run again when quotas, classes or claims change. err is nil if it only waits.
+func (s *Simulator) block(t task, err error) {
+	s.blocked.set(s.own, t.refusalKey(), refusal{task: t, err: err})
+}
+
+// unblock lets the controllers whose pods were refused try again, in one namespace or in all.
+func (s *Simulator) unblock(namespace string) {
+	if namespace != "" {
+		namespace += "/"
+	}
+	for _, r := range s.blocked.dropUnder(s.own, namespace) {
+		s.enqueue(r.task)
+	}
+}
+
+func (s *Simulator) forgetRefusals(key kube.Key) {
+	s.blocked.dropUnder(s.own, refusalPrefix(key))
+	s.rejected.dropUnder(s.own, refusalPrefix(key))
+}
+
+// rejection returns a kubelet's reason not to run a pod that names its node and is not yet stored, or "".
+func (s *Simulator) rejection(pod *corev1.Pod) (reason, message string) {
+	if !s.kubeletUp(pod.Spec.NodeName) {
+		return "", ""
+	}
+	return admit.Kubelet(s.cluster, pod)
+}
+
+// stillRejected returns an error if the kubelet that rejected a controller's last pod would reject the next.
+// A real controller tries for ever; here one failed pod stands for them all. A Job counts its failures, and gives up.
+func (s *Simulator) stillRejected(t task) error {
+	if s.rejected.m.Len() == 0 {
 		return nil
 	}
-	for _, check := range []schedule.Predicate{schedule.NodeResourcesFit{}, schedule.NodeAffinity{}, schedule.NodePorts{}} {
-		filter, err := check.Prepare(s.cluster, pod)
-		if err != nil || filter == nil {
-			continue
+	if r, ok := s.rejected.get(t.refusalKey()); ok && t.key.Kind != kube.Job.Name {
+		if reason, _ := s.rejection(r.pod); reason != "" {
+			return r.err
 		}
-		reasons := filter.Check(node)
-		if len(reasons) == 0 {
-			continue
-		}
-		if _, isFit := check.(schedule.NodeResourcesFit); isFit {
-			return s.shortage(pod, node)
-		}
-		return &refusal{check.Name(), fmt.Sprintf("Predicate %s failed: %s", check.Name(), reasons[0].Message)}
 	}
 	return nil
 }
 
-// shortage words the first resource that the node lacks.
-func (s *Simulator) shortage(pod *corev1.Pod, node schedule.Node) *refusal {
-	name, wanted, used := corev1.ResourcePods, int64(1), int64(len(node.Pods()))
-	if used < node.Allocatable(name) {
-		all := s.cluster.Requests(pod)
-		for _, name = range slices.Sorted(maps.Keys(all)) {
-			if wanted, used = kube.Units(name, all[name]), node.Requested(name); wanted > 0 && wanted > node.Allocatable(name)-used {
-				break
-			}
+// wakeRejected has the controllers whose pods a node rejected see if it still would.
+func (s *Simulator) wakeRejected(node string) {
+	for _, r := range s.rejected.under("") {
+		if r.pod.Spec.NodeName == node {
+			s.enqueue(r.task)
 		}
 	}
-	return &refusal{"OutOf" + string(name), fmt.Sprintf(
-		"Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d", name, wanted, used, node.Allocatable(name))}
 }

@@ -49,14 +49,14 @@ func (s *Simulator) replicate(source string, owner kube.Object, minReadySeconds 
 
 // firstReplica returns a pod for owner, and the admission that it needs.
 func (s *Simulator) firstReplica(owner kube.Object, template *corev1.PodTemplateSpec) (*corev1.Pod, admission) {
-	pod := workload.Pod(owner, template)
+	pod := workload.Of(owner).Pod(workload.Slot{})
 	model, exported := s.models.Get(kube.KeyOf(owner))
 	if !exported {
 		return pod, s.admitter.Create
 	}
 	// An exported sibling shows what the cluster's admission, webhooks included, makes of the template.
-	pod.Spec = model.Spec
-	pod.Spec.NodeName, pod.Spec.EphemeralContainers = template.Spec.NodeName, nil
+	pod.Spec = kube.Unbound(model).Spec
+	pod.Spec.NodeName = template.Spec.NodeName
 	return pod, alreadyAdmitted
 }
 
@@ -68,7 +68,7 @@ func (s *Simulator) addReplicas(source string, owner kube.Object, pods []*corev1
 	}
 	pod, admit := s.firstReplica(owner, template)
 	for len(pods) < want {
-		created, err := s.createWith(on(reconcile, owner), want, func() (kube.Object, error) { return s.insert(pod, admit) })
+		created, err := s.createFor(on(reconcile, owner), pod, admit, want)
 		if s.reportCreation(source, owner, created, err) != nil {
 			return pods, err
 		}

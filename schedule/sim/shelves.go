@@ -6,7 +6,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -134,11 +133,11 @@ func (s *Simulator) refile(was, now *entry) {
 	if !specChanged(old, obj) {
 		return
 	}
-	switch subject := either(obj, old); subject.(type) {
-	case *policyv1.PodDisruptionBudget:
+	switch subject := either(obj, old); {
+	case kube.KindOf(subject) == kube.PodDisruptionBudget:
 		s.budgets.replace(s.own, old, obj)
 		s.refileBudget(kube.KeyOf(subject), obj)
-	case *appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *appsv1.DaemonSet, *corev1.ReplicationController:
+	case adopts(subject):
 		s.adopters.replace(s.own, old, obj)
 	}
 }

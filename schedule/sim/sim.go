@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 )
 
@@ -85,6 +86,11 @@ type call struct {
 	err     error // the first reason to give up; controllers have no caller to tell
 	changes []Change
 	churn   map[task]int // objects made at this instant, by controller
+
+	// written says in which order the call's own objects came, which their pods keep in the queue.
+	written map[kube.Key]uint64
+	// reserved holds what admission made of the input's workloads, until their controllers have made its like.
+	reserved map[reservation][]kube.Object
 }
 
 // Fork returns an independent copy, in constant time. Watchers stay with s.

@@ -32,6 +32,7 @@ type state struct {
 
 	cluster  *schedule.Cluster
 	admitter admit.Admitter
+	rules    *kube.Behaviour
 	work     work // empty between calls
 
 	objects  cow.Map[kube.Key, *entry]
@@ -45,7 +46,9 @@ type state struct {
 
 	unbound    tree[waiter]                   // by path
 	schedulers cow.Map[string, bool]          // those that podfit has no profile for, but that have placed pods
-	blocked    tree[task]                     // controllers whose pod was refused
+	blocked    tree[refusal]                  // controllers whose object the API server refused
+	rejected   tree[refusal]                  // and those whose pod a kubelet rejected
+	unadmitted []admit.Refusal                // what admission refused of the input
 	revisions  cow.Map[kube.Key, revision]    // by workload: which revision has its template
 	models     cow.Map[kube.Key, *corev1.Pod] // by exported ReplicaSet: a pod for replacements to copy
 	imported   cow.Map[kube.Key, bool]        // exported objects whose finalizers nobody is here to remove

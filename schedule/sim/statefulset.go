@@ -9,7 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/workload"
@@ -31,13 +30,10 @@ type statefulPass struct {
 func (s *Simulator) syncStatefulSet(set *appsv1.StatefulSet) {
 	p := &statefulPass{
 		Simulator: s, set: set, members: map[int]*corev1.Pod{}, update: s.currentRevision(set),
-		inOrder: set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement, readiness: s.readiness(set.Spec.MinReadySeconds),
+		inOrder: workload.Of(set).Ordered(), partition: workload.Partition(set), readiness: s.readiness(set.Spec.MinReadySeconds),
 	}
 	p.current = cmp.Or(set.Status.CurrentRevision, p.update)
 	p.first, p.end = workload.Ordinals(set)
-	if p.partition = p.first; set.Spec.UpdateStrategy.RollingUpdate != nil {
-		p.partition += max(0, int(ptr.Deref(set.Spec.UpdateStrategy.RollingUpdate.Partition, 0)))
-	}
 	for _, pod := range controlled[*corev1.Pod](s, set) {
 		if n, ok := workload.Ordinal(set, pod); ok {
 			p.members[n] = pod
@@ -120,9 +116,9 @@ func (p *statefulPass) createMember(n int) bool {
 	if !p.createClaims(n) {
 		return false
 	}
-	pod := workload.StatefulPod(set, n)
+	pod := workload.Of(set).Pod(workload.StatefulSlot(set, n))
 	pod.Labels[appsv1.ControllerRevisionHashLabelKey] = name
-	created, err := p.createPod(on(reconcile, set), pod, p.end-p.first)
+	created, err := p.createFor(on(reconcile, set), pod, p.admitter.Create, p.end-p.first)
 	if err != nil {
 		p.warn(statefulSetController, set, reasonFailedCreate, "create Pod %s in StatefulSet %s failed error: %v", pod.Name, set.Name, err)
 		return false
@@ -141,12 +137,16 @@ func (p *statefulPass) deleteMember(n int) {
 	p.note(statefulSetController, p.set, "SuccessfulDelete", "delete Pod %s in StatefulSet %s successful", name, p.set.Name)
 }
 
+func (p *statefulPass) claims(n int) []*corev1.PersistentVolumeClaim {
+	return workload.Of(p.set).Claims(workload.StatefulSlot(p.set, n).Name)
+}
+
 // createClaims reports whether the pod with this ordinal has its claims.
 func (p *statefulPass) createClaims(n int) bool {
 	self := on(reconcile, p.set)
-	for _, claim := range workload.StatefulClaims(p.set, n) {
+	for _, claim := range p.claims(n) {
 		if was := p.find(kube.KeyOf(claim)); was != nil && was.GetDeletionTimestamp() != nil {
-			p.block(self)
+			p.block(self, nil)
 			return false
 		} else if was != nil {
 			continue
@@ -154,8 +154,8 @@ func (p *statefulPass) createClaims(n int) bool {
 		if policy := p.set.Spec.PersistentVolumeClaimRetentionPolicy; policy != nil && policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
 			claim.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(p.set, kube.StatefulSet.GVK())}
 		}
-		what := fmt.Sprintf("Pod %s in StatefulSet %s", workload.StatefulName(p.set, n), p.set.Name)
-		if _, err := p.createWith(self, (p.end-p.first)*len(p.set.Spec.VolumeClaimTemplates), func() (kube.Object, error) { return p.create(claim) }); err != nil {
+		what := fmt.Sprintf("Pod %s in StatefulSet %s", workload.StatefulSlot(p.set, n).Name, p.set.Name)
+		if _, err := p.createFor(self, claim, p.admitter.Create, (p.end-p.first)*len(p.set.Spec.VolumeClaimTemplates)); err != nil {
 			p.warn(statefulSetController, p.set, reasonFailedCreate, "create Claim %s for %s failed error: %v", claim.Name, what, err)
 			return false
 		}
@@ -165,7 +165,7 @@ func (p *statefulPass) createClaims(n int) bool {
 }
 
 func (p *statefulPass) deleteClaims(n int) {
-	for _, claim := range workload.StatefulClaims(p.set, n) {
+	for _, claim := range p.claims(n) {
 		if stored := p.find(kube.KeyOf(claim)); stored != nil {
 			p.delete(stored, nil)
 		}

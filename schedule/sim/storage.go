@@ -1,22 +1,18 @@
 package sim
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/volumes"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
-
-const provisionedByAnnotation = "pv.kubernetes.io/provisioned-by"
 
 // claimsOf returns the keys of the claims that a pod mounts.
 func claimsOf(pod *corev1.Pod) []kube.Key {
@@ -68,17 +64,9 @@ func (s *Simulator) createEphemeralClaims(pod *corev1.Pod) {
 		if s.find(kube.KeyOf(claim)) != nil || !kube.Active(pod) {
 			continue
 		}
-		if _, err := s.createWith(on(reconcile, pod), len(pod.Spec.Volumes), func() (kube.Object, error) { return s.create(claim) }); err != nil {
+		if _, err := s.createFor(on(reconcile, pod), claim, s.admitter.Create, len(pod.Spec.Volumes)); err != nil {
 			s.warn("ephemeral_volume", pod, "FailedBinding", "ephemeral volume %s: create PVC %s: %v", strings.TrimPrefix(claim.Name, pod.Name+"-"), claim.Name, err)
 		}
-	}
-}
-
-// prepareClaim lets a new claim whose class is unknown fit every node, as everywhere in podfit.
-func (s *Simulator) prepareClaim(claim *corev1.PersistentVolumeClaim) {
-	exists := func(class string) bool { return s.find(kube.StorageClass.Key("", class)) != nil }
-	if caveat := workload.ClassCaveat(claim, exists); caveat != "" && claim.Spec.VolumeName == "" {
-		claim.Annotations = with(claim.Annotations, schedule.AssumedAnnotation, caveat)
 	}
 }
 
@@ -99,7 +87,7 @@ func (s *Simulator) syncClaim(claim *corev1.PersistentVolumeClaim) {
 		return
 	}
 	class := s.classOf(claim)
-	waits := class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+	waits := volumes.Waits(class)
 	switch volume := s.volumeFor(claim, waits); {
 	case volume != nil:
 		s.bindClaim(unassumed(claim), volume)
@@ -122,23 +110,17 @@ func (s *Simulator) syncClaim(claim *corev1.PersistentVolumeClaim) {
 }
 
 // volumeFor returns the volume that a claim names or that is reserved for it, else the best free one.
-func (s *Simulator) volumeFor(claim *corev1.PersistentVolumeClaim, reservedOnly bool) (best *corev1.PersistentVolume) {
-	if claim.Spec.VolumeName != "" {
-		volume := get[*corev1.PersistentVolume](s, kube.PersistentVolume, "", claim.Spec.VolumeName)
-		if volume != nil && (volumes.Reserved(volume, claim) || volumes.Available(volume, claim)) {
-			return volume
+func (s *Simulator) volumeFor(claim *corev1.PersistentVolumeClaim, reservedOnly bool) *corev1.PersistentVolume {
+	free := shelved[*corev1.PersistentVolume](s, freeVolumeShelf)
+	if name := claim.Spec.VolumeName; name != "" {
+		free = nil
+		if named := get[*corev1.PersistentVolume](s, kube.PersistentVolume, "", name); named != nil {
+			free = append(free, named)
 		}
-		return nil
+	} else if reservedOnly {
+		free = slices.DeleteFunc(free, func(volume *corev1.PersistentVolume) bool { return volume.Spec.ClaimRef == nil })
 	}
-	for _, volume := range shelved[*corev1.PersistentVolume](s, freeVolumeShelf) {
-		if volumes.Reserved(volume, claim) {
-			return volume
-		}
-		if !reservedOnly && volumes.Available(volume, claim) && (best == nil || volumes.Compare(volume, best) < 0) {
-			best = volume
-		}
-	}
-	return best
+	return volumes.Choose(claim, slices.Values(free))
 }
 
 // bindClaims binds the claims that were waiting for this pod, their first user.
@@ -161,59 +143,18 @@ func (s *Simulator) bindClaims(pod *corev1.Pod, d *schedule.Decision) {
 }
 
 func (s *Simulator) bindClaim(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) {
-	volume = edit(volume)
-	volume.Spec.ClaimRef = &corev1.ObjectReference{APIVersion: claim.APIVersion, Kind: claim.Kind, Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
-	volume.Status = corev1.PersistentVolumeStatus{Phase: corev1.VolumeBound, LastPhaseTransitionTime: new(s.stamp())}
+	claim, volume = volumes.Bind(claim, volume)
+	volume.Status.LastPhaseTransitionTime = new(s.stamp())
 	s.put(volume)
-	claim = edit(claim)
-	claim.Annotations = with(claim.Annotations, volumes.BindCompleted, "yes")
-	claim.Spec.VolumeName = volume.Name
-	claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, AccessModes: volume.Spec.AccessModes, Capacity: volume.Spec.Capacity}
 	s.put(claim)
 }
 
 // provision makes a volume for a claim. node, which may be nil, is where its first pod goes.
 func (s *Simulator) provision(claim *corev1.PersistentVolumeClaim, node *corev1.Node) {
-	class := cmp.Or(s.classOf(claim), &storagev1.StorageClass{Provisioner: "podfit"})
-	volume := kube.PersistentVolume.New().(*corev1.PersistentVolume)
-	volume.Name = "pvc-" + string(claim.UID)
+	volume := volumes.Provision(claim, s.classOf(claim), node)
 	volume.UID, volume.CreationTimestamp = s.newUID(volume.Name), s.stamp()
-	volume.Annotations = map[string]string{provisionedByAnnotation: class.Provisioner}
-	volume.Spec = corev1.PersistentVolumeSpec{
-		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: class.Provisioner, VolumeHandle: volume.Name}},
-		Capacity:               corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
-		AccessModes:            claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode, StorageClassName: volumes.ClaimClass(claim),
-		PersistentVolumeReclaimPolicy: ptr.Deref(class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete),
-		NodeAffinity:                  reach(class, claim, node),
-	}
 	s.bindClaim(claim, volume)
-	s.note(class.Provisioner, claim, "ProvisioningSucceeded", "Successfully provisioned volume %s", volume.Name)
-}
-
-// reach returns where a new volume can be used. That is the driver's secret, so it
-// goes by the common cases: a local driver's node, a cloud disk's zone, shared storage anywhere.
-func reach(class *storagev1.StorageClass, claim *corev1.PersistentVolumeClaim, node *corev1.Node) *corev1.VolumeNodeAffinity {
-	var required []corev1.NodeSelectorRequirement
-	require := func(key string, values ...string) {
-		required = append(required, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: values})
-	}
-	local := slices.ContainsFunc([]string{"local", "hostpath", "lvm"}, func(word string) bool { return strings.Contains(class.Provisioner, word) })
-	shared := slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany)
-	switch {
-	case node == nil && len(class.AllowedTopologies) > 0:
-		for _, allowed := range class.AllowedTopologies[0].MatchLabelExpressions {
-			require(allowed.Key, allowed.Values...)
-		}
-	case node == nil:
-	case local && node.Labels[corev1.LabelHostname] != "":
-		require(corev1.LabelHostname, node.Labels[corev1.LabelHostname])
-	case !shared && node.Labels[corev1.LabelTopologyZone] != "":
-		require(corev1.LabelTopologyZone, node.Labels[corev1.LabelTopologyZone])
-	}
-	if len(required) == 0 {
-		return nil
-	}
-	return &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: required}}}}
+	s.note(volume.Spec.CSI.Driver, claim, "ProvisioningSucceeded", "Successfully provisioned volume %s", volume.Name)
 }
 
 // syncVolume keeps a volume's phase, and reclaims it once its claim is gone.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
 // Create admits and stores a new object, and returns it as the API server would:
@@ -37,6 +38,7 @@ func (s *Simulator) Apply(objects ...runtime.Object) error {
 		for _, obj := range objects {
 			own, err := copyOf(obj)
 			if err == nil {
+				s.noteWritten(own)
 				_, err = s.apply(own)
 			}
 			if err != nil {
@@ -52,7 +54,11 @@ func (s *Simulator) write(obj runtime.Object, verb func(kube.Object) (kube.Objec
 	if err != nil {
 		return nil, err
 	}
-	if err := s.Batch(func() error { own, err = verb(own); return err }); err != nil {
+	if err := s.Batch(func() error {
+		s.noteWritten(own)
+		own, err = verb(own)
+		return err
+	}); err != nil {
 		return nil, err
 	}
 	return own, nil
@@ -90,7 +96,7 @@ func (s *Simulator) apply(obj kube.Object) (kube.Object, error) {
 
 // create is the API server's POST. It may change obj.
 func (s *Simulator) create(obj kube.Object) (kube.Object, error) {
-	return s.insert(obj, s.admitter.Create)
+	return s.insert(obj, s.admitter.Create, nil)
 }
 
 // An admission returns an object as it is to be stored, or refuses it.
@@ -102,25 +108,33 @@ func (s *Simulator) newUID(name string) types.UID {
 	return kube.UID(name + " " + strconv.FormatUint(s.serial, 10))
 }
 
-func (s *Simulator) insert(obj kube.Object, admit admission) (kube.Object, error) {
+// insert admits and stores a new object. by is the controller that makes it, or nil.
+func (s *Simulator) insert(obj kube.Object, admit admission, by *task) (kube.Object, error) {
 	obj, err := s.admitNew(obj, admit)
 	if err != nil {
 		return nil, err
 	}
 	pod, isPod := obj.(*corev1.Pod)
-	var rejection *refusal
-	if isPod && pod.Spec.NodeName != "" {
-		rejection = s.kubeletRefusal(pod) // while the node's count leaves the pod out
+	if !isPod || pod.Spec.NodeName == "" {
+		s.put(obj)
+		return obj, nil
 	}
-	s.put(obj)
-	switch {
-	case rejection != nil:
-		s.failPod(pod, rejection.reason, "Pod was rejected: "+rejection.message)
-		s.warn(kubelet, pod, rejection.reason, "%s", rejection.message)
-	case isPod && pod.Spec.NodeName != "":
+	reason, message := s.rejection(pod) // while the node's count leaves the pod out
+	s.put(pod)
+	if reason == "" {
 		s.deliverPod(edit(pod))
+		s.enqueue(on(reconcile, pod)) // for its ephemeral claims
+		if by != nil {
+			s.rejected.drop(s.own, by.refusalKey())
+		}
+		return pod, nil
 	}
-	return obj, nil
+	s.failPod(pod, reason, "Pod was rejected: "+message)
+	s.warn(kubelet, pod, reason, "%s", message)
+	if by != nil {
+		s.rejected.set(s.own, by.refusalKey(), refusal{*by, kube.Rejection(pod, reason, message), pod})
+	}
+	return pod, nil
 }
 
 // admitNew returns obj as it is to be stored, or the API server's refusal.
@@ -227,8 +241,9 @@ func (s *Simulator) prepare(old, obj kube.Object) {
 	case *corev1.ResourceQuota:
 		s.recount(o)
 	case *corev1.PersistentVolumeClaim:
-		if old == nil {
-			s.prepareClaim(o)
+		// One whose class is unknown fits every node, as everywhere in podfit.
+		if caveat := volumes.ClassCaveat(o, s.classOf(o)); old == nil && caveat != "" && o.Spec.VolumeName == "" {
+			*o = *volumes.Assume(o, caveat)
 		}
 	case *corev1.PersistentVolume:
 		if old == nil && o.Status.Phase == corev1.VolumePending && o.Spec.ClaimRef == nil {
@@ -265,7 +280,7 @@ func (s *Simulator) assignClusterIP(old, service *corev1.Service) {
 func (s *Simulator) checkSize(old, obj kube.Object) error {
 	most := s.opts.Limits.Pods
 	if replicas := kube.Replicas(obj); replicas != nil && int(ptr.Deref(*replicas, 1)) > most {
-		return limitf("%v asks for %d replicas, and the simulator holds at most %d pods", kube.KeyOf(obj), **replicas, most)
+		return kube.ErrorIn(obj, limitf("spec.replicas asks for %d replicas, and the simulator holds at most %d pods", **replicas, most))
 	}
 	if old == nil && kube.KindOf(obj) == kube.Pod && s.pods >= most {
 		return limitf("the simulator holds at most %d pods", most)

@@ -14,6 +14,26 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 )
 
+// Provide returns a new claim as it stands before any pod is placed, and the volume that it has by then, or nil.
+// Its class is nil if that is unknown.
+func Provide(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, free iter.Seq[*corev1.PersistentVolume]) (*corev1.PersistentVolumeClaim, *corev1.PersistentVolume) {
+	if caveat := ClassCaveat(claim, class); caveat != "" {
+		return Assume(claim, caveat), nil
+	}
+	if Waits(class) || claim.Spec.VolumeName != "" {
+		return claim, nil
+	}
+	switch volume := Choose(claim, free); {
+	case volume != nil:
+		return Bind(claim, volume)
+	case class == nil || class.Provisioner == NoProvisioner:
+		return claim, nil
+	case len(class.AllowedTopologies) > 0:
+		return Bind(claim, Provision(claim, class, nil))
+	}
+	return Assume(claim, "claim "+claim.Name+" is provisioned before its pod is placed, and its volume is taken to fit every node"), nil
+}
+
 // Choose returns the volume that is reserved for the claim, else the best that is available, else nil.
 func Choose(claim *corev1.PersistentVolumeClaim, among iter.Seq[*corev1.PersistentVolume]) (best *corev1.PersistentVolume) {
 	for volume := range among {

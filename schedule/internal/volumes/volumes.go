@@ -7,6 +7,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/affinity"
@@ -17,6 +20,8 @@ const (
 	BindCompleted = "pv.kubernetes.io/bind-completed"
 	SelectedNode  = "volume.kubernetes.io/selected-node"
 	NoProvisioner = "kubernetes.io/no-provisioner"
+	// Assumed holds the caveat of a claim that is taken to fit every node.
+	Assumed = "podfit/assumed"
 )
 
 // ClaimClass returns the name of a claim's StorageClass, or "".
@@ -62,4 +67,34 @@ func holds(pv *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) boo
 	return pv.DeletionTimestamp == nil && pv.Spec.Capacity.Storage().Cmp(*claim.Spec.Resources.Requests.Storage()) >= 0 &&
 		ptr.Deref(pv.Spec.VolumeMode, corev1.PersistentVolumeFilesystem) == ptr.Deref(claim.Spec.VolumeMode, corev1.PersistentVolumeFilesystem) &&
 		ptr.Deref(pv.Spec.VolumeAttributesClassName, "") == ptr.Deref(claim.Spec.VolumeAttributesClassName, "")
+}
+
+// NamesClass reports whether a claim names a class at all. The empty name means no class.
+func NamesClass(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Spec.StorageClassName != nil || metav1.HasAnnotation(claim.ObjectMeta, corev1.BetaStorageClassAnnotation)
+}
+
+// Waits reports whether a class, which may be nil, binds a claim only with its first pod.
+func Waits(class *storagev1.StorageClass) bool {
+	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
+}
+
+// ClassCaveat returns the caveat under which an unbound claim is taken to fit
+// every node because its class is unknown, and so nil, or "" if it is not.
+func ClassCaveat(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) string {
+	const assumed = ", so it is taken to be provisionable on any node"
+	switch name := ClaimClass(claim); {
+	case !NamesClass(claim):
+		return "claim " + claim.Name + " names no StorageClass and the input has no default one" + assumed
+	case name != "" && class == nil:
+		return "claim " + claim.Name + " needs StorageClass " + name + ", which is not in the input" + assumed
+	}
+	return ""
+}
+
+// Assume returns a shallow copy of the claim that fits every node, with this caveat.
+func Assume(claim *corev1.PersistentVolumeClaim, caveat string) *corev1.PersistentVolumeClaim {
+	claim = new(*claim)
+	claim.Annotations = labels.Merge(claim.Annotations, labels.Set{Assumed: caveat})
+	return claim
 }

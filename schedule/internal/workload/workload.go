@@ -1,23 +1,80 @@
-// Package workload holds what Kubernetes' controllers derive from a workload:
-// its pods, claims and revisions, and a disruption budget's status. Expansion
-// and the simulator's controllers both build on it.
+// Package workload describes each kind of workload, in a file of its own: the pods and claims that
+// it wants, their names, and what a new template does to them. Admission, the simulator's
+// controllers and the advice all get their pods from here.
 //
 // Functions take objects that have been defaulted, and never change them.
 package workload
 
 import (
-	"maps"
-	"strconv"
+	"iter"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/utils/ptr"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
 )
+
+// A Workload is one object as its controller sees it. A kind's description embeds
+// [replicas], and overrides the methods in which it differs from a plain set of like pods.
+type Workload interface {
+	// Count returns how many pods it wants at once on these nodes, and the field that says so.
+	Count(nodes []*corev1.Node) (n int, field string)
+	// Missing yields, in the order in which they are filled, the slots that these pods of its own leave open.
+	Missing(pods []*corev1.Pod, nodes []*corev1.Node) iter.Seq[Slot]
+	// Pod returns the pod for a slot, not yet admitted. It has a name only if the slot gives it one.
+	Pod(slot Slot) *corev1.Pod
+	// Claims returns the claims that are created before the pod of that name, not yet admitted.
+	Claims(podName string) []*corev1.PersistentVolumeClaim
+	// Keeps reports whether the controller leaves one of its pods alone, if it has not too many. node is the
+	// one that the pod is on or is pinned to, or nil, and outdated tells if it is of an earlier template.
+	Keeps(pod *corev1.Pod, node *corev1.Node, outdated func() bool) bool
+	// Strategy says how a new template reaches a pod that is Pending.
+	Strategy() Strategy
+	// Ordered reports whether each pod is created only once those before it are running.
+	Ordered() bool
+	// Failure returns what its status says of pods that were refused, or "". Many kinds say that only in events.
+	Failure() string
+}
+
+// A Slot is the place of one pod. The zero Slot of a workload whose pods are alike stands for any.
+type Slot struct {
+	// Numbered is set if Index is an ordinal or a completion index.
+	Numbered bool
+	Index    int
+	// Node is set for a pod that is made for one node.
+	Node string
+	// Name is set for a pod whose name is not generated.
+	Name string
+}
+
+// A Strategy says what it takes to give a Pending pod a new template.
+type Strategy int
+
+const (
+	// Patch is enough: the controller replaces the pod.
+	Patch Strategy = iota
+	// PatchAndDelete is for a controller that leaves the pod as it is.
+	PatchAndDelete
+	// Recreate is for a workload whose template cannot change.
+	Recreate
+)
+
+var descriptions = map[*kube.Kind]func(kube.Object) Workload{}
+
+// describe registers the description of a kind.
+func describe[T kube.Object](of func(T) Workload) {
+	var none T
+	descriptions[kube.KindOf(none)] = func(obj kube.Object) Workload { return of(obj.(T)) }
+}
+
+// Of returns obj as a workload, or nil if it is none.
+func Of(obj runtime.Object) Workload {
+	if of := descriptions[kube.KindOf(obj)]; of != nil {
+		return of(obj.(kube.Object))
+	}
+	return nil
+}
 
 // Pod returns a pod made from template and controlled by owner. It is not yet
 // named or admitted; its generateName is set.
@@ -30,74 +87,15 @@ func Pod(owner kube.Object, template *corev1.PodTemplateSpec) *corev1.Pod {
 		Labels:          t.Labels,
 		Annotations:     t.Annotations,
 		Finalizers:      t.Finalizers,
-		OwnerReferences: controlledBy(owner),
+		OwnerReferences: ControlledBy(owner),
 	}
 	pod.Spec = t.Spec
 	return pod
 }
 
-func controlledBy(owner kube.Object) []metav1.OwnerReference {
+// ControlledBy returns the references of an object that owner controls.
+func ControlledBy(owner kube.Object) []metav1.OwnerReference {
 	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, kube.KindOf(owner).GVK())}
-}
-
-// ReplicaSet returns the ReplicaSet for a Deployment's present template, under
-// the given pod-template-hash and with all of the Deployment's replicas.
-func ReplicaSet(d *appsv1.Deployment, hash string) *appsv1.ReplicaSet {
-	spec := d.Spec.DeepCopy()
-	spec.Template.Labels = with(spec.Template.Labels, appsv1.DefaultDeploymentUniqueLabelKey, hash)
-	if spec.Selector != nil {
-		spec.Selector.MatchLabels = with(spec.Selector.MatchLabels, appsv1.DefaultDeploymentUniqueLabelKey, hash)
-	}
-	rs := kube.ReplicaSet.New().(*appsv1.ReplicaSet)
-	rs.ObjectMeta = metav1.ObjectMeta{
-		Name:            kube.RevisionName(d.Name, hash),
-		Namespace:       d.Namespace,
-		Labels:          maps.Clone(spec.Template.Labels),
-		OwnerReferences: controlledBy(d),
-	}
-	rs.Spec = appsv1.ReplicaSetSpec{Replicas: spec.Replicas, MinReadySeconds: spec.MinReadySeconds, Selector: spec.Selector, Template: spec.Template}
-	return rs
-}
-
-// Job returns one run of a CronJob, not yet admitted.
-func Job(c *batchv1.CronJob, name string) *batchv1.Job {
-	t := c.Spec.JobTemplate.DeepCopy()
-	job := kube.Job.New().(*batchv1.Job)
-	job.ObjectMeta = metav1.ObjectMeta{Name: name, Namespace: c.Namespace, Labels: t.Labels, Annotations: t.Annotations, OwnerReferences: controlledBy(c)}
-	job.Spec = t.Spec
-	return job
-}
-
-// JobWants returns how many pods a Job wants running, given its status.
-func JobWants(job *batchv1.Job) int {
-	for _, c := range job.Status.Conditions {
-		if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
-			return 0
-		}
-	}
-	parallelism := ptr.Deref(job.Spec.Parallelism, 1)
-	switch {
-	case ptr.Deref(job.Spec.Suspend, false):
-		return 0
-	case job.Spec.Completions != nil:
-		return int(max(0, min(parallelism, *job.Spec.Completions-job.Status.Succeeded)))
-	case job.Status.Succeeded > 0: // a work queue: the first success means that it is empty
-		return 0
-	}
-	return int(parallelism)
-}
-
-// JobPod returns an unnamed pod of a Job. Only an Indexed Job uses index.
-func JobPod(job *batchv1.Job, index int) *corev1.Pod {
-	pod := Pod(job, &job.Spec.Template)
-	if ptr.Deref(job.Spec.CompletionMode, "") == batchv1.IndexedCompletion {
-		n := strconv.Itoa(index)
-		pod.GenerateName = kube.Clip(job.Name, kube.MaxNamePrefix-len(n)-2) + "-" + n + "-"
-		pod.Labels = with(pod.Labels, batchv1.JobCompletionIndexAnnotation, n)
-		pod.Annotations = with(pod.Annotations, batchv1.JobCompletionIndexAnnotation, n)
-		pod.Spec.Hostname = job.Name + "-" + n
-	}
-	return pod
 }
 
 // with sets one entry of a map that the caller owns and that may be nil.
@@ -107,12 +105,4 @@ func with(m map[string]string, key, value string) map[string]string {
 	}
 	m[key] = value
 	return m
-}
-
-// JobLabels returns the labels by which a Job without a manual selector knows its pods.
-func JobLabels(job *batchv1.Job) labels.Set {
-	return labels.Set{
-		batchv1.JobNameLabel: job.Name, "job-name": job.Name,
-		batchv1.ControllerUidLabel: string(job.UID), "controller-uid": string(job.UID),
-	}
 }

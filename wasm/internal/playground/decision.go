@@ -191,7 +191,7 @@ func (p *Playground) Advice(q DecisionQuery) (advice Advice, _ error) {
 	if pod == nil {
 		return advice, nil
 	}
-	advisor := advise.New(s.Scheduler(), s.Cluster(), p.objects()...)
+	advisor := advise.New(s.Scheduler(), s.Cluster(), p.session.Objects()...)
 	for _, w := range advisor.Warnings(pod) {
 		advice.Warnings = append(advice.Warnings, w.Message)
 	}

@@ -11,10 +11,7 @@ import (
 	"io"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"github.com/podfit/podfit/internal/console"
-	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/load"
@@ -47,7 +44,7 @@ type Playground struct {
 // An origin is a manifest, and the cluster that it settles into before any step.
 type origin struct {
 	text, version string
-	input         *load.Input
+	input         *load.Result
 	cluster       *sim.Simulator
 	journal       journal
 }
@@ -95,7 +92,7 @@ func (p *Playground) begin(w Workspace) (session *console.Session, from *origin,
 		}
 	}
 	p.journal = journal{}
-	from = &origin{version: w.KubernetesVersion, input: &load.Input{}}
+	from = &origin{version: w.KubernetesVersion, input: &load.Result{}}
 	if w.Manifest != nil {
 		from.text = *w.Manifest
 	} else if p.origin != nil {
@@ -130,17 +127,6 @@ func (p *Playground) Warnings() []manifest.Problem {
 
 // seconds places an instant on the page's clock. What came before the start, such as a lesson's setup, is at 0.
 func (p *Playground) seconds(t time.Time) float64 { return max(0, t.Sub(p.start).Seconds()) }
-
-// objects returns all that the cluster holds, but for events.
-func (p *Playground) objects() []runtime.Object {
-	var objects []runtime.Object
-	for _, kind := range kube.Kinds() {
-		if kind != kube.Event {
-			objects = append(objects, p.session.Sim().List(kind.Name, "")...)
-		}
-	}
-	return objects
-}
 
 // A Catalog is what the page can offer.
 type Catalog struct {

@@ -175,7 +175,7 @@ func TestEveryFixPlacesTheWorkload(t *testing.T) {
 		t.Fatal("no fixes")
 	}
 	for _, f := range fixes {
-		output := must(p.Open(Workspace{Steps: []Step{{Run: f.Command}}}))[0]
+		output := must(p.Open(Workspace{Steps: []Step{{Run: f.Command}, {Run: "sleep 30"}}}))[0] // victims have that long
 		if d := must(p.Decision(query)); d.Workload != "default/train" || d.BoundTo == "" {
 			t.Errorf("after %s, %s is %s; it printed %s", f.Command, d.Pod, d.Outcome, output.text())
 		}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/config"
-	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 )
 
@@ -51,9 +50,9 @@ func (p *Playground) readFiles() []*file {
 func readFile(name, text string) *file {
 	f := &file{document: document{name, text}}
 	if slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) {
-		in, err := load.Read([]load.Source{load.Text(name, text)}, load.Options{})
+		in, err := manifest.Reader{}.Read(name, strings.NewReader(text))
 		f.Problems, _ = errors.AsType[manifest.Problems](err)
-		f.Warnings, f.objects = in.Warnings, in.Documents
+		f.Warnings, f.objects = in.Warnings, in.Objects
 	}
 	return f
 }
@@ -162,8 +161,8 @@ func (p *Playground) Export(struct{}) (string, error) {
 	if p.session == nil {
 		return "", errNotOpen
 	}
-	objects := p.objects()
-	for _, written := range p.origin.input.Values() {
+	objects := p.session.Objects()
+	for _, written := range p.origin.input.Objects() {
 		if _, ok := written.(*config.Configuration); ok {
 			objects = append(objects, written)
 		}

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -14,6 +15,58 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/taints"
 )
+
+func init() {
+	describe(func(set *appsv1.DaemonSet) Workload { return daemonSet{replicas{set}, set, NewDaemon(set)} })
+}
+
+// A daemonSet has a pod for each node that it wants.
+type daemonSet struct {
+	replicas
+	set    *appsv1.DaemonSet
+	daemon *Daemon
+}
+
+func (d daemonSet) Count(nodes []*corev1.Node) (n int, _ string) {
+	for range d.Missing(nil, nodes) {
+		n++
+	}
+	return n, ""
+}
+
+func (d daemonSet) Missing(pods []*corev1.Pod, nodes []*corev1.Node) iter.Seq[Slot] {
+	served := map[string]bool{}
+	for _, pod := range pods {
+		if kube.Active(pod) {
+			served[DaemonNode(pod)] = true
+		}
+	}
+	return func(yield func(Slot) bool) {
+		for _, node := range nodes {
+			if start, _ := d.daemon.Wants(node); start && !served[node.Name] && !yield(Slot{Node: node.Name}) {
+				return
+			}
+		}
+	}
+}
+
+func (d daemonSet) Pod(slot Slot) *corev1.Pod { return d.daemon.Pod(slot.Node) }
+
+func (d daemonSet) Keeps(_ *corev1.Pod, node *corev1.Node, outdated func() bool) bool {
+	if node != nil {
+		if _, keep := d.daemon.Wants(node); !keep {
+			return false
+		}
+	}
+	return d.Strategy() != Patch || !outdated()
+}
+
+func (d daemonSet) Strategy() Strategy {
+	if d.set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+		return PatchAndDelete
+	}
+	return Patch
+}
 
 // A Daemon is a DaemonSet prepared for being asked about many nodes.
 type Daemon struct {
