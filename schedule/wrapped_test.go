@@ -210,8 +210,8 @@ func TestWrappedPluginsAnswerTheSameOnTheRecordings(t *testing.T) {
 					}
 				}
 				version := loaded.Cluster.Version()
-				want := history(sim.Options{Version: version, Scheduler: builtin}, loaded.Values())
-				got := history(sim.Options{Version: version, Scheduler: wrapped}, loaded.Values())
+				want := history(sim.Options{Version: version, Scheduler: builtin}, loaded.Objects())
+				got := history(sim.Options{Version: version, Scheduler: wrapped}, loaded.Objects())
 				if found := difference("the simulator", want, got); found != "" {
 					t.Fatalf("%s: %s", recorded.Name, found)
 				}
