@@ -67,9 +67,9 @@ func (s *Simulator) checkBudget(pod *corev1.Pod) error {
 	return err
 }
 
-// wakeBudgets has the budgets among a pod's shelves count again.
-func (s *Simulator) wakeBudgets(shelves []shelf) {
-	for _, at := range shelves {
+// wakeBudgets has the budgets among a pod's indexes count again.
+func (s *Simulator) wakeBudgets(indexes []index) {
+	for _, at := range indexes {
 		if at.holds == holdsBudgeted {
 			s.work.budgets = append(s.work.budgets, at.of)
 		}
@@ -90,7 +90,7 @@ func (s *Simulator) countBudgets() bool {
 }
 
 func (s *Simulator) syncBudget(budget *policyv1.PodDisruptionBudget) {
-	pods := shelved[*corev1.Pod](s, budgetShelf(kube.KeyOf(budget)))
+	pods := indexed[*corev1.Pod](s, byBudget(kube.KeyOf(budget)))
 	s.call.steps += len(pods) / podsPerStep
 	status := workload.BudgetStatus(budget, slices.Values(pods), func(key kube.Key) runtime.Object { return s.find(key) })
 	if was := &budget.Status; len(was.Conditions) > 0 && was.ObservedGeneration == status.ObservedGeneration &&

@@ -73,7 +73,7 @@ func (s *Simulator) wakeDaemons(node string) {
 
 // daemonPodsOn returns the daemon's pods for a node, oldest first.
 func (s *Simulator) daemonPodsOn(d *daemon, node string) []*corev1.Pod {
-	pods := slices.DeleteFunc(shelved[*corev1.Pod](s, daemonShelf(kube.KeyOf(d.set), node)), func(pod *corev1.Pod) bool {
+	pods := slices.DeleteFunc(indexed[*corev1.Pod](s, byDaemonNode(kube.KeyOf(d.set), node)), func(pod *corev1.Pod) bool {
 		return !controls(d.set, pod)
 	})
 	slices.SortStableFunc(pods, byAge)

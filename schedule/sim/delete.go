@@ -141,7 +141,7 @@ func (s *Simulator) held(obj kube.Object) bool {
 			return k.Namespaced && s.listing.hasUnder(within(k, o.Name))
 		})
 	case *corev1.PersistentVolumeClaim:
-		return slices.ContainsFunc(shelved[*corev1.Pod](s, claimShelf(kube.KeyOf(o))), func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(indexed[*corev1.Pod](s, byClaim(kube.KeyOf(o))), func(pod *corev1.Pod) bool {
 			return pod.Spec.NodeName != "" && !kube.Finished(pod)
 		})
 	case *corev1.PersistentVolume:

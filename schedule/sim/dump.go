@@ -42,7 +42,7 @@ func (s *Simulator) reconnect(written []kube.Key, exported []*corev1.Pod) {
 // inherit gives a written object the dependents that name it, whatever UID they knew it by.
 func (s *Simulator) inherit(owner kube.Object) {
 	key := kube.KeyOf(owner)
-	for _, obj := range shelved[kube.Object](s, ownedShelf(key)) {
+	for _, obj := range indexed[kube.Object](s, byOwner(key)) {
 		if controls(owner, obj) || kube.Controller(obj) != key {
 			continue
 		}

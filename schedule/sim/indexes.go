@@ -1,68 +1,160 @@
 package sim
 
 import (
-	"cmp"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-// indexes is a set of a Job's completion indexes, as ascending spans that do not touch.
-type indexes []span
-
-type span struct{ first, last int }
-
-// parseIndexes reads "0-3,7", leaving out what is malformed.
-func parseIndexes(text string) indexes {
-	var all indexes
-	for part := range strings.SplitSeq(text, ",") {
-		from, to, _ := strings.Cut(part, "-")
-		first, err := strconv.ParseInt(from, 10, 32)
-		last, lastErr := strconv.ParseInt(cmp.Or(to, from), 10, 32)
-		if err == nil && lastErr == nil && first <= last {
-			all = append(all, span{int(first), int(last)})
-		}
-	}
-	return all.merged()
+// An index names a set of objects that is kept up to date, so that no change has to search the cluster.
+type index struct {
+	holds string
+	of    kube.Key
 }
 
-func (x indexes) merged() indexes {
-	slices.SortFunc(x, func(a, b span) int { return cmp.Compare(a.first, b.first) })
-	var all indexes
-	for _, s := range x {
-		if n := len(all) - 1; n >= 0 && s.first <= all[n].last+1 {
-			all[n].last = max(all[n].last, s.last)
-		} else {
-			all = append(all, s)
+const holdsBudgeted = "budgeted pods"
+
+func byOwner(owner kube.Key) index     { return index{"dependents", owner} }
+func byBudget(budget kube.Key) index   { return index{holdsBudgeted, budget} }
+func byClaim(claim kube.Key) index     { return index{"users", claim} }
+func byNode(node string) index         { return index{"bound pods", kube.Key{Name: node}} }
+func byNomination(node string) index   { return index{"nominees", kube.Key{Name: node}} }
+func orphansIn(namespace string) index { return index{"orphans", kube.Key{Name: namespace}} }
+func quotasIn(namespace string) index  { return index{"quotas", kube.Key{Name: namespace}} }
+
+func byDaemonNode(set kube.Key, node string) index { return index{"daemon pods on " + node, set} }
+
+var (
+	unboundClaims = index{holds: "unbound claims"}
+	freeVolumes   = index{holds: "free volumes"}
+)
+
+// indexed lists the objects of type T in an index, by path.
+func indexed[T any](s *Simulator, at index) []T {
+	members := s.indexes.At(at)
+	if members == nil {
+		return nil
+	}
+	all := make([]T, 0, members.m.Len())
+	members.m.Scan(func(_ string, obj any) bool {
+		if v, ok := obj.(T); ok {
+			all = append(all, v)
 		}
+		return true
+	})
+	return all
+}
+
+func (s *Simulator) editIndex(at index) *tree[kube.Object] {
+	slot := s.indexes.Edit(s.own, at)
+	if *slot == nil {
+		*slot = &tree[kube.Object]{owner: s.own}
+	} else if (*slot).owner != s.own {
+		*slot = edit(*slot)
+	}
+	return *slot
+}
+
+func (s *Simulator) unindex(at index, path string) {
+	members := s.editIndex(at)
+	if members.drop(s.own, path); members.m.Len() == 0 {
+		s.indexes.Delete(s.own, at)
+	}
+}
+
+// indexesOf returns where obj belongs.
+func (s *Simulator) indexesOf(obj kube.Object) []index {
+	var all []index
+	add := func(at index, belongs bool) {
+		if belongs && !slices.Contains(all, at) {
+			all = append(all, at)
+		}
+	}
+	for _, ref := range obj.GetOwnerReferences() {
+		add(byOwner(ownerKey(obj, ref)), true)
+	}
+	switch o := obj.(type) {
+	case *corev1.Pod:
+		add(byNode(o.Spec.NodeName), o.Spec.NodeName != "")
+		add(byNomination(o.Status.NominatedNodeName), o.Spec.NodeName == "" && o.Status.NominatedNodeName != "")
+		owner := kube.Controller(o)
+		add(orphansIn(o.Namespace), owner.Kind == "")
+		if owner.Kind == kube.DaemonSet.Name {
+			add(byDaemonNode(owner, workload.DaemonNode(o)), true)
+		}
+		for _, budget := range s.budgets.matching(o) {
+			add(byBudget(budget), true)
+		}
+		for _, claim := range claimsOf(o) {
+			add(byClaim(claim), true)
+		}
+	case *appsv1.ReplicaSet:
+		add(orphansIn(o.Namespace), metav1.GetControllerOfNoCopy(o) == nil)
+	case *corev1.ResourceQuota:
+		add(quotasIn(o.Namespace), true)
+	case *corev1.PersistentVolumeClaim:
+		add(unboundClaims, o.Status.Phase != corev1.ClaimBound)
+	case *corev1.PersistentVolume:
+		add(freeVolumes, o.Status.Phase == corev1.VolumeAvailable || o.Status.Phase == corev1.VolumePending)
 	}
 	return all
 }
 
-func (x indexes) with(i int) indexes { return append(x, span{i, i}).merged() }
-
-func (x indexes) has(i int) bool { return x.next(i) != i }
-
-// next returns the first index from i on that is not in the set.
-func (x indexes) next(i int) int {
-	for _, s := range x {
-		if s.first <= i && i <= s.last {
-			return s.last + 1
-		}
-	}
-	return i
+// filedAlike is a shortcut for the commonest change, that of a pod's status.
+func filedAlike(old, obj kube.Object) bool {
+	a, b := as[*corev1.Pod](old), as[*corev1.Pod](obj)
+	return a != nil && a.Spec.NodeName == b.Spec.NodeName && a.Status.NominatedNodeName == b.Status.NominatedNodeName &&
+		slices.Equal(a.OwnerReferences, b.OwnerReferences) && maps.Equal(a.Labels, b.Labels)
 }
 
-// String writes the set as a Job's status does: a span of two is listed, a longer one abridged.
-func (x indexes) String() string {
-	parts := make([]string, len(x))
-	for i, s := range x {
-		switch parts[i] = strconv.Itoa(s.first); {
-		case s.last == s.first+1:
-			parts[i] += "," + strconv.Itoa(s.last)
-		case s.last > s.first:
-			parts[i] += "-" + strconv.Itoa(s.last)
+// refile completes the entry that replaces was, and brings the indexes up to date. Either may lack its object.
+func (s *Simulator) refile(was, now *entry) {
+	old, obj := was.obj, now.obj
+	if obj != nil && filedAlike(old, obj) {
+		now.indexes = was.indexes
+	} else if obj != nil {
+		now.indexes = s.indexesOf(obj)
+	}
+	for i, at := range was.indexes {
+		if !slices.Contains(now.indexes, at) {
+			s.unindex(at, now.path)
+			s.wakeBudgets(was.indexes[i : i+1])
 		}
 	}
-	return strings.Join(parts, ",")
+	for _, at := range now.indexes {
+		s.editIndex(at).set(s.own, now.path, obj)
+	}
+	if !specChanged(old, obj) {
+		return
+	}
+	switch subject := either(obj, old); {
+	case kube.KindOf(subject) == kube.PodDisruptionBudget:
+		s.budgets.replace(s.own, old, obj)
+		s.refileBudget(kube.KeyOf(subject), obj)
+	case adopts(subject):
+		s.adopters.replace(s.own, old, obj)
+	}
+}
+
+// refileBudget files anew the pods that a budget had or now selects. It is nil if it is gone.
+func (s *Simulator) refileBudget(key kube.Key, budget kube.Object) {
+	pods := indexed[kube.Object](s, byBudget(key))
+	if budget != nil {
+		selector := kube.Selector(budget)
+		pods = append(pods, slices.DeleteFunc(list[kube.Object](s, kube.Pod, key.Namespace), func(pod kube.Object) bool { return !selects(selector, pod) })...)
+	}
+	s.indexes.Delete(s.own, byBudget(key))
+	for _, pod := range pods {
+		e := &entry{pod, pathOf(pod), s.indexesOf(pod)}
+		s.objects.Set(s.own, kube.KeyOf(pod), e)
+		if slices.Contains(e.indexes, byBudget(key)) {
+			s.editIndex(byBudget(key)).set(s.own, e.path, pod)
+		}
+	}
 }

@@ -26,7 +26,7 @@ type jobPass struct {
 	job         *batchv1.Job // a copy, whose status is being brought up to date
 	active      []*corev1.Pod
 	terminating []*corev1.Pod
-	done        indexes // of an Indexed Job
+	done        completions // of an Indexed Job
 	wake        time.Time
 }
 
@@ -34,7 +34,7 @@ func (s *Simulator) syncJob(job *batchv1.Job) {
 	if ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName {
 		return
 	}
-	p := &jobPass{Simulator: s, job: edit(job), done: parseIndexes(job.Status.CompletedIndexes)}
+	p := &jobPass{Simulator: s, job: edit(job), done: parseCompletions(job.Status.CompletedIndexes)}
 	status := &p.job.Status
 	status.Conditions = slices.Clone(status.Conditions)
 	p.account()

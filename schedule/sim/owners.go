@@ -28,7 +28,7 @@ func (s *Simulator) ownershipChanged(old, obj kube.Object) {
 	}
 	if old == nil && adopts(obj) {
 		selector := kube.Selector(obj)
-		for _, orphan := range shelved[kube.Object](s, orphanShelf(obj.GetNamespace())) {
+		for _, orphan := range indexed[kube.Object](s, orphansIn(obj.GetNamespace())) {
 			if selects(selector, orphan) {
 				s.enqueue(on(adopt, orphan))
 			}

@@ -3,7 +3,6 @@ package sim
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -13,32 +12,13 @@ import (
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-// A retry says which of the pods that did not fit a change may have helped.
-type retry int
-
-const (
-	retryNone retry = iota
-	// retryRelated follows a change that frees nothing, such as a pod being placed.
-	// Only affinity and spread can turn a refusal into a fit then.
-	retryRelated
-	retryAll
-)
-
-func (s *Simulator) retry(r retry) { s.work.retry = max(s.work.retry, r) }
-
-func (r retry) covers(pod *corev1.Pod) bool {
-	if r == retryAll {
-		return true
-	}
-	why := podCondition(pod, corev1.PodScheduled).Message
-	return strings.Contains(why, "pod affinity rules") || strings.Contains(why, "pod topology spread") || strings.Contains(why, "anti-affinity rules")
-}
-
 // A waiter is a pod without a node.
 type waiter struct {
 	key kube.Key
 	// Pods queue in the order in which they or their workloads were written, and then as they were made.
 	written, made uint64
+	// retryOn is what its last decision said could help. A pod that has had none waits until it is edited.
+	retryOn schedule.Change
 }
 
 func (s *Simulator) noteWritten(obj kube.Object) {
@@ -68,7 +48,7 @@ func (s *Simulator) awaitScheduling(pod *corev1.Pod) {
 	}
 	if at := pathOf(pod); !s.unbound.has(at) {
 		key, made := kube.KeyOf(pod), s.ticket()
-		w := waiter{key, cmp.Or(s.call.written[s.writer(key)], made), made}
+		w := waiter{key: key, written: cmp.Or(s.call.written[s.writer(key)], made), made: made}
 		if node := daemonNode(pod); node != "" { // a DaemonSet's follow their nodes
 			w.made = cmp.Or(s.call.written[kube.Node.Key("", node)], made)
 		}
@@ -87,10 +67,10 @@ func (s *Simulator) runScheduler() bool {
 		waiter
 	}
 	var queue []queued
-	if s.work.retry != retryNone {
+	if s.work.happened != 0 {
 		for _, w := range s.unbound.under("") {
-			if pod := s.find(w.key).(*corev1.Pod); s.work.retry.covers(pod) {
-				queue = append(queue, queued{pod, w})
+			if w.retryOn&s.work.happened != 0 {
+				queue = append(queue, queued{s.find(w.key).(*corev1.Pod), w})
 			}
 		}
 	}
@@ -99,7 +79,7 @@ func (s *Simulator) runScheduler() bool {
 			queue = append(queue, queued{s.find(key).(*corev1.Pod), w})
 		}
 	}
-	s.work.arrived, s.work.retry = nil, retryNone
+	s.work.arrived, s.work.happened = nil, 0
 	slices.SortFunc(queue, func(a, b queued) int {
 		return cmp.Or(priority.CompareQueue(a.pod, b.pod), cmp.Compare(a.written, b.written), cmp.Compare(a.made, b.made))
 	})
@@ -149,12 +129,16 @@ func (s *Simulator) attempt(pod *corev1.Pod) {
 	if err == nil && d.Outcome == schedule.Preempts && s.countBudgets() { // only the choice of victims reads them
 		d, err = s.opts.Scheduler.Schedule(s.cluster, pod)
 	}
-	if err == nil && s.opts.OnDecision != nil {
+	if err != nil {
+		d = &schedule.Decision{Failed: true, Message: err.Error(), RetryOn: schedule.AnyChange}
+	} else if s.opts.OnDecision != nil {
 		s.opts.OnDecision(s.cluster, d)
 	}
+	if w, _ := s.unbound.get(pathOf(pod)); w.retryOn != d.RetryOn {
+		w.retryOn = d.RetryOn
+		s.unbound.set(s.own, pathOf(pod), w)
+	}
 	switch {
-	case err != nil:
-		s.unschedulable(pod, corev1.PodReasonSchedulerError, err.Error(), "")
 	case d.Failed:
 		s.unschedulable(pod, corev1.PodReasonSchedulerError, d.Message, "")
 	case d.Outcome == schedule.Scheduled:
@@ -184,9 +168,6 @@ func (s *Simulator) unschedulable(pod *corev1.Pod, reason, message, nominated st
 
 func (s *Simulator) bind(pod *corev1.Pod, d *schedule.Decision) {
 	s.bindClaims(pod, d)
-	if was := pod.Status.NominatedNodeName; was != "" && was != d.Node {
-		s.retry(retryAll)
-	}
 	pod = s.rules.Bound(pod, s.Node(d.Node))
 	s.setPodConditions(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
 	s.note(schedulerOf(pod), pod, "Scheduled", "Successfully assigned %s/%s to %s", pod.Namespace, pod.Name, d.Node)
@@ -202,7 +183,7 @@ func (s *Simulator) preempt(pod *corev1.Pod, d *schedule.Decision) {
 			s.disrupt(victim, corev1.PodReasonPreemptionByScheduler, schedulerOf(pod)+": preempting to accommodate a higher priority pod", nil)
 		}
 	}
-	for _, rival := range shelved[*corev1.Pod](s, nomineeShelf(d.Node)) {
+	for _, rival := range indexed[*corev1.Pod](s, byNomination(d.Node)) {
 		if priority.Of(rival) < priority.Of(pod) {
 			rival = edit(rival)
 			rival.Status.NominatedNodeName = ""

@@ -11,7 +11,7 @@ func (s *Simulator) quotasOver(obj kube.Object) []*corev1.ResourceQuota {
 	if obj.GetNamespace() == "" || kube.KindOf(obj) == kube.ResourceQuota {
 		return nil
 	}
-	return shelved[*corev1.ResourceQuota](s, quotaShelf(obj.GetNamespace()))
+	return indexed[*corev1.ResourceQuota](s, quotasIn(obj.GetNamespace()))
 }
 
 // charged returns obj, which may be nil, as quotas see it: an overdue pod counts as finished.

@@ -32,6 +32,7 @@ func (s *Simulator) react(old, obj kube.Object) {
 // wakeFor is react, less the quotas' part.
 func (s *Simulator) wakeFor(old, obj kube.Object) {
 	s.ownershipChanged(old, obj)
+	s.work.happened |= changeOf(old, obj)
 	switch o := either(obj, old).(type) {
 	case *corev1.Pod:
 		s.podChanged(as[*corev1.Pod](old), as[*corev1.Pod](obj))
@@ -53,10 +54,6 @@ func (s *Simulator) wakeFor(old, obj kube.Object) {
 		if obj == nil {
 			s.unblock(o.Namespace)
 		}
-	case *corev1.Service:
-		s.retry(retryRelated) // it may bring default spread constraints
-	case *corev1.Namespace, *storagev1.CSINode, *storagev1.CSIDriver, *storagev1.CSIStorageCapacity, *storagev1.VolumeAttachment:
-		s.retry(retryAll)
 	default:
 		if kube.KindOf(o).TemplatePath != "" && specChanged(old, obj) {
 			s.enqueue(on(reconcile, o))
@@ -111,28 +108,21 @@ func (s *Simulator) forget(obj kube.Object) {
 
 // podChanged takes either pod as nil.
 func (s *Simulator) podChanged(old, pod *corev1.Pod) {
-	relabelled := old != nil && pod != nil && !maps.Equal(old.Labels, pod.Labels)
 	if old != nil && !kube.Finished(old) && (pod == nil || kube.Finished(pod)) {
 		s.podEnded(old)
 	}
 	if pod == nil {
 		return
 	}
-	s.wakeBudgets(s.objects.At(kube.KeyOf(pod)).shelves)
+	s.wakeBudgets(s.objects.At(kube.KeyOf(pod)).indexes)
 	if kube.Finished(pod) {
 		return
 	}
-	edited := old == nil || relabelled || old.Generation != pod.Generation
 	switch {
+	case !edited(old, pod):
 	case pod.Spec.NodeName == "":
-		if edited {
-			s.awaitScheduling(pod)
-		}
-		if old != nil && old.Status.NominatedNodeName != "" && old.Status.NominatedNodeName != pod.Status.NominatedNodeName {
-			s.retry(retryAll)
-		}
-	case edited || old.Spec.NodeName == "":
-		s.retry(retryRelated)
+		s.awaitScheduling(pod)
+	default:
 		s.watchPlaced(pod)
 	}
 }
@@ -153,9 +143,6 @@ func (s *Simulator) watchPlaced(pod *corev1.Pod) {
 
 // podEnded tells those who wait for a pod to be finished or gone.
 func (s *Simulator) podEnded(pod *corev1.Pod) {
-	if pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" {
-		s.retry(retryAll)
-	}
 	s.wakeRejected(pod.Spec.NodeName)
 	s.unbound.drop(s.own, pathOf(pod))
 	s.memory.Delete(s.own, kube.KeyOf(pod))
@@ -175,7 +162,6 @@ func (s *Simulator) podEnded(pod *corev1.Pod) {
 func (s *Simulator) nodeChanged(old, node *corev1.Node) {
 	s.wakeRejected(cmp.Or(node, old).Name)
 	if node == nil {
-		s.retry(retryRelated)
 		s.wakeDaemons(old.Name)
 		for _, pod := range s.PodsOn(old.Name) {
 			s.cancel(on(taintEvict, pod))
@@ -184,13 +170,8 @@ func (s *Simulator) nodeChanged(old, node *corev1.Node) {
 		return
 	}
 	retainted := old == nil || !equality.Semantic.DeepEqual(old.Spec.Taints, node.Spec.Taints)
-	relabelled := old == nil || !maps.Equal(old.Labels, node.Labels)
-	if retainted || relabelled {
+	if retainted || !maps.Equal(old.Labels, node.Labels) {
 		s.wakeDaemons(node.Name)
-		s.retry(retryRelated)
-	}
-	if relabelled || opensUp(old, node) {
-		s.retry(retryAll)
 	}
 	if old == nil {
 		s.resumeKubelet(node.Name)
@@ -200,14 +181,4 @@ func (s *Simulator) nodeChanged(old, node *corev1.Node) {
 			s.enqueue(on(checkTaints, pod))
 		}
 	}
-}
-
-// opensUp reports whether a change may let in a pod that the node refused.
-func opensUp(old, node *corev1.Node) bool {
-	for _, was := range old.Spec.Taints {
-		if !hasTaint(node, func(t corev1.Taint) bool { return t.MatchTaint(&was) && t.Value == was.Value }) {
-			return true
-		}
-	}
-	return old.Spec.Unschedulable && !node.Spec.Unschedulable || !equality.Semantic.DeepEqual(old.Status.Allocatable, node.Status.Allocatable)
 }

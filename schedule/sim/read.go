@@ -60,7 +60,7 @@ func (s *Simulator) Pods() []*corev1.Pod {
 
 // PodsOn returns the pods bound to a node, terminating and finished ones included.
 func (s *Simulator) PodsOn(node string) []*corev1.Pod {
-	return shelved[*corev1.Pod](s, nodeShelf(node))
+	return indexed[*corev1.Pod](s, byNode(node))
 }
 
 // Pending returns the pods that wait for a node, by namespace and name.
@@ -85,7 +85,7 @@ func (s *Simulator) Owned(owner runtime.Object) []runtime.Object {
 }
 
 func (s *Simulator) dependents(owner kube.Object) []kube.Object {
-	return slices.DeleteFunc(shelved[kube.Object](s, ownedShelf(kube.KeyOf(owner))), func(obj kube.Object) bool {
+	return slices.DeleteFunc(indexed[kube.Object](s, byOwner(kube.KeyOf(owner))), func(obj kube.Object) bool {
 		return !slices.ContainsFunc(obj.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.UID == owner.GetUID() })
 	})
 }

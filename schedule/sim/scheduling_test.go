@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podfit/podfit/internal/fixture"
+	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -243,4 +245,51 @@ func TestPodsEndByThemselves(t *testing.T) {
 	r.shows("nap Succeeded n1", "told Running n1", "late Running n1")
 	r.sleep(40)
 	r.shows("nap Succeeded n1", "told Succeeded n1", "late DeadlineExceeded n1")
+}
+
+// needsDB passes only the node of the pod db, and counts how often it is asked.
+type needsDB struct {
+	retryOn schedule.Change
+	asked   *int
+	node    string
+}
+
+func (needsDB) Name() string { return "NeedsDB" }
+
+func (r needsDB) Prepare(c *schedule.Cluster, p *corev1.Pod) (schedule.Filter, error) {
+	if p.Name != "app" {
+		return nil, nil
+	}
+	*r.asked++
+	if db := c.Pod("default", "db"); db != nil {
+		r.node = db.Spec.NodeName
+	}
+	return r, nil
+}
+
+func (r needsDB) Check(n schedule.Node) []schedule.Reason {
+	if n.Name() == r.node {
+		return nil
+	}
+	return []schedule.Reason{{Message: "needs pod db", Unresolvable: true}}
+}
+
+func (r needsDB) Abilities() schedule.Abilities { return schedule.Abilities{RetryOn: r.retryOn} }
+
+func TestOwnRuleIsRetriedOnTheChangesThatItNames(t *testing.T) {
+	for retryOn, triedInVain := range map[schedule.Change]bool{0: true, schedule.PodPlaced: false} {
+		asked := 0
+		profile := schedule.DefaultProfile()
+		profile.Predicates = append(profile.Predicates, schedule.All("Companions", needsDB{retryOn: retryOn, asked: &asked}))
+		options := sim.Options{Scheduler: fixture.Must(schedule.New(profile))}
+		r := rig{fixture.Must(sim.New(options, parse(node("n1", "a"), node("n2", "b"), pod("app", "1", ""))...)), t}
+		r.shows("app Pending")
+
+		before := asked
+		r.apply(class("unrelated", 1, ""))
+		r.equal(asked > before, triedInVain)
+
+		r.apply(pod("db", "1", pinned("n2")))
+		r.shows("app Running n2", "db Running n2")
+	}
 }

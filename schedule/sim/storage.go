@@ -10,20 +10,15 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/store"
 	"github.com/podfit/podfit/schedule/internal/volumes"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // claimsOf returns the keys of the claims that a pod mounts.
-func claimsOf(pod *corev1.Pod) []kube.Key {
-	var keys []kube.Key
-	for i := range pod.Spec.Volumes {
-		switch v := &pod.Spec.Volumes[i]; {
-		case v.PersistentVolumeClaim != nil:
-			keys = append(keys, kube.PersistentVolumeClaim.Key(pod.Namespace, v.PersistentVolumeClaim.ClaimName))
-		case v.Ephemeral != nil:
-			keys = append(keys, kube.PersistentVolumeClaim.Key(pod.Namespace, pod.Name+"-"+v.Name))
-		}
+func claimsOf(pod *corev1.Pod) (keys []kube.Key) {
+	for claim := range store.ClaimsOf(pod) {
+		keys = append(keys, kube.PersistentVolumeClaim.Key(pod.Namespace, claim.Name))
 	}
 	return keys
 }
@@ -34,13 +29,12 @@ func (s *Simulator) classOf(claim *corev1.PersistentVolumeClaim) *storagev1.Stor
 
 // storageChanged reacts to a claim, a volume or a class. Either object may be nil.
 func (s *Simulator) storageChanged(old, obj kube.Object) {
-	s.retry(retryAll)
 	switch o := either(obj, old).(type) {
 	case *corev1.PersistentVolumeClaim:
 		if obj == nil {
 			s.enqueue(task{action: reconcile, key: kube.PersistentVolume.Key("", o.Spec.VolumeName)})
 			s.unblock(o.Namespace)
-			for _, pod := range shelved[*corev1.Pod](s, claimShelf(kube.KeyOf(o))) {
+			for _, pod := range indexed[*corev1.Pod](s, byClaim(kube.KeyOf(o))) {
 				s.enqueue(on(reconcile, pod))
 				s.wakeController(pod)
 			}
@@ -54,7 +48,7 @@ func (s *Simulator) storageChanged(old, obj kube.Object) {
 		}
 		s.enqueue(on(reconcile, o))
 	}
-	for _, claim := range shelved[kube.Object](s, unboundClaimShelf) {
+	for _, claim := range indexed[kube.Object](s, unboundClaims) {
 		s.enqueue(on(reconcile, claim))
 	}
 }
@@ -111,7 +105,7 @@ func (s *Simulator) syncClaim(claim *corev1.PersistentVolumeClaim) {
 
 // volumeFor returns the volume that a claim names or that is reserved for it, else the best free one.
 func (s *Simulator) volumeFor(claim *corev1.PersistentVolumeClaim, reservedOnly bool) *corev1.PersistentVolume {
-	free := shelved[*corev1.PersistentVolume](s, freeVolumeShelf)
+	free := indexed[*corev1.PersistentVolume](s, freeVolumes)
 	if name := claim.Spec.VolumeName; name != "" {
 		free = nil
 		if named := get[*corev1.PersistentVolume](s, kube.PersistentVolume, "", name); named != nil {

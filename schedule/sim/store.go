@@ -15,7 +15,7 @@ import (
 type entry struct {
 	obj     kube.Object
 	path    string
-	shelves []shelf
+	indexes []index
 }
 
 func (s *Simulator) find(key kube.Key) kube.Object {
@@ -124,7 +124,7 @@ func ownerKey(obj kube.Object, ref metav1.OwnerReference) kube.Key {
 
 // controlled lists the objects of type T that owner controls, by name.
 func controlled[T kube.Object](s *Simulator, owner kube.Object) []T {
-	all := shelved[T](s, ownedShelf(kube.KeyOf(owner)))
+	all := indexed[T](s, byOwner(kube.KeyOf(owner)))
 	s.call.steps += len(all) / podsPerStep
 	// An earlier owner of the same name may have left some behind.
 	return slices.DeleteFunc(all, func(obj T) bool { return !controls(owner, obj) })

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule"
 )
 
 // An action is something that a controller or a kubelet does to one object.
@@ -39,11 +40,11 @@ func on(a action, obj kube.Object) task { return task{action: a, key: kube.KeyOf
 
 // work is what remains to be done at the present instant.
 type work struct {
-	tasks   []task
-	queued  map[task]bool
-	arrived []kube.Key // pods for the scheduler to try
-	budgets []kube.Key // whose pods have changed: counted once, when the instant has settled or the count is needed
-	retry   retry      // which of the pods that it has tried deserve another go
+	tasks    []task
+	queued   map[task]bool
+	arrived  []kube.Key      // pods for the scheduler to try
+	budgets  []kube.Key      // whose pods have changed: counted once, when the instant has settled or the count is needed
+	happened schedule.Change // since the scheduler last looked at the pods that it has tried
 }
 
 // enqueue adds t unless it is already waiting, so a burst of changes costs one pass.
