@@ -138,8 +138,8 @@ type count struct {
 	Nodes []string
 }
 
-// census counts the pods by the workload that they come from, which their names begin with.
-func census(pods []*corev1.Pod) map[string]count {
+// byWorkload counts the pods by the workload that they come from, which their names begin with.
+func byWorkload(pods []*corev1.Pod) map[string]count {
 	counts := map[string]count{}
 	for _, pod := range pods {
 		if !kube.Active(pod) {
@@ -218,8 +218,8 @@ func TestScheduleCheckRunAndSchedtestAgree(t *testing.T) {
 		n := strings.Count(nodes, "---")
 		own := schedtest.Workload{Objects: objects[n:], Clusters: schedtest.Map(schedtest.Space{MaxNodes: 1}.Scenarios(), func(schedtest.Scenario) schedtest.Scenario { return schedtest.Scenario{Objects: objects[:n]} }), Options: []schedtest.Option{schedtest.Runs(1)}}
 		var tested map[string]count
-		own.Check(&silent{TB: t}, func(c *schedule.Cluster, _ []*schedule.Decision) error { tested = census(c.Pods()); return nil })
-		agree("schedtest", tested, census(after.Pods()))
+		own.Check(&silent{TB: t}, func(c *schedule.Cluster, _ []*schedule.Decision) error { tested = byWorkload(c.Pods()); return nil })
+		agree("schedtest", tested, byWorkload(after.Pods()))
 		always := &silent{TB: t}
 		own.AlwaysSchedules(always)
 		agree("AlwaysSchedules fails", always.failed, failed || len(decisions) == 0)
@@ -232,7 +232,7 @@ func TestScheduleCheckRunAndSchedtestAgree(t *testing.T) {
 		agree("starting", err, nil)
 		agree("settling", s.Settle(), nil)
 		created := slices.DeleteFunc(after.Pods(), func(pod *corev1.Pod) bool { return behindPending(in, after, pod) })
-		agree("run", census(s.Pods()), census(created))
+		agree("run", byWorkload(s.Pods()), byWorkload(created))
 
 		failing := map[string]bool{}
 		for _, pod := range after.Queue() {

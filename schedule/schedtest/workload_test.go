@@ -85,6 +85,11 @@ func TestAssertions(t *testing.T) {
 			web().Replicas(2), web().AwayFrom("app=shop", host).Replicas(2),
 			"after [LoseZone a1]",
 		},
+		"SurvivesAnySingleFailure: a lost zone is still a domain": {
+			st.Workload.SurvivesAnySingleFailure,
+			web().Spread("app=shop", zone, 2).Replicas(2), web().Spread("app=shop", zone, 1).Replicas(2),
+			"didn't match pod topology spread constraints",
+		},
 		"Survives": {
 			func(w st.Workload, t st.TB) { w.Survives(t, space.Disruptions(2, st.Drain, st.LoseNode)) },
 			web().Replicas(2), web().AwayFrom("app=shop", host).Replicas(2),
