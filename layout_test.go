@@ -1,6 +1,7 @@
 package podfit_test
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -19,25 +20,89 @@ func goList(t *testing.T, format string, packages ...string) []string {
 	return strings.Fields(string(out))
 }
 
-func TestPackagesImportOnlyLowerLayers(t *testing.T) {
-	layers := [][]string{
-		{"affinity", "taints", "priority"},
-		{"schedule"},
-		{"schedule/config"},
-		{"schedule/manifest", "schedule/admit"},
-		{"schedule/sim"},
-		{"schedule/advise"},
-		{"schedule/schedtest", "cmd/podfit"},
+// floors has every package, from the ground up, as docs/architecture.md draws them.
+var floors = [][]string{
+	{"internal/kube", "internal/kube/words"},
+	{"affinity", "taints", "priority"},
+	below("cow", "choice", "defaults", "nodes", "volumes", "workload", "reference"),
+	below("index", "quota", "validate"),
+	below("store", "rank"),
+	{"schedule"},
+	{"schedule/config"},
+	{"schedule/manifest", "schedule/admit"},
+	{"schedule/sim"},
+	{"schedule/load"},
+	{"schedule/advise", "schedule/schedtest"},
+	{"internal/report", "internal/live", "internal/lessons", "internal/harness", "internal/benchload", "internal/fixture"},
+	console("vfs", "patch", "printers"),
+	console("shell", "describe"),
+	console("tools", "kubectl"),
+	{"internal/console"},
+	{"wasm/internal/playground"},
+	{"wasm/internal/bridge"},
+	{"cmd/podfit", "wasm", "internal/harness/cmd/benchvs", "internal/harness/cmd/conformance"},
+	{"examples/lessons", "examples/proptest", "examples/quickstart", "examples/sre"},
+}
+
+func below(names ...string) []string   { return prefixed("schedule/internal/", names) }
+func console(names ...string) []string { return prefixed("internal/console/", names) }
+
+func prefixed(prefix string, names []string) []string {
+	for i := range names {
+		names[i] = prefix + names[i]
 	}
-	for level, layer := range layers {
-		notBelow := slices.Concat(layers[level:]...)
-		for _, pkg := range layer {
-			for _, dep := range goList(t, "{{.ImportPath}}", module+pkg) {
-				if name := strings.TrimPrefix(dep, module); name != pkg && slices.Contains(notBelow, name) {
-					t.Errorf("%s depends on %s, which is not below it", pkg, name)
+	return names
+}
+
+// imports returns the module's packages, those that only build for the browser included, and which of them each imports.
+func imports(t *testing.T) map[string][]string {
+	t.Helper()
+	all := map[string][]string{}
+	for _, platform := range [][]string{nil, {"GOOS=js", "GOARCH=wasm"}} {
+		list := exec.Command("go", "list", "-e", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+		list.Env = append(os.Environ(), platform...)
+		out, err := list.Output()
+		if err != nil {
+			t.Fatalf("go list: %v", err)
+		}
+		for line := range strings.Lines(string(out)) {
+			var own []string
+			for _, path := range strings.Fields(line) {
+				if name, ok := strings.CutPrefix(path, module); ok && !strings.Contains(name, "node_modules") {
+					own = append(own, name)
 				}
 			}
+			if len(own) > 0 {
+				all[own[0]] = append(all[own[0]], own[1:]...)
+			}
 		}
+	}
+	return all
+}
+
+func TestEveryImportRunsDown(t *testing.T) {
+	floorOf := func(pkg string) int {
+		return slices.IndexFunc(floors, func(floor []string) bool { return slices.Contains(floor, pkg) })
+	}
+	all := imports(t)
+	for _, pkg := range slices.Concat(floors...) {
+		if _, exists := all[pkg]; !exists {
+			t.Errorf("%s has a floor, but is no package", pkg)
+		}
+	}
+	for pkg, deps := range all {
+		if floorOf(pkg) < 0 {
+			t.Errorf("%s has no floor", pkg)
+			continue
+		}
+		for _, dep := range deps {
+			if floorOf(dep) >= floorOf(pkg) {
+				t.Errorf("%s imports %s, which is not below it", pkg, dep)
+			}
+		}
+	}
+	if deps := all["schedule/internal/reference"]; len(deps) > 0 {
+		t.Errorf("the reference scheduler shares code with the engine: %v", deps)
 	}
 }
 
