@@ -81,6 +81,8 @@ export interface KubernetesObject {
 export interface Decisions {
   decisions: Decision[];
   warnings?: Warning[];
+  /** What a quota or a kubelet keeps from existing. Those pods have no decision. */
+  refused?: Problem[];
   /** The version whose behaviour was followed. */
   kubernetesVersion: string;
   /** Counts by kind the objects that do not bear on scheduling. */
