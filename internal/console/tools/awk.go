@@ -10,17 +10,13 @@ import (
 )
 
 // awk is the part of awk that picks and counts lines and columns. It has no loops, so it always ends.
-func awk(c *call) error {
+func awk(c *call) {
 	separator, assignments := c.flags.StringP("field-separator", "F", " ", ""), c.flags.StringArrayP("assign", "v", nil, "")
-	args, err := c.parse(1)
-	if err != nil {
-		return err
-	}
-	rules, err := parseAwk(args[0])
-	if err != nil {
-		return err
-	}
-	r := &awkRun{call: c, vars: map[string]awkValue{"FS": {text: awkEscapes.Replace(*separator)}, "OFS": {text: " "}, "ORS": {text: "\n"}, "NR": number(0)}}
+	args := c.parse(1)
+	rules := parseAwk(args[0])
+	r := &awkRun{call: c, patterns: map[string]*regexp.Regexp{}, vars: map[string]awkValue{
+		"FS": {text: awkEscapes.Replace(*separator)}, "OFS": {text: " "}, "ORS": {text: "\n"}, "NR": number(0),
+	}}
 	for _, assignment := range *assignments {
 		name, value, _ := strings.Cut(assignment, "=")
 		r.vars[name] = input(awkEscapes.Replace(value))
@@ -35,7 +31,7 @@ func awk(c *call) error {
 		r.apply(rules, "")
 	}
 	r.apply(rules, "END")
-	return r.err
+	check(r.err)
 }
 
 var awkEscapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\"`, `"`, `\\`, `\`)
@@ -121,9 +117,6 @@ func (r *awkRun) regexp(pattern string) *regexp.Regexp {
 		if err != nil {
 			r.err = err
 			return regexp.MustCompile("")
-		}
-		if r.patterns == nil {
-			r.patterns = map[string]*regexp.Regexp{}
 		}
 		r.patterns[pattern] = re
 	}

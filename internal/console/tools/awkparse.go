@@ -1,26 +1,24 @@
 package tools
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// awkParser compiles a program into closures. After an error it sees the end of the input.
+// awkParser compiles a program into closures.
 type awkParser struct {
 	rest     string
-	err      error
 	printing bool // where > would be a redirection
 }
 
 var awkToken = regexp.MustCompile(`^(?s)[ \t]*("(?:\\.|[^"\\])*"|\d*\.?\d+|[A-Za-z_]\w*|\+\+|&&|\|\||!~|[-+=!<>]=|.)?`)
 
-func parseAwk(program string) (rules []awkRule, err error) {
+func parseAwk(program string) (rules []awkRule) {
 	const maxProgram = 16 << 10 // which also bounds its nesting
 	if len(program) > maxProgram {
-		return nil, fmt.Errorf("the program is longer than %d KiB, the limit", maxProgram>>10)
+		fatalf("the program is longer than %d KiB, the limit", maxProgram>>10)
 	}
 	p := &awkParser{rest: program}
 	for p.skipSeparators(); p.peek() != ""; p.skipSeparators() {
@@ -37,7 +35,7 @@ func parseAwk(program string) (rules []awkRule, err error) {
 		}
 		rules = append(rules, rule)
 	}
-	return rules, p.err
+	return rules
 }
 
 func endsStatement(token string) bool { return slices.Contains([]string{"", ";", "\n", "}"}, token) }
@@ -61,11 +59,8 @@ func (p *awkParser) expect(token string) {
 func (p *awkParser) skipSeparators() { p.rest = strings.TrimLeft(p.rest, " \t\n;") }
 
 func (p *awkParser) fail() {
-	if p.err == nil {
-		p.err = fmt.Errorf("cannot read the program at %q; supported: patterns, BEGIN, END, print, printf, if, next, exit, "+
-			"fields, variables, arithmetic, comparisons and length; no loops, arrays or other functions", strings.TrimSpace(p.rest))
-	}
-	p.rest = ""
+	fatalf("cannot read the program at %q; supported: patterns, BEGIN, END, print, printf, if, next, exit, fields, "+
+		"variables, arithmetic, comparisons and length; no loops, arrays or other functions", strings.TrimSpace(p.rest))
 }
 
 func (p *awkParser) statement() awkStmt {

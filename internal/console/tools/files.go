@@ -11,13 +11,10 @@ import (
 	"github.com/podfit/podfit/internal/console/vfs"
 )
 
-func ls(c *call) error {
+func ls(c *call) {
 	long, all, almostAll, asFile := c.flag("l", "long"), c.flag("a", "all"), c.flag("A", "almost-all"), c.flag("d", "directory")
 	c.flag("1", "one-per-line")
-	names, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	names := c.parse(0)
 	if len(names) == 0 {
 		names = []string{"."}
 	}
@@ -63,23 +60,20 @@ func ls(c *call) error {
 			}
 		}
 	}
-	return nil
 }
 
 // forEach applies f to each operand's path, and reports its errors as "cannot VERB 'NAME'".
-func (c *call) forEach(verb string, need int, f func(abs string) error) error {
-	names, err := c.parse(need)
-	for _, name := range names {
+func (c *call) forEach(verb string, need int, f func(abs string) error) {
+	for _, name := range c.parse(need) {
 		if err := f(c.Abs(name)); err != nil {
 			c.fail("cannot %s '%s': %v", verb, name, err)
 		}
 	}
-	return err
 }
 
-func rm(c *call) error {
+func rm(c *call) {
 	force, recursive, alias := c.flag("f", "force"), c.flag("r", "recursive"), c.flag("R", "Recursive")
-	return c.forEach("remove", 1, func(name string) error {
+	c.forEach("remove", 1, func(name string) error {
 		if c.FS.IsDir(name) && !*recursive && !*alias {
 			return vfs.ErrIsDir
 		}
@@ -90,9 +84,9 @@ func rm(c *call) error {
 	})
 }
 
-func mkdir(c *call) error {
+func mkdir(c *call) {
 	parents := c.flag("p", "parents")
-	return c.forEach("create directory", 1, func(name string) error {
+	c.forEach("create directory", 1, func(name string) error {
 		if *parents {
 			return c.FS.MkdirAll(name)
 		}
@@ -100,8 +94,8 @@ func mkdir(c *call) error {
 	})
 }
 
-func touch(c *call) error {
-	return c.forEach("touch", 1, func(name string) error {
+func touch(c *call) {
+	c.forEach("touch", 1, func(name string) error {
 		if _, err := c.FS.Stat(name); err == nil {
 			return nil
 		}
@@ -110,23 +104,21 @@ func touch(c *call) error {
 }
 
 // chmod has nothing to change, since any file can be run as a script; so it accepts only the modes that ask for that.
-func chmod(c *call) error {
+func chmod(c *call) {
 	if len(c.Args) < 2 || !slices.Contains([]string{"+x", "u+x", "a+x", "700", "755", "0755"}, c.Args[1]) {
-		return errors.New("files have no modes here; only +x is accepted")
+		fatalf("files have no modes here; only +x is accepted")
 	}
 	c.Args = slices.Delete(c.Args, 1, 2)
-	return c.forEach("access", 1, func(name string) error {
+	c.forEach("access", 1, func(name string) error {
 		_, err := c.FS.Stat(name)
 		return err
 	})
 }
 
-func mktemp(c *call) error {
+func mktemp(c *call) {
 	folder := c.flag("d", "directory")
-	if args, err := c.parse(0); err != nil {
-		return err
-	} else if len(args) > 0 {
-		return errors.New("a template is not supported")
+	if len(c.parse(0)) > 0 {
+		fatalf("a template is not supported")
 	}
 	for n := 1; ; n++ {
 		name := fmt.Sprintf("/tmp/tmp.podfit%04d", n)
@@ -135,16 +127,18 @@ func mktemp(c *call) error {
 		}
 		c.println(name)
 		if *folder {
-			return c.FS.Mkdir(name)
+			check(c.FS.Mkdir(name))
+		} else {
+			check(c.FS.WriteFile(name, nil))
 		}
-		return c.FS.WriteFile(name, nil)
+		return
 	}
 }
 
-func tee(c *call) error {
+func tee(c *call) {
 	add := c.flag("a", "append")
 	data, _ := c.ReadFile("-")
-	err := c.forEach("write", 0, func(name string) error {
+	c.forEach("write", 0, func(name string) error {
 		switch {
 		case name == "/dev/stderr":
 			_, err := c.Stderr.Write(data)
@@ -154,24 +148,18 @@ func tee(c *call) error {
 		}
 		return c.FS.WriteFile(name, data)
 	})
-	if err == nil {
-		c.print(string(data))
-	}
-	return err
+	c.print(string(data))
 }
 
 // copyFiles serves cp and mv, for files.
-func copyFiles(c *call) error {
+func copyFiles(c *call) {
 	c.flag("f", "force")
-	names, err := c.parse(2)
-	if err != nil {
-		return err
-	}
+	names := c.parse(2)
 	sources, target := names[:len(names)-1], names[len(names)-1]
 	into := c.FS.IsDir(c.Abs(target))
 	if len(sources) > 1 && !into {
 		c.fail("target '%s': %v", target, vfs.ErrNotDir)
-		return nil
+		return
 	}
 	c.each(sources, func(name, text string) {
 		from, to := c.Abs(name), c.Abs(target)
@@ -186,26 +174,19 @@ func copyFiles(c *call) error {
 			_ = c.FS.Remove(from) // it has just been read
 		}
 	})
-	return nil
 }
 
-func basename(c *call) error {
-	args, err := c.parse(1)
-	if err != nil {
-		return err
-	}
+func basename(c *call) {
+	args := c.parse(1)
 	base := path.Base(args[0])
 	if len(args) > 1 && base != args[1] {
 		base = strings.TrimSuffix(base, args[1])
 	}
 	c.println(base)
-	return nil
 }
 
-func dirname(c *call) error {
-	args, err := c.parse(1)
-	for _, arg := range args {
+func dirname(c *call) {
+	for _, arg := range c.parse(1) {
 		c.println(path.Dir(path.Clean(arg)))
 	}
-	return err
 }

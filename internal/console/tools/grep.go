@@ -16,7 +16,7 @@ type grepper struct {
 	printed                   bool
 }
 
-func grep(c *call) error {
+func grep(c *call) {
 	g := grepper{
 		call: c, invert: c.flag("v", "invert-match"), only: c.flag("o", "only-matching"), number: c.flag("n", "line-number"),
 		quiet: c.flag("q", "quiet"), count: c.flag("c", "count"), list: c.flag("l", "files-with-matches"), named: c.flag("H", "with-filename"),
@@ -26,13 +26,10 @@ func grep(c *call) error {
 	extended, fixed, ignoreCase := c.flag("E", "extended-regexp"), c.flag("F", "fixed-strings"), c.flag("i", "ignore-case")
 	word, whole, unnamed := c.flag("w", "word-regexp"), c.flag("x", "line-regexp"), c.flag("h", "no-filename")
 	c.flags.Lookup(c.flags.VarPF(new(never), "color", "", "").Name).NoOptDefVal = "auto"
-	files, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	files := c.parse(0)
 	if len(*patterns) == 0 {
 		if len(files) == 0 {
-			return errors.New("usage: grep [OPTION]… PATTERN [FILE]…")
+			fatalf("usage: grep [OPTION]… PATTERN [FILE]…")
 		}
 		*patterns, files = files[:1], files[1:]
 	}
@@ -40,8 +37,8 @@ func grep(c *call) error {
 	for pattern := range strings.SplitSeq(strings.Join(*patterns, "\n"), "\n") {
 		if *fixed {
 			pattern = regexp.QuoteMeta(pattern)
-		} else if pattern, err = translate(pattern, *extended || c.Args[0] == "egrep"); err != nil {
-			return err
+		} else {
+			pattern = must(translate(pattern, *extended || c.Args[0] == "egrep"))
 		}
 		choices = append(choices, pattern)
 	}
@@ -54,9 +51,7 @@ func grep(c *call) error {
 	case *word:
 		expression = `(?:^|\W)` + expression + `(?:\W|$)`
 	}
-	if g.re, err = compile(expression, *ignoreCase); err != nil {
-		return err
-	}
+	g.re = must(compile(expression, *ignoreCase))
 	*g.after, *g.before = max(*g.after, *around, 0), max(*g.before, *around, 0)
 	*g.named = (*g.named || len(files) > 1) && !*unnamed
 	found := false
@@ -66,7 +61,6 @@ func grep(c *call) error {
 	} else if !found {
 		c.status = 1
 	}
-	return nil
 }
 
 // never is the value of --color: the console's output is plain.

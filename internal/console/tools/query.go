@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -15,18 +14,15 @@ import (
 )
 
 // query serves yq and jq, for plain paths.
-func query(c *call) error {
+func query(c *call) {
 	isJQ := c.Args[0] == "jq"
 	raw, compact, format := c.flag("r", "raw-output"), c.flag("c", "compact-output"), c.flags.StringP("output-format", "o", "yaml", "")
-	args, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	args := c.parse(0)
 	if !isJQ && len(args) > 0 && (args[0] == "e" || args[0] == "eval") {
 		args = args[1:]
 	}
 	if *format != "yaml" && *format != "json" {
-		return fmt.Errorf("unknown format %q; supported: yaml, json", *format)
+		fatalf("unknown format %q; supported: yaml, json", *format)
 	}
 	expression := "."
 	if len(args) > 0 {
@@ -34,10 +30,7 @@ func query(c *call) error {
 			expression, args = args[0], args[1:]
 		}
 	}
-	steps, err := parsePath(expression)
-	if err != nil {
-		return err
-	}
+	steps := parsePath(expression)
 	asJSON := isJQ || *format == "json"
 	c.each(args, func(name, text string) {
 		decoder := yaml.NewDecoder(strings.NewReader(text))
@@ -72,7 +65,6 @@ func query(c *call) error {
 			}
 		}
 	})
-	return nil
 }
 
 // A pathStep maps one value to any number.
@@ -80,11 +72,12 @@ type pathStep func(*yaml.Node) []*yaml.Node
 
 var pathToken = regexp.MustCompile(`^(?:\.([\w/-]+)|\."([^"]*)"|\.?\["([^"]*)"\]|\.?\[(-?\d+)\]|(\.?\[\])|\s*\|\s*(length|keys)\b|\s*\|\s*|\.)\??`)
 
-func parsePath(expression string) (steps []pathStep, err error) {
+func parsePath(expression string) (steps []pathStep) {
 	for rest := "|" + strings.TrimSpace(expression); rest != ""; {
 		m := pathToken.FindStringSubmatch(rest)
 		if m == nil {
-			return nil, fmt.Errorf(`cannot read %q in %q; supported: a plain path such as .a.b[0]["c.d"], with [], "| length" and "| keys"`, rest, expression)
+			fatalf(`cannot read %q in %q; supported: a plain path such as .a.b[0]["c.d"], `+
+				`with [], "| length" and "| keys"`, rest, expression)
 		}
 		rest = rest[len(m[0]):]
 		switch key := m[1] + m[2] + m[3]; {
@@ -104,7 +97,7 @@ func parsePath(expression string) (steps []pathStep, err error) {
 			})
 		}
 	}
-	return steps, nil
+	return steps
 }
 
 func follow(nodes []*yaml.Node, steps []pathStep) []*yaml.Node {

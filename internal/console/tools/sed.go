@@ -1,34 +1,27 @@
 package tools
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 )
 
-func sed(c *call) error {
+func sed(c *call) {
 	quiet, inPlace := c.flag("n", "quiet"), c.flag("i", "in-place")
 	extended, alias := c.flag("E", "regexp-extended"), c.flag("r", "extended")
 	scripts := c.flags.StringArrayP("expression", "e", nil, "")
-	files, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	files := c.parse(0)
 	if len(*scripts) == 0 {
 		if len(files) == 0 {
-			return errors.New("usage: sed [-nEi] SCRIPT [FILE]…")
+			fatalf("usage: sed [-nEi] SCRIPT [FILE]…")
 		}
 		*scripts, files = files[:1], files[1:]
 	}
 	parser := sedParser{rest: strings.Join(*scripts, "\n"), extended: *extended || *alias}
-	program, err := parser.commands(0)
-	if err != nil {
-		return err
-	}
+	program := parser.commands(0)
 	if *inPlace && len(files) == 0 {
-		return errors.New("no input files")
+		fatalf("no input files")
 	}
 	var input string
 	c.each(files, func(name, text string) {
@@ -43,9 +36,7 @@ func sed(c *call) error {
 			c.fail("%s: %v", name, err)
 		}
 	})
-	out, err := edit(program, input, *quiet)
-	c.print(out)
-	return err
+	c.print(must(edit(program, input, *quiet)))
 }
 
 // sedAddress selects a line by number, by pattern or as the last; or, ending a range, by distance.
@@ -105,73 +96,60 @@ func (p *sedParser) until(delimiter byte) (string, error) {
 	return "", fmt.Errorf("unterminated expression: no closing %c", delimiter)
 }
 
-func (p *sedParser) regexp(pattern string, ignoreCase bool) (re *regexp.Regexp, err error) {
+func (p *sedParser) regexp(pattern string, ignoreCase bool) *regexp.Regexp {
 	if pattern != "" {
-		p.previous, err = compilePOSIX(pattern, p.extended, ignoreCase)
+		p.previous = must(compilePOSIX(pattern, p.extended, ignoreCase))
 	} else if p.previous == nil {
-		err = errors.New("no previous regular expression")
+		fatalf("no previous regular expression")
 	}
-	return p.previous, err
+	return p.previous
 }
 
 const digits = "0123456789"
 
-func (p *sedParser) address() (*sedAddress, error) {
+func (p *sedParser) address() *sedAddress {
 	if p.take("$") {
-		return &sedAddress{last: true}, nil
+		return &sedAddress{last: true}
 	}
 	if p.take("/") {
-		pattern, err := p.until('/')
-		if err != nil {
-			return nil, err
-		}
-		re, err := p.regexp(pattern, p.take("I"))
-		return &sedAddress{re: re}, err
+		return &sedAddress{re: p.regexp(must(p.until('/')), p.take("I"))}
 	}
 	relative := p.take("+")
 	if number := p.span(digits); number != "" {
-		line, err := strconv.Atoi(number)
-		return &sedAddress{line: line, relative: relative}, err
+		return &sedAddress{line: must(strconv.Atoi(number)), relative: relative}
 	}
-	return nil, nil
+	return nil
 }
 
-func (p *sedParser) commands(depth int) (program []*sedCommand, err error) {
+func (p *sedParser) commands(depth int) (program []*sedCommand) {
 	const maxDepth = 20
 	for {
 		p.span(" \t\n;")
 		if p.rest == "" && depth == 0 || depth > 0 && p.take("}") {
-			return program, nil
+			return program
 		}
-		cmd := &sedCommand{}
-		if cmd.from, err = p.address(); err == nil && cmd.from != nil && p.take(",") {
-			cmd.to, err = p.address()
-		}
-		if err != nil {
-			return nil, err
+		cmd := &sedCommand{from: p.address()}
+		if cmd.from != nil && p.take(",") {
+			cmd.to = p.address()
 		}
 		cmd.negated = strings.Contains(p.span(" !"), "!")
 		if p.rest == "" || depth > maxDepth {
-			return nil, errors.New("missing command or }")
+			fatalf("missing command or }")
 		}
 		cmd.verb, p.rest = p.rest[0], p.rest[1:]
 		switch cmd.verb {
 		case 'd', 'p', 'q':
 		case '{':
-			cmd.block, err = p.commands(depth + 1)
+			cmd.block = p.commands(depth + 1)
 		case 's':
-			err = p.substitution(cmd)
+			p.substitution(cmd)
 		case 'a', 'i', 'c':
 			p.span(" ")
 			_ = p.take("\\\n") || p.take(`\`) // the backslash keeps the indentation that follows
 			p.rest += "\n"
-			cmd.text, err = p.until('\n')
-			cmd.text = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\\`, `\`, `\`, "").Replace(cmd.text)
+			cmd.text = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\\`, `\`, `\`, "").Replace(must(p.until('\n')))
 		default:
-			err = fmt.Errorf("unknown command %q; supported: s, d, p, q, a, i, c and {…}, with addresses", cmd.verb)
-		}
-		if err != nil {
-			return nil, err
+			fatalf("unknown command %q; supported: s, d, p, q, a, i, c and {…}, with addresses", cmd.verb)
 		}
 		program = append(program, cmd)
 	}
@@ -179,9 +157,9 @@ func (p *sedParser) commands(depth int) (program []*sedCommand, err error) {
 
 var groupReference = regexp.MustCompile(`\\.`)
 
-func (p *sedParser) substitution(cmd *sedCommand) error {
+func (p *sedParser) substitution(cmd *sedCommand) {
 	if p.rest == "" {
-		return errors.New("unterminated `s' command")
+		fatalf("unterminated `s' command")
 	}
 	delimiter := p.rest[0]
 	p.rest = p.rest[1:]
@@ -190,25 +168,22 @@ func (p *sedParser) substitution(cmd *sedCommand) error {
 		cmd.text, err = p.until(delimiter)
 	}
 	if err != nil {
-		return errors.New("unterminated `s' command")
+		fatalf("unterminated `s' command")
 	}
 	flags := p.span("gpiI" + digits)
 	if p.span(" "); p.rest != "" && !strings.ContainsAny(p.rest[:1], ";}\n") {
-		return fmt.Errorf("unknown option to `s': %q; supported: g, p, i and a number", p.rest[0])
+		fatalf("unknown option to `s': %q; supported: g, p, i and a number", p.rest[0])
 	}
 	cmd.global, cmd.print = strings.Contains(flags, "g"), strings.Contains(flags, "p")
 	cmd.nth, _ = strconv.Atoi(strings.Trim(flags, "gpiI"))
-	if cmd.re, err = p.regexp(pattern, strings.ContainsAny(flags, "iI")); err != nil {
-		return err
-	}
+	cmd.re = p.regexp(pattern, strings.ContainsAny(flags, "iI"))
 	for _, escape := range groupReference.FindAllString(cmd.text, -1) {
 		if n, err := strconv.Atoi(escape[1:]); err == nil && n > cmd.re.NumSubexp() {
-			return fmt.Errorf("invalid reference %s on `s' command's RHS", escape)
+			fatalf("invalid reference %s on `s' command's RHS", escape)
 		} else if strings.Contains("ULul", escape[1:]) {
-			return fmt.Errorf("case conversion with %s is not supported", escape)
+			fatalf("case conversion with %s is not supported", escape)
 		}
 	}
-	return nil
 }
 
 // sedRun is the state of a pass over one input.

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,7 +21,7 @@ var (
 	versionPart   = regexp.MustCompile(`\d+|\D+`)
 )
 
-func sortLines(c *call) error {
+func sortLines(c *call) {
 	for _, mode := range [][2]string{
 		{"b", "ignore-leading-blanks"}, {"f", "ignore-case"}, {"h", "human-numeric-sort"},
 		{"n", "numeric-sort"}, {"r", "reverse"}, {"V", "version-sort"},
@@ -31,10 +30,7 @@ func sortLines(c *call) error {
 	}
 	unique, stable, separator := c.flag("u", "unique"), c.flag("s", "stable"), c.option("t", "field-separator")
 	specs := c.flags.StringArrayP("key", "k", nil, "")
-	files, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	files := c.parse(0)
 	var global string
 	for _, mode := range strings.Split("bfhnrV", "") {
 		if c.flags.ShorthandLookup(mode).Changed {
@@ -45,7 +41,7 @@ func sortLines(c *call) error {
 	for _, spec := range *specs {
 		m := keySyntax.FindStringSubmatch(spec)
 		if m == nil {
-			return fmt.Errorf("invalid key '%s'; supported: FIELD[,FIELD], with the letters b, f, h, n, r and V", spec)
+			fatalf("invalid key '%s'; supported: FIELD[,FIELD], with the letters b, f, h, n, r and V", spec)
 		}
 		key := sortKey{modes: cmp.Or(m[2]+m[4], global)}
 		key.first, _ = strconv.Atoi(m[1])
@@ -77,7 +73,6 @@ func sortLines(c *call) error {
 	for _, line := range lines {
 		c.println(line)
 	}
-	return nil
 }
 
 func (k sortKey) of(line, separator string) string {

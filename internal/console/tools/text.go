@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -11,12 +10,9 @@ import (
 	"unicode/utf8"
 )
 
-func cat(c *call) error {
+func cat(c *call) {
 	number := c.flag("n", "number")
-	files, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	files := c.parse(0)
 	n := 0
 	c.each(files, func(_, text string) {
 		if !*number {
@@ -28,60 +24,41 @@ func cat(c *call) error {
 			c.print(fmt.Sprintf("%6d\t%s", n, line))
 		}
 	})
-	return nil
 }
 
-func tac(c *call) error {
-	files, err := c.parse(0)
-	if err != nil {
-		return err
-	}
-	for _, line := range slices.Backward(c.lines(files)) {
+func tac(c *call) {
+	for _, line := range slices.Backward(c.lines(c.parse(0))) {
 		c.println(line)
 	}
-	return nil
-}
-
-func head(c *call) error {
-	return excerpt(c, func(sign byte, n, total int) (int, int) {
-		if sign == '-' {
-			return 0, total - n
-		}
-		return 0, n
-	})
-}
-
-func tail(c *call) error {
-	return excerpt(c, func(sign byte, n, total int) (int, int) {
-		if sign == '+' {
-			return n - 1, total
-		}
-		return total - n, total
-	})
 }
 
 var bareCount = regexp.MustCompile(`^-\d+$`)
 
-// excerpt prints the lines or bytes of each file that bounds picks.
-func excerpt(c *call, bounds func(sign byte, n, total int) (from, to int)) error {
+// excerpt serves head and tail.
+func excerpt(c *call) {
 	if len(c.Args) > 1 && bareCount.MatchString(c.Args[1]) {
 		c.Args[1] = "-n" + c.Args[1][1:]
 	}
 	count, bytes, quiet := c.flags.StringP("lines", "n", "10", ""), c.option("c", "bytes"), c.flag("q", "quiet")
-	files, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	files := c.parse(0)
 	if *bytes != "" {
 		count = bytes
 	}
 	n, err := strconv.ParseUint(strings.TrimLeft(*count, "+-"), 10, 31)
 	if err != nil {
-		return fmt.Errorf("invalid number: '%s'", *count)
+		fatalf("invalid number: '%s'", *count)
 	}
-	clamped := func(total int) (int, int) {
-		from, to := bounds((*count)[0], int(n), total)
-		return min(max(from, 0), total), min(max(to, 0), total)
+	bounds := func(total int) (from, to int) {
+		switch isHead, sign, n := c.Args[0] == "head", (*count)[0], int(n); {
+		case isHead && sign == '-':
+			return 0, max(total-n, 0)
+		case isHead:
+			return 0, min(n, total)
+		case sign == '+':
+			return min(max(n-1, 0), total), total
+		default:
+			return max(total-n, 0), total
+		}
 	}
 	gap := ""
 	c.each(files, func(name, text string) {
@@ -90,23 +67,19 @@ func excerpt(c *call, bounds func(sign byte, n, total int) (from, to int)) error
 			gap = "\n"
 		}
 		if *bytes != "" {
-			from, to := clamped(len(text))
+			from, to := bounds(len(text))
 			c.print(text[from:to])
 			return
 		}
 		lines := slices.Collect(strings.Lines(text))
-		from, to := clamped(len(lines))
+		from, to := bounds(len(lines))
 		c.print(strings.Join(lines[from:to], ""))
 	})
-	return nil
 }
 
-func wc(c *call) error {
+func wc(c *call) {
 	wanted := []*bool{c.flag("l", "lines"), c.flag("w", "words"), c.flag("m", "chars"), c.flag("c", "bytes")}
-	files, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	files := c.parse(0)
 	if c.flags.NFlag() == 0 {
 		*wanted[0], *wanted[1], *wanted[3] = true, true, true
 	}
@@ -141,17 +114,13 @@ func wc(c *call) error {
 		}
 		c.println(strings.Join(cells, " "))
 	}
-	return nil
 }
 
-func uniq(c *call) error {
+func uniq(c *call) {
 	count, repeated, unique, fold := c.flag("c", "count"), c.flag("d", "repeated"), c.flag("u", "unique"), c.flag("i", "ignore-case")
-	files, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	files := c.parse(0)
 	if len(files) > 1 {
-		return errors.New("an output file is not supported; use >")
+		fatalf("an output file is not supported; use >")
 	}
 	for lines := c.lines(files); len(lines) > 0; {
 		n := 1
@@ -167,26 +136,19 @@ func uniq(c *call) error {
 		}
 		lines = lines[n:]
 	}
-	return nil
 }
 
-func cut(c *call) error {
+func cut(c *call) {
 	delimiter, fields, characters := c.flags.StringP("delimiter", "d", "\t", ""), c.option("f", "fields"), c.option("c", "characters")
 	onlyDelimited := c.flag("s", "only-delimited")
-	files, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	files := c.parse(0)
 	if (*fields == "") == (*characters == "") {
-		return errors.New("you must specify a list of either characters or fields")
+		fatalf("you must specify a list of either characters or fields")
 	}
 	if utf8.RuneCountInString(*delimiter) != 1 {
-		return errors.New("the delimiter must be a single character")
+		fatalf("the delimiter must be a single character")
 	}
-	selected, err := parseRanges(*fields + *characters)
-	if err != nil {
-		return err
-	}
+	selected := parseRanges(*fields + *characters)
 	if *characters != "" {
 		*delimiter = ""
 	}
@@ -205,11 +167,10 @@ func cut(c *call) error {
 		}
 		c.println(strings.Join(kept, *delimiter))
 	}
-	return nil
 }
 
 // parseRanges reads a list such as 1,3-5,7-.
-func parseRanges(list string) (func(int) bool, error) {
+func parseRanges(list string) func(int) bool {
 	var ranges [][2]int
 	for part := range strings.SplitSeq(list, ",") {
 		first, last, isRange := strings.Cut(part, "-")
@@ -222,39 +183,32 @@ func parseRanges(list string) (func(int) bool, error) {
 				continue
 			}
 			if r[i], _ = strconv.Atoi(text); r[i] < 1 {
-				return nil, fmt.Errorf("invalid list '%s': positions are numbered from 1", list)
+				fatalf("invalid list '%s': positions are numbered from 1", list)
 			}
 		}
 		ranges = append(ranges, r)
 	}
 	return func(n int) bool {
 		return slices.ContainsFunc(ranges, func(r [2]int) bool { return r[0] <= n && n <= r[1] })
-	}, nil
+	}
 }
 
-func paste(c *call) error {
+func paste(c *call) {
 	serial, delimiter := c.flag("s", "serial"), c.flags.StringP("delimiters", "d", "\t", "")
-	files, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	files := c.parse(0)
 	if !*serial || utf8.RuneCountInString(*delimiter) != 1 {
-		return errors.New("only -s is supported, with one delimiter")
+		fatalf("only -s is supported, with one delimiter")
 	}
 	c.each(files, func(_, text string) { c.println(strings.Join(splitLines(text), *delimiter)) })
-	return nil
 }
 
-func tr(c *call) error {
+func tr(c *call) {
 	remove, squeeze, complement := c.flag("d", "delete"), c.flag("s", "squeeze-repeats"), c.flag("c", "complement")
-	args, err := c.parse(1)
-	if err != nil {
-		return err
-	}
+	args := c.parse(1)
 	from, last := characterSet(args[0]), characterSet(args[len(args)-1])
 	translate := len(args) == 2 && !*remove
 	if len(args) > 2 || !translate && !*remove && !*squeeze || translate && len(last) == 0 {
-		return errors.New("usage: tr [-cs] SET1 SET2, or tr [-c] -d|-s SET")
+		fatalf("usage: tr [-cs] SET1 SET2, or tr [-c] -d|-s SET")
 	}
 	c.each(nil, func(_, text string) {
 		previous := rune(-1)
@@ -277,7 +231,6 @@ func tr(c *call) error {
 			return r
 		}, text))
 	})
-	return nil
 }
 
 var setNames = strings.NewReplacer(
@@ -301,21 +254,18 @@ func characterSet(spec string) (set []rune) {
 	return set
 }
 
-func seq(c *call) error {
+func seq(c *call) {
 	separator, equalWidth := c.flags.StringP("separator", "s", "\n", ""), c.flag("w", "equal-width")
 	c.flags.SetInterspersed(false) // a step may be negative
 	if len(c.Args) > 1 && bareCount.MatchString(c.Args[1]) {
 		c.Args = slices.Insert(c.Args, 1, "--")
 	}
-	args, err := c.parse(1)
-	if err != nil {
-		return err
-	}
+	args := c.parse(1)
 	var numbers []int64
 	for _, arg := range args {
 		n, err := strconv.ParseInt(arg, 10, 62)
 		if err != nil {
-			return fmt.Errorf("invalid argument '%s': only integers are supported", arg)
+			fatalf("invalid argument '%s': only integers are supported", arg)
 		}
 		numbers = append(numbers, n)
 	}
@@ -327,7 +277,7 @@ func seq(c *call) error {
 		step = numbers[1]
 	}
 	if len(numbers) > 3 || step == 0 {
-		return errors.New("usage: seq [FIRST [STEP]] LAST, with a STEP other than 0")
+		fatalf("usage: seq [FIRST [STEP]] LAST, with a STEP other than 0")
 	}
 	width := 0
 	if *equalWidth {
@@ -339,5 +289,4 @@ func seq(c *call) error {
 		gap, end = *separator, "\n"
 	}
 	c.print(end)
-	return nil
 }

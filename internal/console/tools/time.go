@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -11,67 +10,46 @@ import (
 
 var intervalSyntax = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([smhd]?)$`)
 
-func parseInterval(text string) (time.Duration, error) {
+func parseInterval(text string) time.Duration {
 	m := intervalSyntax.FindStringSubmatch(text)
 	if m == nil {
-		return 0, fmt.Errorf("invalid time interval '%s'; give a number with s, m, h or d", text)
+		fatalf("invalid time interval '%s'; give a number with s, m, h or d", text)
 	}
 	n, _ := strconv.ParseFloat(m[1], 64)
 	unit := map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}[m[2]]
 	const longest = 1 << 62 // beyond the clock's limit, and safe to convert
-	return time.Duration(min(n*float64(unit), longest)), nil
+	return time.Duration(min(n*float64(unit), longest))
 }
 
-func sleep(c *call) error {
-	args, err := c.parse(1)
-	if err != nil {
-		return err
-	}
-	intervals := make([]time.Duration, len(args))
-	for i, arg := range args {
-		if intervals[i], err = parseInterval(arg); err != nil {
-			return err
-		}
+func sleep(c *call) {
+	var intervals []time.Duration
+	for _, arg := range c.parse(1) {
+		intervals = append(intervals, parseInterval(arg))
 	}
 	for _, d := range intervals {
 		c.Sleep(d)
 	}
-	return nil
 }
 
-func timeout(c *call) error {
+func timeout(c *call) {
 	const statusTimedOut = 124
 	c.flags.SetInterspersed(false)
-	args, err := c.parse(2)
-	if err != nil {
-		return err
-	}
-	d, err := parseInterval(args[0])
-	if err != nil {
-		return err
-	}
-	if d == 0 {
+	args := c.parse(2)
+	if d := parseInterval(args[0]); d == 0 {
 		c.status = c.Run(args[1:])
 	} else if status, ended := c.RunFor(d, args[1:]); ended {
 		c.status = status
 	} else {
 		c.status = statusTimedOut
 	}
-	return nil
 }
 
 // watch runs a command after each change, until nothing more is due, and prints its output when that differs.
-func watch(c *call) error {
+func watch(c *call) {
 	interval := c.flags.StringP("interval", "n", "2", "")
 	c.flags.SetInterspersed(false)
-	args, err := c.parse(1)
-	if err != nil {
-		return err
-	}
-	d, err := parseInterval(*interval)
-	if err != nil {
-		return err
-	}
+	args := c.parse(1)
+	d := parseInterval(*interval)
 	for previous := ""; ; {
 		var out strings.Builder
 		child := c.Detached()
@@ -83,7 +61,7 @@ func watch(c *call) error {
 		}
 		earliest := c.Now().Add(d)
 		if !c.Wait(time.Time{}) {
-			return nil
+			return
 		}
 		c.Sleep(max(0, earliest.Sub(c.Now())))
 	}
@@ -97,17 +75,15 @@ var (
 	}
 )
 
-func date(c *call) error {
+func date(c *call) {
 	c.flag("u", "utc")
-	args, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	args := c.parse(0)
 	format, ok := strings.CutPrefix(append(args, "+%a %b %e %T %Z %Y")[0], "+")
 	if !ok || len(args) > 1 {
-		return errors.New("usage: date [+FORMAT]; use sleep to move the clock")
+		fatalf("usage: date [+FORMAT]; use sleep to move the clock")
 	}
 	now := c.Now().UTC()
+	var err error
 	text := dateDirective.ReplaceAllStringFunc(format, func(directive string) string {
 		if directive == "%s" {
 			return strconv.FormatInt(now.Unix(), 10)
@@ -117,16 +93,11 @@ func date(c *call) error {
 		}
 		return now.Format(dateLayouts[directive])
 	})
-	if err == nil {
-		c.println(text)
-	}
-	return err
+	check(err)
+	c.println(text)
 }
 
-func clearScreen(c *call) error {
-	_, err := c.parse(0)
-	if err == nil {
-		c.print("\x1b[H\x1b[2J")
-	}
-	return err
+func clearScreen(c *call) {
+	c.parse(0)
+	c.print("\x1b[H\x1b[2J")
 }

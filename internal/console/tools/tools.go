@@ -18,9 +18,9 @@ func Commands() map[string]shell.Command {
 	commands := map[string]shell.Command{}
 	for name, t := range map[string]tool{
 		"awk": awk, "basename": basename, "cat": cat, "chmod": chmod, "clear": clearScreen, "cp": copyFiles, "cut": cut,
-		"date": date, "dirname": dirname, "egrep": grep, "grep": grep, "head": head, "jq": query, "ls": ls,
+		"date": date, "dirname": dirname, "egrep": grep, "grep": grep, "head": excerpt, "jq": query, "ls": ls,
 		"mkdir": mkdir, "mktemp": mktemp, "mv": copyFiles, "paste": paste, "rm": rm, "sed": sed, "seq": seq, "sleep": sleep,
-		"sort": sortLines, "tac": tac, "tail": tail, "tee": tee, "timeout": timeout, "touch": touch, "tr": tr,
+		"sort": sortLines, "tac": tac, "tail": excerpt, "tee": tee, "timeout": timeout, "touch": touch, "tr": tr,
 		"uniq": uniq, "watch": watch, "wc": wc, "xargs": xargs, "yq": query,
 	} {
 		commands[name] = t.run
@@ -29,7 +29,7 @@ func Commands() map[string]shell.Command {
 }
 
 // A tool declares its flags on the call, parses them and does its work.
-type tool func(*call) error
+type tool func(*call)
 
 // call is one run of a tool.
 type call struct {
@@ -40,16 +40,38 @@ type call struct {
 
 const statusUsage = 2
 
-func (t tool) run(p *shell.Process) int {
+// A fatal error ends a tool at once, as log.Fatal ends a program. It never leaves this package: run recovers it.
+type fatal struct{ error }
+
+func fatalf(format string, args ...any) { panic(fatal{fmt.Errorf(format, args...)}) }
+
+func check(err error) {
+	if err != nil {
+		panic(fatal{err})
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func (t tool) run(p *shell.Process) (status int) {
 	c := &call{Process: p, flags: pflag.NewFlagSet(p.Args[0], pflag.ContinueOnError)}
 	c.flags.SetOutput(io.Discard)
-	switch err := t(c); {
-	case errors.Is(err, pflag.ErrHelp):
-		fmt.Fprintf(p.Stdout, "%s: %s\n", p.Args[0], c.supported())
-	case err != nil:
-		p.Failf("%v", err)
-		return statusUsage
-	}
+	defer func() {
+		cause := recover()
+		switch f, isFatal := cause.(fatal); {
+		case errors.Is(f.error, pflag.ErrHelp):
+			fmt.Fprintf(p.Stdout, "%s: %s\n", p.Args[0], c.supported())
+		case isFatal:
+			p.Failf("%v", f)
+			status = statusUsage
+		case cause != nil:
+			panic(cause)
+		}
+	}()
+	t(c)
 	return c.status
 }
 
@@ -57,14 +79,14 @@ func (c *call) flag(short, long string) *bool     { return c.flags.BoolP(long, s
 func (c *call) option(short, long string) *string { return c.flags.StringP(long, short, "", "") }
 
 // parse returns the operands, of which there must be at least need.
-func (c *call) parse(need int) ([]string, error) {
+func (c *call) parse(need int) []string {
 	if err := c.flags.Parse(c.Args[1:]); err != nil {
-		return nil, fmt.Errorf("%w; %s", err, c.supported())
+		fatalf("%w; %s", err, c.supported())
 	}
 	if c.flags.NArg() < need {
-		return nil, errors.New("missing operand")
+		fatalf("missing operand")
 	}
-	return c.flags.Args(), nil
+	return c.flags.Args()
 }
 
 func (c *call) supported() string {

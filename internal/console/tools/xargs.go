@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,17 +13,14 @@ var (
 	xargsQuote = regexp.MustCompile(`"([^"\n]*)"|'([^'\n]*)'|\\(.)`)
 )
 
-func xargs(c *call) error {
+func xargs(c *call) {
 	const statusFailed = 123
 	most, mostLines := c.flags.IntP("max-args", "n", 0, ""), c.flags.IntP("max-lines", "L", 0, "")
 	placeholder, skipEmpty := c.option("I", "replace"), c.flag("r", "no-run-if-empty")
 	c.flags.SetInterspersed(false)
-	command, err := c.parse(0)
-	if err != nil {
-		return err
-	}
+	command := c.parse(0)
 	if *most < 0 || *mostLines < 0 {
-		return errors.New("-n and -L take a positive number")
+		fatalf("-n and -L take a positive number")
 	}
 	if len(command) == 0 {
 		command = []string{"echo"}
@@ -44,7 +40,7 @@ func xargs(c *call) error {
 			args := slices.Clone(command)
 			for i, arg := range args {
 				if strings.Count(arg, *placeholder)*len(line) > maxLine {
-					return errLongLine
+					check(errLongLine)
 				}
 				args[i] = strings.ReplaceAll(arg, *placeholder, strings.TrimLeft(line, " \t"))
 			}
@@ -72,5 +68,4 @@ func xargs(c *call) error {
 			c.status = statusFailed
 		}
 	}
-	return nil
 }
