@@ -2,6 +2,7 @@
 package describe
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -10,12 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/console/printers"
@@ -41,47 +37,38 @@ func Object(w io.Writer, s *sim.Simulator, obj kube.Object, events bool) {
 	aligned := tabwriter.NewWriter(w, 0, 8, 2, ' ', 0)
 	defer aligned.Flush()
 	p := page{sim: s, w: aligned}
-	switch o := obj.(type) {
-	case *corev1.Pod:
-		p.pod(o)
-	case *corev1.Node:
-		p.node(o)
-	case *appsv1.Deployment:
-		p.deployment(o)
-	case *appsv1.ReplicaSet:
-		p.replicaSet(o)
-	case *appsv1.StatefulSet:
-		p.statefulSet(o)
-	case *appsv1.DaemonSet:
-		p.daemonSet(o)
-	case *batchv1.Job:
-		p.job(o)
-	case *schedulingv1.PriorityClass:
-		p.priorityClass(o)
-	case *policyv1.PodDisruptionBudget:
-		p.budget(o)
-	case *corev1.PersistentVolumeClaim:
-		p.claim(o)
-	case *corev1.PersistentVolume:
-		p.volume(o)
-	case *storagev1.StorageClass:
-		p.storageClass(o)
-	case *corev1.Namespace:
-		p.namespace(o)
-		return
-	case *corev1.ResourceQuota:
-		p.quota(o)
-		return
-	case *corev1.LimitRange:
-		p.identity(o)
-		p.limits(o)
-		return
-	default:
-		p.generic(o)
+	kind := kube.KindOf(obj)
+	if describe := describers[kind]; describe != nil {
+		describe(p, obj)
+	} else {
+		p.generic(obj)
 	}
-	if events {
+	if events && kind != kube.Namespace && kind != kube.ResourceQuota && kind != kube.LimitRange {
 		p.events(obj)
 	}
+}
+
+// describers are for the kinds that have a page of their own.
+var describers = map[*kube.Kind]func(page, kube.Object){
+	kube.Pod:                   typed(page.pod),
+	kube.Node:                  typed(page.node),
+	kube.Deployment:            typed(page.deployment),
+	kube.ReplicaSet:            typed(page.replicaSet),
+	kube.StatefulSet:           typed(page.statefulSet),
+	kube.DaemonSet:             typed(page.daemonSet),
+	kube.Job:                   typed(page.job),
+	kube.PriorityClass:         typed(page.priorityClass),
+	kube.PodDisruptionBudget:   typed(page.budget),
+	kube.PersistentVolumeClaim: typed(page.claim),
+	kube.PersistentVolume:      typed(page.volume),
+	kube.StorageClass:          typed(page.storageClass),
+	kube.Namespace:             typed(page.namespace),
+	kube.ResourceQuota:         typed(page.quota),
+	kube.LimitRange:            typed(page.limitRange),
+}
+
+func typed[T kube.Object](describe func(page, T)) func(page, kube.Object) {
+	return func(p page, obj kube.Object) { describe(p, obj.(T)) }
 }
 
 // Template describes a pod template as `kubectl rollout history` does, with its tabs left in.
@@ -95,10 +82,7 @@ func (p page) in() page {
 
 // row writes one line of cells.
 func (p page) row(cells ...any) {
-	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		texts[i] = words.Printable(fmt.Sprint(cell))
-	}
+	texts := printers.Texts(cells, func(cell any) string { return words.Printable(fmt.Sprint(cell)) })
 	fmt.Fprintln(p.w, p.indent+strings.Join(texts, "\t"))
 }
 
@@ -145,11 +129,8 @@ func (p page) identity(obj metav1.Object) {
 }
 
 func (p page) labels(name string, labels map[string]string) {
-	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		pairs = append(pairs, key+"="+labels[key])
-	}
-	p.list(name, pairs)
+	keys := slices.Sorted(maps.Keys(labels))
+	p.list(name, printers.Texts(keys, func(key string) string { return key + "=" + labels[key] }))
 }
 
 func (p page) annotations(annotations map[string]string) {
@@ -184,6 +165,10 @@ func (p page) controller(obj metav1.Object) {
 	}
 }
 
+func sortedBy[T any](values []T, key func(T) string) []T {
+	return slices.SortedStableFunc(slices.Values(values), func(a, b T) int { return strings.Compare(key(a), key(b)) })
+}
+
 func stamp(t metav1.Time) string { return t.UTC().Format(time.RFC1123Z) }
 
 func (p page) age(t metav1.Time) string { return printers.Age(t, p.sim.Now()) }
@@ -203,10 +188,7 @@ func (p page) events(obj kube.Object) {
 	table.row("Type", "Reason", "Age", "From", "Message")
 	table.row("----", "------", "----", "----", "-------")
 	for _, e := range events {
-		from := e.Source.Component
-		if from == "" {
-			from = e.ReportingController
-		}
+		from := cmp.Or(e.Source.Component, e.ReportingController)
 		table.row(e.Type, e.Reason, printers.EventAge(e, p.sim.Now()), from, strings.TrimSpace(e.Message))
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/kube"
@@ -18,18 +17,12 @@ func (p page) node(o *corev1.Node) {
 	p.field("Roles", printers.Roles(o))
 	p.metadata(o)
 	p.field("CreationTimestamp", stamp(o.CreationTimestamp))
-	var taints []string
-	for _, t := range slices.SortedFunc(slices.Values(o.Spec.Taints), func(a, b corev1.Taint) int {
-		return strings.Compare(string(a.Effect)+","+a.Key, string(b.Effect)+","+b.Key)
-	}) {
-		taints = append(taints, t.ToString())
-	}
-	p.list("Taints", taints)
+	taints := sortedBy(o.Spec.Taints, func(t corev1.Taint) string { return string(t.Effect) + "," + t.Key })
+	p.list("Taints", printers.Texts(taints, func(t corev1.Taint) string { return t.ToString() }))
 	p.field("Unschedulable", o.Spec.Unschedulable)
 	if len(o.Status.Conditions) > 0 {
 		table := p.section("Conditions")
-		table.row("Type", "Status", "LastHeartbeatTime", "LastTransitionTime", "Reason", "Message")
-		table.row("----", "------", "-----------------", "------------------", "------", "-------")
+		table.header("Type", "Status", "LastHeartbeatTime", "LastTransitionTime", "Reason", "Message")
 		for _, c := range o.Status.Conditions {
 			table.row(c.Type+" ", c.Status+" ", stamp(c.LastHeartbeatTime)+" ", stamp(c.LastTransitionTime)+" ", c.Reason+" ", c.Message)
 		}
@@ -70,12 +63,11 @@ func (p page) allocation(node *corev1.Node) {
 		}
 		return fmt.Sprintf("%s (%d%%)", &q, int64(min(percent, 1e18)))
 	}
-	pods := slices.DeleteFunc(slices.Clone(p.sim.PodsOn(node.Name)), printers.Finished)
+	pods := slices.DeleteFunc(slices.Clone(p.sim.PodsOn(node.Name)), kube.Finished)
 	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return kube.KeyOf(a).Compare(kube.KeyOf(b)) })
 	p.field("Non-terminated Pods", fmt.Sprintf("(%d in total)", len(pods)))
 	table := p.in()
-	table.row("Namespace", "Name", "", "CPU Requests", "CPU Limits", "Memory Requests", "Memory Limits", "Age")
-	table.row("---------", "----", "", "------------", "----------", "---------------", "-------------", "---")
+	table.header("Namespace", "Name", "", "CPU Requests", "CPU Limits", "Memory Requests", "Memory Limits", "Age")
 	cluster, requested, limited := p.sim.Cluster(), corev1.ResourceList{}, corev1.ResourceList{}
 	for _, pod := range pods {
 		r, l := cluster.Requests(pod), limitsOf(pod)
@@ -106,10 +98,7 @@ func (p page) allocation(node *corev1.Node) {
 
 func add(total, list corev1.ResourceList) {
 	for name, q := range list {
-		sum, ok := total[name]
-		if !ok {
-			sum = resource.Quantity{Format: q.Format}
-		}
+		sum := total[name]
 		sum.Add(q)
 		total[name] = sum
 	}

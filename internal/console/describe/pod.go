@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/podfit/podfit/internal/console/printers"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 )
 
@@ -30,7 +31,7 @@ func (p page) pod(o *corev1.Pod) {
 		p.field("Start Time", stamp(*o.Status.StartTime))
 	}
 	p.metadata(o)
-	if o.DeletionTimestamp != nil && !printers.Finished(o) {
+	if o.DeletionTimestamp != nil && !kube.Finished(o) {
 		p.field("Status", "Terminating (lasts "+duration.HumanDuration(p.sim.Now().Sub(o.DeletionTimestamp.Time))+")")
 		p.field("Termination Grace Period", printers.Or(o.DeletionGracePeriodSeconds, "0")+"s")
 	} else {
@@ -39,13 +40,9 @@ func (p page) pod(o *corev1.Pod) {
 	p.optional("Reason", o.Status.Reason)
 	p.optional("Message", o.Status.Message)
 	p.field("IP", o.Status.PodIP)
-	if len(o.Status.PodIPs) == 0 {
-		p.field("IPs", none)
-	} else {
-		ips := p.section("IPs")
-		for _, ip := range o.Status.PodIPs {
-			ips.field("IP", ip.IP)
-		}
+	ips := p.sectionOrNone("IPs", len(o.Status.PodIPs))
+	for _, ip := range o.Status.PodIPs {
+		ips.field("IP", ip.IP)
 	}
 	p.controller(o)
 	p.optional("NominatedNodeName", o.Status.NominatedNodeName)
@@ -85,10 +82,8 @@ func (p page) template(t corev1.PodTemplateSpec) {
 
 func (p page) placement(spec *corev1.PodSpec) {
 	p.labels("Node-Selectors", spec.NodeSelector)
-	tolerations := slices.Clone(spec.Tolerations)
-	slices.SortStableFunc(tolerations, func(a, b corev1.Toleration) int { return strings.Compare(a.Key, b.Key) })
 	var lines []string
-	for _, t := range tolerations {
+	for _, t := range sortedBy(spec.Tolerations, func(t corev1.Toleration) string { return t.Key }) {
 		line := t.Key
 		if t.Value != "" {
 			line += "=" + t.Value
@@ -108,10 +103,9 @@ func (p page) placement(spec *corev1.PodSpec) {
 }
 
 func (p page) spread(spec *corev1.PodSpec) {
-	constraints := slices.Clone(spec.TopologySpreadConstraints)
-	slices.SortStableFunc(constraints, func(a, b corev1.TopologySpreadConstraint) int { return strings.Compare(a.TopologyKey, b.TopologyKey) })
 	var lines []string
-	for _, c := range constraints {
+	byKey := func(c corev1.TopologySpreadConstraint) string { return c.TopologyKey }
+	for _, c := range sortedBy(spec.TopologySpreadConstraints, byKey) {
 		line := fmt.Sprintf("%s:%s when max skew %d is exceeded", c.TopologyKey, c.WhenUnsatisfiable, c.MaxSkew)
 		if c.LabelSelector != nil {
 			line += " for selector " + metav1.FormatLabelSelector(c.LabelSelector)
@@ -162,7 +156,7 @@ func (p page) container(c corev1.Container, status *corev1.ContainerStatus) {
 		if status.LastTerminationState.Terminated != nil {
 			p.state("Last State", status.LastTerminationState)
 		}
-		p.field("Ready", map[bool]string{true: "True", false: "False"}[status.Ready])
+		p.field("Ready", printers.TrueOrFalse(status.Ready))
 		p.field("Restart Count", status.RestartCount)
 	}
 	p.resources(c.Resources)
@@ -281,7 +275,7 @@ func (p page) environment(env []corev1.EnvVar) {
 
 func (p page) mounts(mounts []corev1.VolumeMount) {
 	in := p.sectionOrNone("Mounts", len(mounts))
-	for _, m := range slices.SortedStableFunc(slices.Values(mounts), func(a, b corev1.VolumeMount) int { return strings.Compare(a.MountPath, b.MountPath) }) {
+	for _, m := range sortedBy(mounts, func(m corev1.VolumeMount) string { return m.MountPath }) {
 		flags := map[bool]string{true: "ro", false: "rw"}[m.ReadOnly]
 		if m.SubPath != "" {
 			flags += fmt.Sprintf(",path=%q", m.SubPath)

@@ -79,9 +79,14 @@ func (p page) usage(o *corev1.ResourceQuota, underline string) {
 	}
 }
 
-func (p page) limits(o *corev1.LimitRange) {
+func (p page) limitRange(o *corev1.LimitRange) {
+	p.identity(o)
+	p.limits(o.Spec.Limits)
+}
+
+func (p page) limits(items []corev1.LimitRangeItem) {
 	p.header("Type", "Resource", "Min", "Max", "Default Request", "Default Limit", "Max Limit/Request Ratio")
-	for _, item := range o.Spec.Limits {
+	for _, item := range items {
 		lists, all := []corev1.ResourceList{item.Min, item.Max, item.DefaultRequest, item.Default, item.MaxLimitRequestRatio}, corev1.ResourceList{}
 		for _, list := range lists {
 			maps.Copy(all, list)
@@ -120,9 +125,9 @@ func (p page) namespace(o *corev1.Namespace) {
 		p.row("No LimitRange resource.")
 	} else {
 		p.row("Resource Limits")
-		all := &corev1.LimitRange{}
+		var all []corev1.LimitRangeItem
 		for _, obj := range ranges {
-			all.Spec.Limits = append(all.Spec.Limits, obj.(*corev1.LimitRange).Spec.Limits...)
+			all = append(all, obj.(*corev1.LimitRange).Spec.Limits...)
 		}
 		p.indent = " "
 		p.limits(all)

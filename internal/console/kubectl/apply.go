@@ -14,11 +14,8 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 )
 
-// eachManifest declares the flags of a verb that takes only files, and returns what runs f on each object in them.
+// eachManifest returns what runs a verb that takes only files: it calls f on each object in them.
 func (c *command) eachManifest(f func(manifest) error) func([]string) error {
-	c.selectionFlags("selector")
-	c.writeFlags()
-	c.validationFlag()
 	return func(args []string) error {
 		switch {
 		case len(args) > 0 && c.verb == "create" && len(c.selection.files) == 0:

@@ -46,10 +46,7 @@ func (cl *Client) Complete(args []string, word string) (candidates []string, isF
 	case name == "taint":
 		return []string{kube.Node.Plural}, false
 	}
-	for _, kind := range kube.Kinds() {
-		candidates = append(candidates, kind.Plural)
-	}
-	return candidates, false
+	return plurals(), false
 }
 
 // Names lists the names of a kind's objects in a namespace.

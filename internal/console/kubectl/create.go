@@ -21,7 +21,6 @@ import (
 
 // generator returns what runs "kubectl create TYPE NAME [-- COMMAND…]". kubectl begins a refusal with failure, if it is not empty.
 func (c *command) generator(failure string, build func(name string, command []string) (kube.Object, error)) func([]string) error {
-	c.writeFlags()
 	return func(args []string) error {
 		names := len(args)
 		if dash := c.flags.ArgsLenAtDash(); dash >= 0 {
@@ -44,7 +43,7 @@ func (c *command) generator(failure string, build func(name string, command []st
 
 func (c *command) createGenerated(obj kube.Object, done string) error {
 	// A manifest made by a dry run names its namespace only if the user did.
-	if kube.KindOf(obj).Namespaced && (c.namespaceFlag != "" || c.dryRun.value != dryRunClient) {
+	if kube.KindOf(obj).Namespaced && (c.namespaceFlag != "" || c.dryRun != dryRunClient) {
 		obj.SetNamespace(c.namespace())
 	}
 	obj, err := c.create(obj)
@@ -171,8 +170,6 @@ func parseResources(spec string) (corev1.ResourceList, error) {
 
 // expose makes a Service, which matters here because the scheduler spreads the pods that one selects.
 func expose(c *command) func([]string) error {
-	c.selectionFlags()
-	c.writeFlags()
 	name, port, targetPort, serviceType := c.flags.String("name", "", ""), c.flags.Int32("port", 0, ""), c.flags.String("target-port", "", ""), c.flags.String("type", "", "")
 	return func(args []string) error {
 		if *port == 0 {

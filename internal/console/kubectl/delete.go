@@ -37,16 +37,13 @@ func (d deletion) options() (o metav1.DeleteOptions) {
 }
 
 func deleteObjects(c *command) func([]string) error {
-	c.selectionFlags("selector", "field-selector", "all", "all-namespaces", "ignore-not-found")
-	c.writeFlags()
 	var how deletion
-	var cascade choice
 	c.flags.Int64Var(&how.grace, "grace-period", -1, "")
 	c.flags.BoolVar(&how.force, "force", false, "")
-	c.choose(&cascade, "cascade", "background", "background", "foreground", "orphan", "true", "false")
+	c.choose(&how.cascade, "cascade", "background", "background", "foreground", "orphan", "true", "false")
 	now, wait, timeout := c.flags.Bool("now", false, ""), c.flags.Bool("wait", true, ""), c.flags.Duration("timeout", 0, "")
 	return func(args []string) error {
-		switch how.cascade = cascade.value; {
+		switch {
 		case c.output.Format != "" && c.output.Format != "name":
 			return fmt.Errorf("unexpected -o output mode: %v. We only support '-o name'", c.output.Format)
 		case c.selection.all && c.selection.labels != "":

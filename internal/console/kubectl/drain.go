@@ -26,7 +26,7 @@ type drainer struct {
 }
 
 func drain(c *command) func([]string) error {
-	d, findNodes := drainer{command: c}, c.nodeFlags()
+	d := drainer{command: c}
 	c.flags.BoolVar(&d.force, "force", false, "")
 	c.flags.BoolVar(&d.ignoreDaemonSets, "ignore-daemonsets", false, "")
 	c.flags.BoolVar(&d.deleteEmptyDir, "delete-emptydir-data", false, "")
@@ -38,8 +38,8 @@ func drain(c *command) func([]string) error {
 		if d.pods, err = labels.Parse(*selector); err != nil {
 			return errors.New("--pod-selector=<pod_selector> must be a valid label selector")
 		}
-		nodes := findNodes(args)
-		if c.setCordon(nodes, true); c.errs != nil {
+		nodes := c.nodes(args)
+		if c.setCordon(nodes, "cordon"); c.errs != nil {
 			return nil
 		}
 		var pending []string
@@ -69,7 +69,7 @@ func (d drainer) judge(pod *corev1.Pod) (evict bool, warning, obstacle string) {
 	switch {
 	case mirror || !d.pods.Matches(labels.Set(pod.Labels)):
 		return false, "", ""
-	case printers.Finished(pod):
+	case kube.Finished(pod):
 		return true, "", ""
 	case daemon && d.ignoreDaemonSets:
 		return false, "ignoring DaemonSet-managed Pods", ""

@@ -22,18 +22,14 @@ const editHeader = `# Edit the object below and save it. Lines that begin with '
 
 var leadingComments = regexp.MustCompile(`^(#.*\n)*`)
 
-func edit(c *command) func([]string) error {
-	c.selectionFlags()
-	c.validationFlag()
-	return func(args []string) error {
-		c.selection.all = true
-		for _, obj := range c.selected(args) {
-			if c.fail(c.editObject(obj)) {
-				break
-			}
+func edit(c *command, args []string) error {
+	c.selection.all = true
+	for _, obj := range c.selected(args) {
+		if c.fail(c.editObject(obj)) {
+			break
 		}
-		return nil
 	}
+	return nil
 }
 
 // editObject reopens the editor until the server accepts the change or the user leaves the file as it is.

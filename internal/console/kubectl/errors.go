@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/kube"
 )
 
@@ -19,13 +20,12 @@ type hinted struct {
 	supported []string
 }
 
+func plurals() []string {
+	return printers.Texts(kube.Kinds(), func(k *kube.Kind) string { return k.Plural })
+}
+
 func unknownKind(err error) error {
-	var names []string
-	for _, kind := range kube.Kinds() {
-		names = append(names, kind.Plural)
-	}
-	slices.Sort(names)
-	return hinted{err, "resource types", names}
+	return hinted{err, "resource types", slices.Sorted(slices.Values(plurals()))}
 }
 
 func (c *command) usagef(format string, args ...any) error {

@@ -17,15 +17,7 @@ import (
 	"github.com/podfit/podfit/schedule/sim"
 )
 
-func (c *command) readFlags() {
-	c.flags.StringVarP(&c.output.Format, "output", "o", "", "")
-	c.flags.BoolVar(&c.output.NoHeaders, "no-headers", false, "")
-	c.flags.BoolVar(&c.output.ManagedFields, "show-managed-fields", false, "")
-}
-
 func get(c *command) func([]string) error {
-	c.selectionFlags("selector", "field-selector", "all-namespaces", "ignore-not-found")
-	c.readFlags()
 	c.flags.BoolVar(&c.output.ShowLabels, "show-labels", false, "")
 	c.flags.BoolVar(&c.output.ShowKind, "show-kind", false, "")
 	c.flags.StringSliceVarP(&c.output.LabelColumns, "label-columns", "L", nil, "")
@@ -41,7 +33,6 @@ func get(c *command) func([]string) error {
 		if err != nil || len(queries) == 0 {
 			return err
 		}
-		c.printer.WithNamespace = c.selection.allNamespaces
 		c.printer.ShowKind = c.printer.ShowKind || slices.ContainsFunc(queries, func(q query) bool { return q.kind != queries[0].kind })
 		objects := c.fetch(queries)
 		if *sortBy != "" {
@@ -127,7 +118,6 @@ func (c *command) deadline(timeout time.Duration) time.Time {
 }
 
 func describeObjects(c *command) func([]string) error {
-	c.selectionFlags("selector", "all-namespaces")
 	showEvents := c.flags.Bool("show-events", true, "")
 	return func(args []string) error {
 		if len(args) == 0 && len(c.selection.files) == 0 {
@@ -160,8 +150,6 @@ func describeObjects(c *command) func([]string) error {
 }
 
 func events(c *command) func([]string) error {
-	c.readFlags()
-	c.flags.BoolVarP(&c.selection.allNamespaces, "all-namespaces", "A", false, "")
 	about, types, watch := c.flags.String("for", "", ""), c.flags.StringSlice("types", nil, ""), c.flags.BoolP("watch", "w", false, "")
 	return func(args []string) error {
 		if len(args) > 0 {
@@ -189,7 +177,6 @@ func events(c *command) func([]string) error {
 		unwanted := func(obj kube.Object) bool {
 			return len(*types) > 0 && !slices.ContainsFunc(*types, func(t string) bool { return strings.EqualFold(t, obj.(*corev1.Event).Type) })
 		}
-		c.printer.WithNamespace = c.selection.allNamespaces
 		show := func(objects []kube.Object) error {
 			if objects = slices.DeleteFunc(objects, unwanted); !c.printer.IsTable() {
 				return c.printer.List(objects)

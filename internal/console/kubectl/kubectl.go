@@ -24,57 +24,73 @@ type Client struct {
 	Namespace string // of the current context
 }
 
-// A verb's setup declares its flags on the command and returns what runs it.
+// A verb's setup declares its own flags on the command and returns what runs it.
 type verb struct {
-	operands string
 	setup    func(*command) func(args []string) error
+	shared   string // the flags that it has in common with other verbs
+	operands string
 }
 
-const target = "(TYPE NAME… | TYPE/NAME… | -f FILE)"
+// bare is the setup of a verb that has no flags of its own.
+func bare(run func(c *command, args []string) error) func(*command) func([]string) error {
+	return func(c *command) func([]string) error {
+		return func(args []string) error { return run(c, args) }
+	}
+}
+
+const (
+	target    = "(TYPE NAME… | TYPE/NAME… | -f FILE)"
+	waitFor   = " --for=(condition=NAME[=VALUE] | jsonpath={PATH}[=VALUE] | create | delete)"
+	getTarget = "(TYPE[,TYPE…] [NAME…] | TYPE/NAME… | -f FILE)"
+
+	selects = "-f -l --field-selector -A "
+	reads   = "-o --no-headers --show-managed-fields"
+	writes  = "-o --dry-run"
+)
 
 // verbs is filled in init because some of them list the others.
 var verbs map[string]verb
 
 func init() {
 	verbs = map[string]verb{
-		"annotate":               {target + " KEY=VALUE… KEY-…", annotate},
-		"api-resources":          {"", apiResources},
-		"apply":                  {"-f FILE", apply},
-		"config current-context": {"", currentContext},
-		"config set-context":     {"--current --namespace=NAME", setContext},
-		"cordon":                 {"NODE…", cordon},
-		"create":                 {"-f FILE", createFromFiles},
-		"create deployment":      {"NAME --image=IMAGE [-- COMMAND…]", createDeployment},
-		"create job":             {"NAME --image=IMAGE [-- COMMAND…]", createJob},
-		"create namespace":       {"NAME", createNamespace},
-		"create pdb":             {"NAME --selector=SELECTOR", createBudget},
-		"create priorityclass":   {"NAME --value=VALUE", createPriorityClass},
-		"create quota":           {"NAME --hard=RESOURCE=AMOUNT,…", createQuota},
-		"delete":                 {target, deleteObjects},
-		"describe":               {target, describeObjects},
-		"drain":                  {"NODE…", drain},
-		"edit":                   {target, edit},
-		"events":                 {"", events},
-		"expose":                 {target + " --port=PORT", expose},
-		"get":                    {"(TYPE[,TYPE…] [NAME…] | TYPE/NAME… | -f FILE)", get},
-		"label":                  {target + " KEY=VALUE… KEY-…", label},
-		"patch":                  {target + " -p PATCH", patchObjects},
-		"replace":                {"-f FILE", replace},
-		"rollout history":        {target, rolloutHistory},
-		"rollout pause":          {target, rolloutPause},
-		"rollout restart":        {target, rolloutRestart},
-		"rollout resume":         {target, rolloutPause},
-		"rollout status":         {target, rolloutStatus},
-		"rollout undo":           {target, rolloutUndo},
-		"run":                    {"NAME --image=IMAGE [-- ARG…]", runPod},
-		"scale":                  {target + " --replicas=COUNT", scale},
-		"set env":                {target + " NAME=VALUE… NAME-…", setEnv},
-		"set image":              {target + " CONTAINER=IMAGE…", setImage},
-		"set resources":          {target + " [--requests=…] [--limits=…]", setResources},
-		"taint":                  {"nodes NAME… KEY[=VALUE]:EFFECT… KEY[:EFFECT]-…", taint},
-		"uncordon":               {"NODE…", cordon},
-		"version":                {"", version},
-		"wait":                   {target + " --for=(condition=NAME[=VALUE] | jsonpath={PATH}[=VALUE] | create | delete)", wait},
+		"annotate":               {annotate, selects + "--all " + writes, target + " KEY=VALUE… KEY-…"},
+		"api-resources":          {apiResources, "", ""},
+		"apply":                  {apply, "-f -l --validate " + writes, "-f FILE"},
+		"config current-context": {currentContext, "", ""},
+		"config set-context":     {setContext, "", "--current --namespace=NAME"},
+		"cordon":                 {bare(cordon), "-l --dry-run", "NODE…"},
+		"create":                 {createFromFiles, "-f -l --validate " + writes, "-f FILE"},
+		"create deployment":      {createDeployment, writes, "NAME --image=IMAGE [-- COMMAND…]"},
+		"create job":             {createJob, writes, "NAME --image=IMAGE [-- COMMAND…]"},
+		"create namespace":       {createNamespace, writes, "NAME"},
+		"create pdb":             {createBudget, writes, "NAME --selector=SELECTOR"},
+		"create priorityclass":   {createPriorityClass, writes, "NAME --value=VALUE"},
+		"create quota":           {createQuota, writes, "NAME --hard=RESOURCE=AMOUNT,…"},
+		"delete":                 {deleteObjects, selects + "--all --ignore-not-found " + writes, target},
+		"describe":               {describeObjects, "-f -l -A", target},
+		"drain":                  {drain, "-l --dry-run", "NODE…"},
+		"edit":                   {bare(edit), "-f --validate", target},
+		"events":                 {events, "-A " + reads, ""},
+		"expose":                 {expose, "-f " + writes, target + " --port=PORT"},
+		"get":                    {get, selects + "--ignore-not-found " + reads, getTarget},
+		"label":                  {label, selects + "--all " + writes, target + " KEY=VALUE… KEY-…"},
+		"patch":                  {patchObjects, "-f " + writes, target + " -p PATCH"},
+		"replace":                {replace, "-f -l --validate " + writes, "-f FILE"},
+		"rollout history":        {rolloutHistory, "-f -l", target},
+		"rollout pause":          {bare(rolloutPause), "-f -l " + writes, target},
+		"rollout restart":        {bare(rolloutRestart), "-f -l " + writes, target},
+		"rollout resume":         {bare(rolloutPause), "-f -l " + writes, target},
+		"rollout status":         {rolloutStatus, "-f -l", target},
+		"rollout undo":           {rolloutUndo, "-f -l " + writes, target},
+		"run":                    {runPod, writes, "NAME --image=IMAGE [-- ARG…]"},
+		"scale":                  {scale, "-f -l --all " + writes, target + " --replicas=COUNT"},
+		"set env":                {bare(setEnv), "-f -l --all " + writes, target + " NAME=VALUE… NAME-…"},
+		"set image":              {bare(setImage), "-f -l --all " + writes, target + " CONTAINER=IMAGE…"},
+		"set resources":          {setResources, "-f -l --all " + writes, target + " [--requests=…] [--limits=…]"},
+		"taint":                  {taint, "-l --all " + writes, "nodes NAME… KEY[=VALUE]:EFFECT… KEY[:EFFECT]-…"},
+		"uncordon":               {bare(cordon), "-l --dry-run", "NODE…"},
+		"version":                {version, "", ""},
+		"wait":                   {wait, selects + "--all -o", target + waitFor},
 	}
 }
 
@@ -94,8 +110,8 @@ type command struct {
 	selection     selection
 	output        printers.Options
 	printer       *printers.Printer
-	dryRun        choice
-	validation    choice
+	dryRun        string
+	validation    string
 	errs          []error
 	listErrors    bool // word even a single error as one of a list
 }
@@ -104,6 +120,26 @@ func (cl *Client) newCommand(p *shell.Process, verb string) *command {
 	c := &command{Process: p, Client: cl, verb: verb, flags: pflag.NewFlagSet(verb, pflag.ContinueOnError)}
 	c.flags.SetOutput(io.Discard)
 	c.flags.StringVarP(&c.namespaceFlag, "namespace", "n", "", "")
+	s, o := &c.selection, &c.output
+	declare := map[string]func(){
+		"-f": func() {
+			c.flags.StringSliceVarP(&s.files, "filename", "f", nil, "")
+			c.flags.BoolVarP(&s.recursive, "recursive", "R", false, "")
+		},
+		"-l":                    func() { c.flags.StringVarP(&s.labels, "selector", "l", "", "") },
+		"-A":                    func() { c.flags.BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "") },
+		"-o":                    func() { c.flags.StringVarP(&o.Format, "output", "o", "", "") },
+		"--all":                 func() { c.flags.BoolVar(&s.all, "all", false, "") },
+		"--field-selector":      func() { c.flags.StringVar(&s.fields, "field-selector", "", "") },
+		"--ignore-not-found":    func() { c.flags.BoolVar(&s.ignoreNotFound, "ignore-not-found", false, "") },
+		"--no-headers":          func() { c.flags.BoolVar(&o.NoHeaders, "no-headers", false, "") },
+		"--show-managed-fields": func() { c.flags.BoolVar(&o.ManagedFields, "show-managed-fields", false, "") },
+		"--dry-run":             func() { c.choose(&c.dryRun, "dry-run", dryRunClient, dryRunModes...) },
+		"--validate":            func() { c.choose(&c.validation, "validate", "strict", validationModes...) },
+	}
+	for flag := range strings.FieldsSeq(verbs[verb].shared) {
+		declare[flag]()
+	}
 	return c
 }
 
@@ -145,7 +181,7 @@ func (c *command) run(args []string) error {
 	case err != nil:
 		return hinted{fmt.Errorf("%w\nSee 'kubectl %s --help' for usage.", err, c.verb), "flags", c.flagNames()} //nolint:revive,staticcheck // kubectl's words
 	}
-	c.output.Now = c.Now
+	c.output.Now, c.output.WithNamespace = c.Now, c.selection.allNamespaces
 	var err error
 	if c.printer, err = printers.New(c.Stdout, c.output); err != nil {
 		return err
@@ -208,25 +244,16 @@ func (c *command) warnf(format string, args ...any) {
 	fmt.Fprintf(c.Stderr, "Warning: "+format+"\n", args...)
 }
 
-// A choice is a flag with a fixed set of values.
-type choice struct {
-	value   string
-	allowed []string
-}
-
-func (c *choice) String() string { return c.value }
-func (c *choice) Type() string   { return "string" }
-
-func (c *choice) Set(value string) error {
-	if !slices.Contains(c.allowed, value) {
-		return fmt.Errorf("must be one of %s", strings.Join(c.allowed, ", "))
-	}
-	c.value = value
-	return nil
-}
-
-// choose declares a flag whose default is the first allowed value. bare is what it means without a value, if it may stand so.
-func (c *command) choose(flag *choice, name, bare string, allowed ...string) {
-	*flag = choice{allowed[0], allowed}
-	c.flags.VarPF(flag, name, "", "").NoOptDefVal = bare
+// choose declares a flag with a fixed set of values, of which the first is its default.
+// alone is what it means without a value, if it may stand so.
+func (c *command) choose(value *string, name, alone string, allowed ...string) {
+	c.flags.Func(name, "", func(chosen string) error {
+		if !slices.Contains(allowed, chosen) {
+			return fmt.Errorf("must be one of %s", strings.Join(allowed, ", "))
+		}
+		*value = chosen
+		return nil
+	})
+	flag := c.flags.Lookup(name)
+	*value, flag.DefValue, flag.NoOptDefVal = allowed[0], allowed[0], alone
 }

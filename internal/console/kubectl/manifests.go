@@ -20,6 +20,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/podfit/podfit/internal/console/patch"
+	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/kube"
 )
 
@@ -184,31 +185,23 @@ func ensure(data patch.Object, key string) patch.Object {
 	return patch.Object{}
 }
 
-func (c *command) validationFlag() {
-	c.choose(&c.validation, "validate", "strict", "strict", "true", "warn", "ignore", "false")
-}
+var validationModes = []string{"strict", "true", "warn", "ignore", "false"}
 
 // decode turns data into a typed object, treating unknown fields as --validate says; without that flag they are warnings.
 func (c *command) decode(kind *kube.Kind, data patch.Object) (kube.Object, error) {
 	if err := checkQuantities(data, false); err != nil {
 		return nil, err
 	}
-	encoded, err := json.Marshal(data)
-	if err != nil {
-		return nil, err
-	}
+	encoded, _ := json.Marshal(data) // it was decoded from JSON
 	obj := kind.New()
 	unknown, err := strictjson.UnmarshalStrict(encoded, obj)
 	if err != nil {
 		return nil, err
 	}
-	var problems []string
-	for _, problem := range unknown {
-		problems = append(problems, problem.Error())
-	}
-	switch c.validation.value {
+	problems := printers.Texts(unknown, error.Error)
+	switch c.validation {
 	case "strict", "true":
-		if problems != nil && c.dryRun.value != dryRunClient {
+		if problems != nil && c.dryRun != dryRunClient {
 			return nil, errors.New("strict decoding error: " + strings.Join(problems, ", "))
 		}
 	case "warn", "":

@@ -19,10 +19,8 @@ type keyChanges struct {
 	overwrite bool
 }
 
-// changeKeys declares the flags that label and annotate share, and returns what runs them.
+// changeKeys is the setup of label and annotate.
 func (c *command) changeKeys(what string, read func(kube.Object) map[string]string, change func(kube.Object, keyChanges) (string, error)) func([]string) error {
-	c.selectionFlags("selector", "field-selector", "all", "all-namespaces")
-	c.writeFlags()
 	overwrite, list := c.flags.Bool("overwrite", false, ""), c.flags.Bool("list", false, "")
 	return func(args []string) error {
 		resources, specs, err := splitChanges(args, what, isPair)

@@ -13,9 +13,6 @@ import (
 )
 
 func taint(c *command) func([]string) error {
-	c.writeFlags()
-	c.flags.StringVarP(&c.selection.labels, "selector", "l", "", "")
-	c.flags.BoolVar(&c.selection.all, "all", false, "")
 	overwrite := c.flags.Bool("overwrite", false, "")
 	return func(args []string) error {
 		resources, specs, err := splitChanges(args, "taint", func(arg string) bool { return strings.ContainsAny(arg, "=:") || strings.HasSuffix(arg, "-") })
@@ -66,41 +63,32 @@ func (c *command) modifyNodes(objects []kube.Object, change func(*corev1.Node) (
 	})
 }
 
-// nodeFlags declares the flags of cordon, uncordon and drain, and returns what finds the nodes.
-func (c *command) nodeFlags() func(args []string) []kube.Object {
-	c.flags.StringVarP(&c.selection.labels, "selector", "l", "", "")
-	c.choose(&c.dryRun, "dry-run", dryRunClient, "none", dryRunClient, dryRunServer)
-	return func(args []string) []kube.Object {
-		switch {
-		case len(args) == 0 && c.selection.labels == "":
-			c.fail(c.usagef("USAGE: %s NODE [flags]", c.verb))
-			return nil
-		case len(args) > 0 && c.selection.labels != "":
-			c.fail(c.usagef("cannot specify both a node name and a --selector option"))
-			return nil
-		case len(args) == 0 || !strings.Contains(args[0], "/"):
-			args = append([]string{kube.Node.Plural}, args...)
-		}
-		if nodes := c.selected(args); c.errs == nil {
-			return nodes
-		}
+// nodes finds the nodes of cordon, uncordon and drain: all of them or, after an error, none.
+func (c *command) nodes(args []string) []kube.Object {
+	switch {
+	case len(args) == 0 && c.selection.labels == "":
+		c.fail(c.usagef("USAGE: %s NODE [flags]", c.verb))
 		return nil
+	case len(args) > 0 && c.selection.labels != "":
+		c.fail(c.usagef("cannot specify both a node name and a --selector option"))
+		return nil
+	case len(args) == 0 || !strings.Contains(args[0], "/"):
+		args = append([]string{kube.Node.Plural}, args...)
 	}
+	if nodes := c.selected(args); c.errs == nil {
+		return nodes
+	}
+	return nil
 }
 
-func cordon(c *command) func([]string) error {
-	nodes := c.nodeFlags()
-	return func(args []string) error {
-		c.setCordon(nodes(args), c.verb == "cordon")
-		return nil
-	}
+func cordon(c *command, args []string) error {
+	c.setCordon(c.nodes(args), c.verb)
+	return nil
 }
 
-func (c *command) setCordon(nodes []kube.Object, cordoned bool) {
-	done := "cordoned"
-	if !cordoned {
-		done = "uncordoned"
-	}
+// setCordon carries out the verb "cordon" or "uncordon".
+func (c *command) setCordon(nodes []kube.Object, verb string) {
+	cordoned, done := verb == "cordon", verb+"ed"
 	c.modifyNodes(nodes, func(node *corev1.Node) (string, error) {
 		if node.Spec.Unschedulable == cordoned {
 			return "already " + done, nil

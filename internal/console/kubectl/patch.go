@@ -20,10 +20,8 @@ import (
 )
 
 func patchObjects(c *command) func([]string) error {
-	c.selectionFlags()
-	c.writeFlags()
 	body, file, patchType := c.flags.StringP("patch", "p", "", ""), c.flags.String("patch-file", "", ""), c.flags.String("type", "strategic", "")
-	var subresource choice
+	var subresource string
 	c.choose(&subresource, "subresource", "", "", "status")
 	return func(args []string) error {
 		switch *patchType = strings.ToLower(*patchType); {
@@ -45,7 +43,7 @@ func patchObjects(c *command) func([]string) error {
 			return fmt.Errorf("unable to parse %q: %w", *body, err)
 		}
 		for _, live := range c.selected(args) {
-			c.fail(c.patchObject(live, *patchType, changes, subresource.value == "status"))
+			c.fail(c.patchObject(live, *patchType, changes, subresource == "status"))
 		}
 		return nil
 	}
@@ -101,12 +99,10 @@ func patched(obj kube.Object, patchType string, changes []byte) (data patch.Obje
 	if err := utiljson.Unmarshal(changes, &object); err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
-	if patchType == "strategic" {
-		data, err = patch.Strategic(before, object, kube.KindOf(obj).Type())
-	} else {
-		data = patch.Merge(before, object)
+	if patchType == "merge" {
+		return patch.Merge(before, object), nil
 	}
-	if err != nil {
+	if data, err = patch.Strategic(before, object, kube.KindOf(obj).Type()); err != nil {
 		return nil, serverError(err)
 	}
 	return data, nil

@@ -49,49 +49,43 @@ func isPaused(obj kube.Object) bool {
 	return ok && deployment.Spec.Paused
 }
 
-func rolloutRestart(c *command) func([]string) error {
-	c.selectionFlags("selector")
-	c.writeFlags()
-	return func(args []string) error {
-		c.modify(c.rolling(args), func(obj kube.Object) (string, error) {
-			if isPaused(obj) {
-				return "", fmt.Errorf("deployments.apps %q can't restart paused deployment (run rollout resume first)", obj.GetName())
-			}
-			template, _ := kube.Template(obj)
-			// kubectl refuses two restarts within a second, which takes no effort on a clock that stands still.
-			at := c.Now().UTC()
-			if last, err := time.Parse(time.RFC3339, template.Annotations[restartedAnnotation]); err == nil && at.Sub(last) < time.Second {
-				at = last.Add(time.Second)
-			}
-			metav1.SetMetaDataAnnotation(&template.ObjectMeta, restartedAnnotation, at.Format(time.RFC3339))
-			return "restarted", nil
-		})
-		return nil
-	}
+func rolloutRestart(c *command, args []string) error {
+	c.modify(c.rolling(args), func(obj kube.Object) (string, error) {
+		if isPaused(obj) {
+			return "", fmt.Errorf("deployments.apps %q can't restart paused deployment (run rollout resume first)",
+				obj.GetName())
+		}
+		template, _ := kube.Template(obj)
+		// kubectl refuses two restarts within a second, which takes no effort on a clock that stands still.
+		at := c.Now().UTC()
+		last, err := time.Parse(time.RFC3339, template.Annotations[restartedAnnotation])
+		if err == nil && at.Sub(last) < time.Second {
+			at = last.Add(time.Second)
+		}
+		metav1.SetMetaDataAnnotation(&template.ObjectMeta, restartedAnnotation, at.Format(time.RFC3339))
+		return "restarted", nil
+	})
+	return nil
 }
 
 // rolloutPause serves pause and resume.
-func rolloutPause(c *command) func([]string) error {
-	c.selectionFlags("selector")
-	c.writeFlags()
-	return func(args []string) error {
-		pause := c.verb == "rollout pause"
-		c.modify(c.rolling(args), func(obj kube.Object) (string, error) {
-			deployment, ok := obj.(*appsv1.Deployment)
-			problem := ""
-			switch {
-			case !ok:
-				problem = map[bool]string{true: "pausing", false: "resuming"}[pause] + " is not supported"
-			case deployment.Spec.Paused == pause:
-				problem = map[bool]string{true: "is already paused", false: "is not paused"}[pause]
-			default:
-				deployment.Spec.Paused = pause
-				return map[bool]string{true: "paused", false: "resumed"}[pause], nil
-			}
-			return "", fmt.Errorf("%s %q %s", kube.KindOf(obj).GroupResource(), obj.GetName(), problem)
-		})
-		return nil
-	}
+func rolloutPause(c *command, args []string) error {
+	pause := c.verb == "rollout pause"
+	c.modify(c.rolling(args), func(obj kube.Object) (string, error) {
+		deployment, ok := obj.(*appsv1.Deployment)
+		problem := ""
+		switch {
+		case !ok:
+			problem = map[bool]string{true: "pausing", false: "resuming"}[pause] + " is not supported"
+		case deployment.Spec.Paused == pause:
+			problem = map[bool]string{true: "is already paused", false: "is not paused"}[pause]
+		default:
+			deployment.Spec.Paused = pause
+			return map[bool]string{true: "paused", false: "resumed"}[pause], nil
+		}
+		return "", fmt.Errorf("%s %q %s", kube.KindOf(obj).GroupResource(), obj.GetName(), problem)
+	})
+	return nil
 }
 
 type revision struct {
@@ -119,7 +113,6 @@ func (c *command) revisions(obj kube.Object) (history []revision) {
 }
 
 func rolloutHistory(c *command) func([]string) error {
-	c.selectionFlags("selector")
 	wanted := c.flags.Int64("revision", 0, "")
 	return func(args []string) error {
 		for _, obj := range c.rolling(args) {
@@ -149,8 +142,6 @@ func rolloutHistory(c *command) func([]string) error {
 }
 
 func rolloutUndo(c *command) func([]string) error {
-	c.selectionFlags("selector")
-	c.writeFlags()
 	wanted := c.flags.Int64("to-revision", 0, "")
 	return func(args []string) error {
 		c.modify(c.rolling(args), func(obj kube.Object) (string, error) {
@@ -188,7 +179,6 @@ func rolloutUndo(c *command) func([]string) error {
 }
 
 func rolloutStatus(c *command) func([]string) error {
-	c.selectionFlags("selector")
 	watch, timeout := c.flags.BoolP("watch", "w", true, ""), c.flags.Duration("timeout", 0, "")
 	return func(args []string) error {
 		for _, obj := range c.rolling(args) {

@@ -19,9 +19,8 @@ type podFlags struct {
 }
 
 func runPod(c *command) func([]string) error {
-	c.writeFlags()
 	var f podFlags
-	var overrideType choice
+	var overrideType string
 	c.flags.StringVar(&f.image, "image", "", "")
 	c.flags.StringVarP(&f.labels, "labels", "l", "", "")
 	c.flags.StringVar(&f.port, "port", "", "")
@@ -46,7 +45,7 @@ func runPod(c *command) func([]string) error {
 		if *overrides == "" {
 			return c.createGenerated(pod, "created")
 		}
-		data, err := patched(pod, overrideType.value, []byte(*overrides))
+		data, err := patched(pod, overrideType, []byte(*overrides))
 		if err != nil {
 			return errors.New("Invalid JSON Patch") //nolint:staticcheck // kubectl's words
 		}

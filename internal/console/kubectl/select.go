@@ -1,6 +1,7 @@
 package kubectl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,27 +28,6 @@ type selection struct {
 	ignoreNotFound bool
 }
 
-// selectionFlags declares -f, and those of the other flags that are named.
-func (c *command) selectionFlags(names ...string) {
-	s := &c.selection
-	c.flags.StringSliceVarP(&s.files, "filename", "f", nil, "")
-	c.flags.BoolVarP(&s.recursive, "recursive", "R", false, "")
-	for _, name := range names {
-		switch name {
-		case "selector":
-			c.flags.StringVarP(&s.labels, name, "l", "", "")
-		case "field-selector":
-			c.flags.StringVar(&s.fields, name, "", "")
-		case "all":
-			c.flags.BoolVar(&s.all, name, false, "")
-		case "all-namespaces":
-			c.flags.BoolVarP(&s.allNamespaces, name, "A", false, "")
-		case "ignore-not-found":
-			c.flags.BoolVar(&s.ignoreNotFound, name, false, "")
-		}
-	}
-}
-
 // A query asks for one object or, without a name, for all of a kind that the selectors match.
 type query struct {
 	kind            *kube.Kind
@@ -55,11 +35,10 @@ type query struct {
 	source          string // the file that named it
 }
 
-// categoryAll is what "kubectl get all" lists.
-var categoryAll = []*kube.Kind{
-	kube.Pod, kube.ReplicationController, kube.Service, kube.DaemonSet, kube.Deployment,
-	kube.ReplicaSet, kube.StatefulSet, kube.CronJob, kube.Job,
-}
+// categoryAll is what "kubectl get all" lists: pods, services and every kind of workload.
+var categoryAll = slices.DeleteFunc(kube.Kinds(), func(k *kube.Kind) bool {
+	return k != kube.Pod && k != kube.Service && k.TemplatePath == ""
+})
 
 func findKinds(list string) (found []*kube.Kind, err error) {
 	for word := range strings.SplitSeq(list, ",") {
@@ -254,10 +233,8 @@ func selectableFields(obj kube.Object) fields.Set {
 			"involvedObject.kind": about.Kind, "involvedObject.namespace": about.Namespace, "involvedObject.name": about.Name,
 			"involvedObject.uid": string(about.UID), "involvedObject.apiVersion": about.APIVersion,
 			"involvedObject.resourceVersion": about.ResourceVersion, "involvedObject.fieldPath": about.FieldPath,
-			"reason": o.Reason, "reportingComponent": o.ReportingController, "source": o.Source.Component, "type": o.Type,
-		}
-		if o.Source.Component == "" {
-			set["source"] = o.ReportingController
+			"reason": o.Reason, "reportingComponent": o.ReportingController, "type": o.Type,
+			"source": cmp.Or(o.Source.Component, o.ReportingController),
 		}
 	case *corev1.Node:
 		set["spec.unschedulable"] = strconv.FormatBool(o.Spec.Unschedulable)

@@ -17,8 +17,6 @@ func timedOut(kind *kube.Kind, name string) error {
 
 func wait(c *command) func([]string) error {
 	const week = 7 * 24 * time.Hour // what a negative timeout means
-	c.selectionFlags("selector", "field-selector", "all", "all-namespaces")
-	c.flags.StringVarP(&c.output.Format, "output", "o", "", "")
 	condition, timeout := c.flags.String("for", "", ""), c.flags.Duration("timeout", 30*time.Second, "")
 	return func(args []string) error {
 		met, err := parseCondition(*condition)

@@ -19,8 +19,6 @@ import (
 )
 
 func scale(c *command) func([]string) error {
-	c.selectionFlags("selector", "all")
-	c.writeFlags()
 	replicas, expected := c.flags.Int32("replicas", 0, ""), c.flags.Int32("current-replicas", -1, "")
 	return func(args []string) error {
 		if !c.flags.Changed("replicas") {
@@ -78,74 +76,64 @@ func (c *command) modifyContainers(args []string, done string, change func([]*co
 	})
 }
 
-func setImage(c *command) func([]string) error {
-	c.selectionFlags("selector", "all")
-	c.writeFlags()
-	return func(args []string) error {
-		resources, pairs, err := splitChanges(args, "image", isPair)
-		if err != nil {
-			return err
-		}
-		images, err := parsePairs("image", pairs)
-		if err != nil {
-			return err
-		}
-		if len(images) == 0 {
-			return errors.New("at least one image update is required")
-		}
-		c.modifyContainers(resources, "image updated", func(containers []*corev1.Container) error {
-			for _, name := range slices.Sorted(maps.Keys(images)) {
-				found := false
-				for _, container := range containers {
-					if name == "*" || name == container.Name {
-						container.Image, found = images[name], true
-					}
-				}
-				if !found {
-					return fmt.Errorf("unable to find container named %q", name)
+func setImage(c *command, args []string) error {
+	resources, pairs, err := splitChanges(args, "image", isPair)
+	if err != nil {
+		return err
+	}
+	images, err := parsePairs("image", pairs)
+	if err != nil {
+		return err
+	}
+	if len(images) == 0 {
+		return errors.New("at least one image update is required")
+	}
+	c.modifyContainers(resources, "image updated", func(containers []*corev1.Container) error {
+		for _, name := range slices.Sorted(maps.Keys(images)) {
+			found := false
+			for _, container := range containers {
+				if name == "*" || name == container.Name {
+					container.Image, found = images[name], true
 				}
 			}
-			return nil
-		})
+			if !found {
+				return fmt.Errorf("unable to find container named %q", name)
+			}
+		}
 		return nil
-	}
+	})
+	return nil
 }
 
-func setEnv(c *command) func([]string) error {
-	c.selectionFlags("selector", "all")
-	c.writeFlags()
-	return func(args []string) error {
-		resources, changes, err := splitChanges(args, "environment", isPair)
-		if err != nil {
-			return err
-		}
-		if len(changes) == 0 {
-			return errors.New("at least one environment variable must be provided")
-		}
-		c.modifyContainers(resources, "env updated", func(containers []*corev1.Container) error {
-			for _, container := range containers {
-				for _, change := range changes {
-					name, value, isSet := strings.Cut(change, "=")
-					named := func(e corev1.EnvVar) bool { return e.Name == strings.TrimSuffix(name, "-") }
-					switch i := slices.IndexFunc(container.Env, named); {
-					case !isSet:
-						container.Env = slices.DeleteFunc(container.Env, named)
-					case i < 0:
-						container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: value})
-					default:
-						container.Env[i] = corev1.EnvVar{Name: name, Value: value}
-					}
+func setEnv(c *command, args []string) error {
+	resources, changes, err := splitChanges(args, "environment", isPair)
+	if err != nil {
+		return err
+	}
+	if len(changes) == 0 {
+		return errors.New("at least one environment variable must be provided")
+	}
+	c.modifyContainers(resources, "env updated", func(containers []*corev1.Container) error {
+		for _, container := range containers {
+			for _, change := range changes {
+				name, value, isSet := strings.Cut(change, "=")
+				named := func(e corev1.EnvVar) bool { return e.Name == strings.TrimSuffix(name, "-") }
+				switch i := slices.IndexFunc(container.Env, named); {
+				case !isSet:
+					container.Env = slices.DeleteFunc(container.Env, named)
+				case i < 0:
+					container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: value})
+				default:
+					container.Env[i] = corev1.EnvVar{Name: name, Value: value}
 				}
 			}
-			return nil
-		})
+		}
 		return nil
-	}
+	})
+	return nil
 }
 
 func setResources(c *command) func([]string) error {
-	c.selectionFlags("selector", "all")
-	c.writeFlags()
 	pattern, limitSpec, requestSpec := c.flags.StringP("containers", "c", "*", ""), c.flags.String("limits", "", ""), c.flags.String("requests", "", "")
 	return func(args []string) error {
 		if *limitSpec == "" && *requestSpec == "" {

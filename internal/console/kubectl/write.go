@@ -16,15 +16,9 @@ const (
 	dryRunServer = "server"
 )
 
-// writeFlags declares the flags of every verb that changes objects.
-func (c *command) writeFlags() {
-	c.flags.StringVarP(&c.output.Format, "output", "o", "", "")
-	c.choose(&c.dryRun, "dry-run", dryRunClient, "none", dryRunClient, dryRunServer)
-}
+var dryRunModes = []string{"none", dryRunClient, dryRunServer}
 
-func (c *command) isDryRun() bool {
-	return c.dryRun.value == dryRunClient || c.dryRun.value == dryRunServer
-}
+func (c *command) isDryRun() bool { return c.dryRun == dryRunClient || c.dryRun == dryRunServer }
 
 // server returns the cluster to write to, which for a dry run is one that is thrown away.
 func (c *command) server() *sim.Simulator {
@@ -35,7 +29,7 @@ func (c *command) server() *sim.Simulator {
 }
 
 func (c *command) send(obj kube.Object, call func(*sim.Simulator, runtime.Object) (runtime.Object, error)) (kube.Object, error) {
-	if c.dryRun.value == dryRunClient {
+	if c.dryRun == dryRunClient {
 		return obj, nil
 	}
 	answer, err := call(c.server(), obj)
@@ -80,5 +74,5 @@ func (c *command) report(obj kube.Object, done string) {
 }
 
 func (c *command) dryRunNote() string {
-	return map[string]string{dryRunClient: " (dry run)", dryRunServer: " (server dry run)"}[c.dryRun.value]
+	return map[string]string{dryRunClient: " (dry run)", dryRunServer: " (server dry run)"}[c.dryRun]
 }

@@ -59,21 +59,21 @@ func (r row) fill() {
 		r.claim(o)
 	case *corev1.ReplicationController:
 		r.replicas(o.Spec.Replicas, o.Status.Replicas, o.Status.ReadyReplicas)
-		r.containers(ptr.Deref(o.Spec.Template, corev1.PodTemplateSpec{}))
+		r.containers()
 		r.wide("SELECTOR", labels.FormatLabels(o.Spec.Selector))
 	case *appsv1.ReplicaSet:
 		r.replicas(o.Spec.Replicas, o.Status.Replicas, o.Status.ReadyReplicas)
-		r.template(o.Spec.Template, o.Spec.Selector)
+		r.template(o.Spec.Selector)
 	case *appsv1.Deployment:
 		r.add("READY", fmt.Sprintf("%d/%s", o.Status.ReadyReplicas, Or(o.Spec.Replicas, "1")))
 		r.add("UP-TO-DATE", o.Status.UpdatedReplicas)
 		r.add("AVAILABLE", o.Status.AvailableReplicas)
 		r.age()
-		r.template(o.Spec.Template, o.Spec.Selector)
+		r.template(o.Spec.Selector)
 	case *appsv1.StatefulSet:
 		r.add("READY", fmt.Sprintf("%d/%s", o.Status.ReadyReplicas, Or(o.Spec.Replicas, "1")))
 		r.age()
-		r.containers(o.Spec.Template)
+		r.containers()
 	case *appsv1.DaemonSet:
 		r.daemonSet(o)
 	case *batchv1.Job:
@@ -103,7 +103,18 @@ func (r row) fill() {
 		r.add("DRIVERS", len(o.Spec.Drivers))
 		r.age()
 	default:
-		r.add("CREATED AT", o.GetCreationTimestamp().UTC().Format(time.RFC3339))
+		r.other()
+	}
+}
+
+// other serves the kinds that have no columns of their own.
+func (r row) other() {
+	if replicas := kube.Replicas(r.object); replicas != nil {
+		r.add("DESIRED", Or(*replicas, "1"))
+	}
+	r.add("CREATED AT", r.object.GetCreationTimestamp().UTC().Format(time.RFC3339))
+	if kube.KindOf(r.object).TemplatePath != "" {
+		r.containers()
 	}
 }
 
@@ -114,17 +125,15 @@ func (r row) replicas(desired *int32, current, ready int32) {
 	r.age()
 }
 
-func (r row) containers(template corev1.PodTemplateSpec) {
-	var names, images []string
-	for _, c := range template.Spec.Containers {
-		names, images = append(names, c.Name), append(images, c.Image)
-	}
-	r.wide("CONTAINERS", strings.Join(names, ","))
-	r.wide("IMAGES", strings.Join(images, ","))
+func (r row) containers() {
+	template, _ := kube.Template(r.object)
+	containers := ptr.Deref(template, corev1.PodTemplateSpec{}).Spec.Containers
+	r.wide("CONTAINERS", strings.Join(Texts(containers, func(c corev1.Container) string { return c.Name }), ","))
+	r.wide("IMAGES", strings.Join(Texts(containers, func(c corev1.Container) string { return c.Image }), ","))
 }
 
-func (r row) template(template corev1.PodTemplateSpec, selector *metav1.LabelSelector) {
-	r.containers(template)
+func (r row) template(selector *metav1.LabelSelector) {
+	r.containers()
 	r.wide("SELECTOR", metav1.FormatLabelSelector(selector))
 }
 
@@ -136,7 +145,7 @@ func (r row) daemonSet(o *appsv1.DaemonSet) {
 	r.add("AVAILABLE", o.Status.NumberAvailable)
 	r.add("NODE SELECTOR", labels.FormatLabels(o.Spec.Template.Spec.NodeSelector))
 	r.age()
-	r.template(o.Spec.Template, o.Spec.Selector)
+	r.template(o.Spec.Selector)
 }
 
 func (r row) job(o *batchv1.Job) {
@@ -158,24 +167,21 @@ func (r row) job(o *batchv1.Job) {
 	r.add("COMPLETIONS", fmt.Sprintf("%d/%s", o.Status.Succeeded, completions))
 	r.add("DURATION", took)
 	r.age()
-	r.template(o.Spec.Template, o.Spec.Selector)
+	r.template(o.Spec.Selector)
 }
 
 func (r row) cronJob(o *batchv1.CronJob) {
-	last, suspended := none, "False"
+	last := none
 	if o.Status.LastScheduleTime != nil {
 		last = Age(*o.Status.LastScheduleTime, r.now)
 	}
-	if ptr.Deref(o.Spec.Suspend, false) {
-		suspended = "True"
-	}
 	r.add("SCHEDULE", o.Spec.Schedule)
 	r.add("TIMEZONE", Or(o.Spec.TimeZone, none))
-	r.add("SUSPEND", suspended)
+	r.add("SUSPEND", TrueOrFalse(ptr.Deref(o.Spec.Suspend, false)))
 	r.add("ACTIVE", len(o.Status.Active))
 	r.add("LAST SCHEDULE", last)
 	r.age()
-	r.template(o.Spec.JobTemplate.Spec.Template, o.Spec.JobTemplate.Spec.Selector)
+	r.template(o.Spec.JobTemplate.Spec.Selector)
 }
 
 // Roles lists the roles in a node's labels.
@@ -188,7 +194,7 @@ func Roles(node *corev1.Node) string {
 			roles = append(roles, value)
 		}
 	}
-	return Join(sorted(roles))
+	return Join(slices.Compact(slices.Sorted(slices.Values(roles))))
 }
 
 func (r row) node(o *corev1.Node) {

@@ -55,20 +55,12 @@ func (r row) event(o *corev1.Event) {
 
 // Events prints the table of `kubectl events`, which is not that of `kubectl get events`.
 func (p *Printer) Events(events []kube.Object) {
-	var rows [][]string
-	add := func(cells ...string) {
-		if !p.WithNamespace {
-			cells = cells[1:]
-		}
-		rows = append(rows, cells)
-	}
-	for _, obj := range events {
-		e := obj.(*corev1.Event)
-		if !p.printed && !p.NoHeaders {
-			add("NAMESPACE", "LAST SEEN", "TYPE", "REASON", "OBJECT", "MESSAGE")
-		}
-		p.printed = true
-		add(e.Namespace, EventAge(e, p.Now()), e.Type, e.Reason, e.InvolvedObject.Kind+"/"+e.InvolvedObject.Name, strings.TrimSpace(e.Message))
-	}
-	p.grid.write(p.w, rows)
+	p.table(events, func(r row) {
+		e := r.object.(*corev1.Event)
+		r.add("LAST SEEN", EventAge(e, r.now))
+		r.add("TYPE", e.Type)
+		r.add("REASON", e.Reason)
+		r.add("OBJECT", e.InvolvedObject.Kind+"/"+e.InvolvedObject.Name)
+		r.add("MESSAGE", strings.TrimSpace(e.Message))
+	})
 }

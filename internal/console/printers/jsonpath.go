@@ -47,15 +47,15 @@ func ParseField(field string) (*Path, error) {
 // Find returns every value that the path selects in data. A missing key selects nothing.
 func (p *Path) Find(data any) ([]any, error) {
 	var e evaluation
-	err := e.sequence(p.nodes, data)
-	return slices.Concat(e.results...), err
+	e.sequence(p.nodes, data)
+	return slices.Concat(e.results...), e.err
 }
 
 // Format returns the template's text for data.
 func (p *Path) Format(data any) (string, error) {
 	var e evaluation
-	if err := e.sequence(p.nodes, data); err != nil {
-		return "", err
+	if e.sequence(p.nodes, data); e.err != nil {
+		return "", e.err
 	}
 	const maxOutput = 256 << 20
 	var out strings.Builder
@@ -79,9 +79,17 @@ func (p *Path) Format(data any) (string, error) {
 	return out.String(), nil
 }
 
+// An evaluation stops at its first error.
 type evaluation struct {
 	results [][]any // one list per {…} or text, in order
 	visited int
+	err     error
+}
+
+// failf records an error, and returns what a step that failed has found.
+func (e *evaluation) failf(format string, args ...any) []any {
+	e.err = cmp.Or(e.err, fmt.Errorf(format, args...))
+	return nil
 }
 
 func keyword(node jsonpath.Node) (name string, rest []jsonpath.Node) {
@@ -93,32 +101,25 @@ func keyword(node jsonpath.Node) (name string, rest []jsonpath.Node) {
 	return "", []jsonpath.Node{node}
 }
 
-func (e *evaluation) sequence(nodes []jsonpath.Node, data any) error {
-	for i := 0; i < len(nodes); i++ {
-		name, path := keyword(nodes[i])
-		if name == "end" {
-			return errors.New("not in range, nothing to end")
-		}
-		if name != "" && name != "range" {
-			return fmt.Errorf("unrecognized identifier %v", name)
-		}
-		values, err := e.follow(path, []any{data})
-		if err != nil {
-			return err
-		}
-		if name == "" {
-			e.results = append(e.results, values)
-			continue
-		}
-		body := rangeBody(nodes[i+1:])
-		for _, value := range values {
-			if err := e.sequence(body, value); err != nil {
-				return err
+func (e *evaluation) sequence(nodes []jsonpath.Node, data any) {
+	for i := 0; i < len(nodes) && e.err == nil; i++ {
+		switch name, path := keyword(nodes[i]); name {
+		case "":
+			if values := e.follow(path, []any{data}); e.err == nil {
+				e.results = append(e.results, values)
 			}
+		case "range":
+			body := rangeBody(nodes[i+1:])
+			for _, value := range e.follow(path, []any{data}) {
+				e.sequence(body, value)
+			}
+			i += len(body) + 1
+		case "end":
+			e.failf("not in range, nothing to end")
+		default:
+			e.failf("unrecognized identifier %v", name)
 		}
-		i += len(body) + 1
 	}
-	return nil
 }
 
 // rangeBody returns the nodes before the end that closes an open range.
@@ -137,66 +138,60 @@ func rangeBody(nodes []jsonpath.Node) []jsonpath.Node {
 	return nodes
 }
 
-func (e *evaluation) follow(path []jsonpath.Node, values []any) ([]any, error) {
+func (e *evaluation) follow(path []jsonpath.Node, values []any) []any {
 	const maxVisits = 20_000_000
 	for _, node := range path {
 		var next []any
 		if union, ok := node.(*jsonpath.UnionNode); ok {
 			for _, choice := range union.Nodes { // each over all the values, not the other way round
-				found, err := e.follow(choice.Nodes, values)
-				if err != nil {
-					return nil, err
+				next = append(next, e.follow(choice.Nodes, values)...)
+			}
+		} else {
+			for i := 0; i < len(values) && e.err == nil; i++ {
+				found := e.step(node, values[i])
+				if e.visited += 1 + len(found); e.visited > maxVisits {
+					return e.failf("the path visits more than %d values, the limit", maxVisits)
 				}
 				next = append(next, found...)
 			}
-			values = next
-			continue
 		}
-		for _, value := range values {
-			found, err := e.step(node, value)
-			if err != nil {
-				return nil, err
-			}
-			if e.visited += 1 + len(found); e.visited > maxVisits {
-				return nil, fmt.Errorf("the path visits more than %d values, the limit", maxVisits)
-			}
-			next = append(next, found...)
+		if values = next; e.err != nil {
+			return nil
 		}
-		values = next
 	}
-	return values, nil
+	return values
 }
 
-func (e *evaluation) step(node jsonpath.Node, value any) (found []any, err error) {
+func (e *evaluation) step(node jsonpath.Node, value any) []any {
 	switch node := node.(type) {
 	case *jsonpath.ListNode:
 		return e.follow(node.Nodes, []any{value})
 	case *jsonpath.TextNode:
-		return []any{node.Text}, nil
+		return []any{node.Text}
 	case *jsonpath.IntNode:
-		return []any{int64(node.Value)}, nil
+		return []any{int64(node.Value)}
 	case *jsonpath.FloatNode:
-		return []any{node.Value}, nil
+		return []any{node.Value}
 	case *jsonpath.BoolNode:
-		return []any{node.Value}, nil
+		return []any{node.Value}
 	case *jsonpath.FieldNode:
 		object, _ := value.(map[string]any)
 		if member, ok := object[node.Value]; ok {
-			return []any{member}, nil
+			return []any{member}
 		}
-		return nil, nil
+		return nil
 	case *jsonpath.WildcardNode:
-		return children(value), nil
+		return children(value)
 	case *jsonpath.RecursiveNode:
-		return descendants(nil, value), nil
+		return descendants(nil, value)
 	case *jsonpath.ArrayNode:
-		return slice(value, node.Params)
+		return e.slice(value, node.Params)
 	case *jsonpath.FilterNode:
 		return e.filter(node, value)
 	case *jsonpath.IdentifierNode:
-		return nil, fmt.Errorf("unrecognized identifier %v", node.Name)
+		return e.failf("unrecognized identifier %v", node.Name)
 	}
-	return nil, fmt.Errorf("unexpected Node %v", node)
+	return e.failf("unexpected Node %v", node)
 }
 
 func children(value any) []any {
@@ -220,12 +215,12 @@ func descendants(found []any, value any) []any {
 	return found
 }
 
-func slice(value any, params [3]jsonpath.ParamsEntry) (found []any, err error) {
+func (e *evaluation) slice(value any, params [3]jsonpath.ParamsEntry) (found []any) {
 	list, ok := value.([]any)
 	if value == nil {
-		return nil, nil
+		return nil
 	} else if !ok {
-		return nil, fmt.Errorf("%T is not array or slice", value)
+		return e.failf("%T is not array or slice", value)
 	}
 	start, end, step := 0, len(list), 1
 	if p := params[0]; p.Known {
@@ -243,60 +238,60 @@ func slice(value any, params [3]jsonpath.ParamsEntry) (found []any, err error) {
 	}
 	switch {
 	case start == end:
-		return nil, nil
+		return nil
 	case start < 0 || start >= len(list):
-		return nil, fmt.Errorf("array index out of bounds: index %d, length %d", start, len(list))
+		return e.failf("array index out of bounds: index %d, length %d", start, len(list))
 	case end < 0 || end > len(list):
-		return nil, fmt.Errorf("array index out of bounds: index %d, length %d", end-1, len(list))
+		return e.failf("array index out of bounds: index %d, length %d", end-1, len(list))
 	case start > end:
-		return nil, fmt.Errorf("starting index %d is greater than ending index %d", start, end)
+		return e.failf("starting index %d is greater than ending index %d", start, end)
 	case step <= 0:
-		return nil, errors.New("step must be > 0")
+		return e.failf("step must be > 0")
 	}
 	for i := start; i < end; i += min(step, end) {
 		found = append(found, list[i])
 	}
-	return found, nil
+	return found
 }
 
-func (e *evaluation) filter(node *jsonpath.FilterNode, value any) (found []any, err error) {
+func (e *evaluation) filter(node *jsonpath.FilterNode, value any) (found []any) {
 	list, ok := value.([]any)
 	if !ok {
-		return nil, fmt.Errorf("%v is not array or slice and cannot be filtered", value)
+		return e.failf("%v is not array or slice and cannot be filtered", value)
 	}
 	for _, element := range list {
-		left, err := e.step(node.Left, element)
+		left := e.step(node.Left, element)
 		if node.Operator == "exists" {
-			if len(left) > 0 {
+			if e.err = nil; len(left) > 0 { // what cannot be followed does not exist
 				found = append(found, element)
 			}
 			continue
 		}
-		right, rightErr := e.step(node.Right, element)
-		if err = cmp.Or(err, rightErr); err != nil {
-			return nil, err
+		right := e.step(node.Right, element)
+		if e.err != nil {
+			return nil
 		}
 		if len(left) == 0 || len(right) == 0 {
 			continue
 		}
 		if len(left) > 1 || len(right) > 1 {
-			return nil, errors.New("can only compare one element at a time")
+			return e.failf("can only compare one element at a time")
 		}
 		order, ok := compareScalars(left[0], right[0])
 		if !ok {
-			return nil, errors.New("incompatible types for comparison")
+			return e.failf("incompatible types for comparison")
 		}
 		pass, ok := map[string]bool{
 			"<": order < 0, "<=": order <= 0, "==": order == 0, "!=": order != 0, ">=": order >= 0, ">": order > 0,
 		}[node.Operator]
 		if !ok {
-			return nil, fmt.Errorf("unrecognized filter operator %s", node.Operator)
+			return e.failf("unrecognized filter operator %s", node.Operator)
 		}
 		if pass {
 			found = append(found, element)
 		}
 	}
-	return found, nil
+	return found
 }
 
 func compareScalars(a, b any) (order int, ok bool) {

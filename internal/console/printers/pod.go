@@ -58,17 +58,12 @@ func condition(pod *corev1.Pod, t corev1.PodConditionType) corev1.PodCondition {
 	return corev1.PodCondition{}
 }
 
-// Finished reports whether all of a pod's containers have ended for good.
-func Finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
 // podStatus returns the STATUS column: the most telling of the pod's and its containers' states.
 func podStatus(pod *corev1.Pod) string {
 	switch {
 	case pod.DeletionTimestamp != nil && pod.Status.Reason == "NodeLost":
 		return "Unknown"
-	case pod.DeletionTimestamp != nil && !Finished(pod):
+	case pod.DeletionTimestamp != nil && !kube.Finished(pod):
 		return "Terminating"
 	case condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated:
 		return corev1.PodReasonSchedulingGated

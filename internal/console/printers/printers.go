@@ -108,7 +108,7 @@ func Name(obj kube.Object) string { return kube.KindOf(obj).Qualified() + "/" + 
 func (p *Printer) List(objects []kube.Object) error {
 	switch p.format {
 	case "", "wide":
-		p.table(objects)
+		p.table(objects, row.fill)
 	case "custom-columns":
 		return p.customColumns(objects)
 	case "name":
@@ -140,11 +140,7 @@ func (p *Printer) Typed(obj kube.Object) error {
 	}
 	obj = obj.DeepCopyObject().(kube.Object)
 	obj.GetObjectKind().SetGroupVersionKind(kube.KindOf(obj).GVK())
-	out, err := indented(obj)
-	if err == nil {
-		_, err = p.w.Write(out)
-	}
-	return err
+	return p.json(obj)
 }
 
 func (p *Printer) data(obj kube.Object) map[string]any {
@@ -155,29 +151,38 @@ func (p *Printer) data(obj kube.Object) map[string]any {
 	return data
 }
 
-func (p *Printer) document(data map[string]any) (err error) {
-	var out []byte
+func (p *Printer) document(data map[string]any) error {
 	switch p.format {
 	case "yaml":
 		if p.printed {
 			fmt.Fprintln(p.w, "---")
 		}
-		out, err = yaml.Marshal(data)
+		return p.write(yaml.Marshal(data))
 	case "json":
-		out, err = indented(data)
+		return p.json(data)
 	case "jsonpath-as-json":
-		var values []any
-		if values, err = p.path.Find(data); err == nil {
-			out, err = indented(append([]any{}, values...))
-		}
-	default:
-		text, err := p.path.Format(data)
+		values, err := p.path.Find(data)
 		if err != nil {
-			return fmt.Errorf("error executing jsonpath %q: Error executing template: %w. Printing more information for debugging the template:\n"+
-				"\ttemplate was:\n\t\t%v\n\tobject given to jsonpath engine was:\n\t\t%#v\n\n%s", p.path.text, err, p.path.text, data, "\n")
+			return err
 		}
-		out = []byte(text)
+		return p.json(append([]any{}, values...))
 	}
+	text, err := p.path.Format(data)
+	if err != nil {
+		return fmt.Errorf("error executing jsonpath %q: Error executing template: %w. "+
+			"Printing more information for debugging the template:\n\ttemplate was:\n\t\t%[1]v\n"+
+			"\tobject given to jsonpath engine was:\n\t\t%#[3]v\n\n%[4]s", p.path.text, err, data, "\n")
+	}
+	return p.write([]byte(text), nil)
+}
+
+func (p *Printer) json(data any) error {
+	out, err := json.MarshalIndent(data, "", "    ")
+	return p.write(append(out, '\n'), err)
+}
+
+// write prints a document, unless encoding it failed.
+func (p *Printer) write(out []byte, err error) error {
 	if err == nil {
 		p.printed = true
 		_, err = p.w.Write(out)
@@ -185,19 +190,10 @@ func (p *Printer) document(data map[string]any) (err error) {
 	return err
 }
 
-func indented(data any) ([]byte, error) {
-	out, err := json.MarshalIndent(data, "", "    ")
-	return append(out, '\n'), err
-}
-
 func (p *Printer) customColumns(objects []kube.Object) error {
 	var rows [][]string
 	if !p.NoHeaders && !p.printed {
-		var headers []string
-		for _, c := range p.columns {
-			headers = append(headers, c.header)
-		}
-		rows = append(rows, headers)
+		rows = append(rows, Texts(p.columns, func(c column) string { return c.header }))
 	}
 	for _, obj := range objects {
 		data := p.data(obj)
@@ -210,11 +206,7 @@ func (p *Printer) customColumns(objects []kube.Object) error {
 			if len(values) == 0 {
 				values = []any{none}
 			}
-			texts := make([]string, len(values))
-			for i, value := range values {
-				texts[i] = fmt.Sprint(value)
-			}
-			row = append(row, strings.Join(texts, ","))
+			row = append(row, strings.Join(Texts(values, func(v any) string { return fmt.Sprint(v) }), ","))
 		}
 		rows = append(rows, row)
 	}

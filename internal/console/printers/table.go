@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -52,8 +51,8 @@ func (g *grid) write(w io.Writer, rows [][]string) {
 // Rows aligns any cells as kubectl's tables are.
 func Rows(w io.Writer, rows [][]string) { new(grid).write(w, rows) }
 
-// table prints one table for each run of objects of a kind.
-func (p *Printer) table(objects []kube.Object) {
+// table prints one table for each run of objects of a kind. fill gives each its cells.
+func (p *Printer) table(objects []kube.Object, fill func(row)) {
 	var rows [][]string
 	for _, obj := range objects {
 		kind := kube.KindOf(obj)
@@ -71,7 +70,7 @@ func (p *Printer) table(objects []kube.Object) {
 		if p.ShowKind {
 			r.name = Name(obj)
 		}
-		r.fill()
+		fill(r)
 		for _, key := range p.LabelColumns {
 			add(strings.ToUpper(key[strings.LastIndex(key, "/")+1:]), obj.GetLabels()[key])
 		}
@@ -101,11 +100,15 @@ func Age(t metav1.Time, now time.Time) string {
 
 // Join lists values with commas, or returns "<none>".
 func Join[T ~string](values []T) string {
-	texts := make([]string, len(values))
-	for i, v := range values {
-		texts[i] = string(v)
+	return cmp.Or(strings.Join(Texts(values, func(v T) string { return string(v) }), ","), none)
+}
+
+// Texts words each of the values.
+func Texts[T any](values []T, word func(T) string) (texts []string) {
+	for _, v := range values {
+		texts = append(texts, word(v))
 	}
-	return cmp.Or(strings.Join(texts, ","), none)
+	return texts
 }
 
 // Or returns what p points to as text, or fallback if p is nil.
@@ -119,6 +122,5 @@ func Or[T any](p *T, fallback string) string {
 	return fmt.Sprint(*p)
 }
 
-func sorted[T cmp.Ordered](values []T) []T {
-	return slices.Compact(slices.Sorted(slices.Values(values)))
-}
+// TrueOrFalse words a flag as a condition's status is.
+func TrueOrFalse(b bool) string { return map[bool]string{true: "True", false: "False"}[b] }
