@@ -9,6 +9,7 @@ import (
 
 	"github.com/podfit/podfit/internal/console/vfs"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 // Complete lists, in order, the words that may replace line[start:], where line is the text before the cursor.
@@ -68,7 +69,7 @@ func (s *Session) completeFile(word string) (candidates []string) {
 	entries, _ := s.shell.FS.ReadDir(vfs.Abs(s.Dir(), folder)) // no folder, no candidates
 	for _, entry := range entries {
 		name := entry.Name()
-		if Quote(name) != name || strings.HasPrefix(name, ".") && base == "" {
+		if words.Command(name) != name || strings.HasPrefix(name, ".") && base == "" {
 			continue
 		}
 		if entry.IsDir() {

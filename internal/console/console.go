@@ -20,7 +20,6 @@ import (
 	"github.com/podfit/podfit/internal/console/shell"
 	"github.com/podfit/podfit/internal/console/tools"
 	"github.com/podfit/podfit/internal/console/vfs"
-	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/sim"
@@ -64,7 +63,7 @@ type Session struct {
 // New returns a session that takes over cluster.
 func New(cluster *sim.Simulator, o Options) (*Session, error) {
 	s := &Session{
-		client: kubectl.Client{Sim: cluster, Namespace: cmp.Or(o.Namespace, "default")},
+		client: kubectl.Client{Sim: cluster, Namespace: o.Namespace},
 		edit:   o.Edit, width: o.Width, language: lessons.Language(o.Language), home: vfs.Abs("/", cmp.Or(o.Dir, "/home/learner")),
 	}
 	commands := tools.Commands()
@@ -135,11 +134,6 @@ func (s *Session) WriteFile(name, text string) error {
 	return named(name, err)
 }
 
-// RemoveFile removes a file.
-func (s *Session) RemoveFile(name string) error {
-	return named(name, s.shell.FS.Remove(vfs.Abs(s.Dir(), name)))
-}
-
 func (s *Session) writeFiles(files map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if err := s.WriteFile(name, files[name]); err != nil {
@@ -177,9 +171,6 @@ func (s *Session) Restore(to Snapshot) {
 
 // Incomplete reports whether input stops within a heredoc, quote, loop or the like, so that a prompt should read on.
 func Incomplete(input string) bool { return shell.Incomplete(input) }
-
-// Quote returns word as the shell must read it to get it back.
-func Quote(word string) string { return words.Command(word) }
 
 // editFile opens a file in the host's editor.
 func (s *Session) editFile(p *shell.Process) int {

@@ -200,7 +200,7 @@ func (s *Session) finish(w io.Writer, args []string, namespace string) error {
 }
 
 func (s *Session) help(p *shell.Process) int {
-	const width = 76
+	const width = 75 // after the indentation
 	fmt.Fprint(p.Stdout, `This is a shell on a simulated cluster. Files that you write live in memory.
 
   kubectl, k                         as kubectl 1.34; "kubectl help" lists the commands
@@ -209,14 +209,8 @@ func (s *Session) help(p *shell.Process) int {
 
 Pipes, heredocs, loops, variables and & work as in bash. All the commands:
 `)
-	line := " "
-	for _, name := range s.shell.Commands() {
-		if len(line)+len(name) > width {
-			fmt.Fprintln(p.Stdout, line)
-			line = " "
-		}
-		line += " " + name
+	for line := range strings.SplitSeq(wrap(strings.Join(s.shell.Commands(), " "), width), "\n") {
+		fmt.Fprintln(p.Stdout, "  "+line)
 	}
-	fmt.Fprintln(p.Stdout, line)
 	return 0
 }

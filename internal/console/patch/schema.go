@@ -2,6 +2,7 @@ package patch
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -56,11 +57,9 @@ func (f field) identity(element any) (id any, ok bool) {
 // positions maps each identity in list to its first index.
 func (f field) positions(list []any) map[any]int {
 	positions := map[any]int{}
-	for i, element := range list {
+	for i, element := range slices.Backward(list) {
 		if id, ok := f.identity(element); ok {
-			if _, seen := positions[id]; !seen {
-				positions[id] = i
-			}
+			positions[id] = i
 		}
 	}
 	return positions

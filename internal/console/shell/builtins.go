@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -100,18 +101,16 @@ func (s *Shell) overrides(name string) bool {
 
 // evaluate loads a script and returns the call that runs it in the current shell.
 func (s *Shell) evaluate(ctx context.Context, name, script string, params []string) []string {
-	if status := s.loadScript(&Process{Stderr: interp.HandlerCtx(ctx).Stderr}, name, script); status != 0 {
+	if s.load(interp.HandlerCtx(ctx).Stderr, name, script) != 0 {
 		return []string{"false"}
 	}
 	return append([]string{callLoaded}, params...)
 }
 
-func (s *Shell) load(p *Process) int { return s.loadScript(p, "eval", strings.Join(p.Args[1:], " ")) }
-
-func (s *Shell) loadScript(p *Process, name, script string) int {
+func (s *Shell) load(stderr io.Writer, name, script string) int {
 	stmts, err := s.compile(name, script)
 	if err != nil {
-		fmt.Fprintf(p.Stderr, "sh: %v\n", err)
+		fmt.Fprintf(stderr, "sh: %v\n", err)
 		return StatusSyntax
 	}
 	s.loaded.Stmts = stmts

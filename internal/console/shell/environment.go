@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -59,13 +60,7 @@ func (e *environment) Get(name string) expand.Variable {
 	return text(strconv.Itoa(n))
 }
 
-func (e *environment) Each(yield func(string, expand.Variable) bool) {
-	for name, v := range e.vars {
-		if !yield(name, v) {
-			return
-		}
-	}
-}
+func (e *environment) Each(yield func(string, expand.Variable) bool) { maps.All(e.vars)(yield) }
 
 func text(value string) expand.Variable {
 	return expand.Variable{Set: true, Kind: expand.String, Str: value}

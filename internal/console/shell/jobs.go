@@ -101,22 +101,17 @@ func (s *Shell) wait(deadline time.Time) bool {
 		t.yield(struct{}{})
 		return s.step() == nil
 	}
-	next := deadline
-	consider := func(t time.Time) {
-		if !t.IsZero() && (next.IsZero() || t.Before(next)) {
-			next = t
-		}
-	}
+	times := []time.Time{deadline}
 	if due, ok := s.Clock.NextDue(); ok {
-		consider(due)
+		times = append(times, due)
 	}
 	for _, t := range s.live() {
-		consider(t.wake)
+		times = append(times, t.wake)
 	}
-	if next.IsZero() {
+	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
 		return false
 	}
-	s.advance(max(0, next.Sub(now)))
+	s.advance(max(0, slices.MinFunc(times, time.Time.Compare).Sub(now)))
 	s.pollJobs()
 	return s.run.stopped == nil
 }

@@ -38,10 +38,7 @@ func (s *Shell) compile(name, script string) ([]*syntax.Stmt, error) {
 	if err != nil {
 		return nil, fmt.Errorf("syntax error: %w", err)
 	}
-	if err := s.rewrite(file); err != nil {
-		return nil, err
-	}
-	return file.Stmts, nil
+	return file.Stmts, s.rewrite(file)
 }
 
 // Incomplete reports whether input stops within a heredoc, quote, loop or the like, so that more lines must follow.

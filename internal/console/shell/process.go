@@ -92,7 +92,7 @@ func (s *Shell) lookup(p *Process, name string) Command {
 	case callJob:
 		return s.startJob
 	case callLoad:
-		return s.load
+		return func(p *Process) int { return s.load(p.Stderr, "eval", strings.Join(p.Args[1:], " ")) }
 	case callSubstituted:
 		return s.substituted
 	}

@@ -82,11 +82,10 @@ type run struct {
 // New returns a shell that starts in dir, which is also its home.
 func New(files *vfs.FS, clock Clock, dir string, commands map[string]Command) *Shell {
 	s := &Shell{
-		FS: files, Clock: clock, commands: maps.Clone(commands),
+		FS: files, Clock: clock, commands: maps.Clone(commands), main: &task{},
 		started: clock.Now(), random: rand.New(rand.NewPCG(1, 1)), loaded: &syntax.Block{},
 	}
 	maps.Copy(s.commands, s.builtins())
-	s.main = &task{}
 	s.current = s.main
 	vars := map[string]expand.Variable{}
 	for name, value := range map[string]string{"HOME": dir, "USER": "learner", "UID": "1000", "EUID": "1000", "GID": "1000"} {
@@ -185,7 +184,7 @@ func (s *Shell) enter(ctx context.Context, stdout, stderr io.Writer, f func()) (
 	defer func() {
 		// The interpreter panics on some rare syntax, and the user's session must outlive that.
 		if v := recover(); v != nil {
-			s.stop(fmt.Errorf("%w: %v", errInternal, v))
+			s.stop(fmt.Errorf("internal error: %v", v))
 			s.current, s.main.depth, s.main.piped = s.main, 0, nil
 		}
 		if err = s.run.stopped; err != nil && !isInterruption(err) {
@@ -195,8 +194,6 @@ func (s *Shell) enter(ctx context.Context, stdout, stderr io.Writer, f func()) (
 	f()
 	return nil
 }
-
-var errInternal = errors.New("internal error")
 
 // interpret runs statements one by one, since running them as a file would also fire the EXIT trap.
 func (s *Shell) interpret(r *interp.Runner, stmts []*syntax.Stmt) (status int) {

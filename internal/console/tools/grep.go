@@ -25,7 +25,8 @@ func grep(c *call) {
 	around, patterns := c.flags.IntP("context", "C", 0, ""), c.flags.StringArrayP("regexp", "e", nil, "")
 	extended, fixed, ignoreCase := c.flag("E", "extended-regexp"), c.flag("F", "fixed-strings"), c.flag("i", "ignore-case")
 	word, whole, unnamed := c.flag("w", "word-regexp"), c.flag("x", "line-regexp"), c.flag("h", "no-filename")
-	c.flags.Lookup(c.flags.VarPF(new(never), "color", "", "").Name).NoOptDefVal = "auto"
+	c.flags.Func("color", "", refuseColor)
+	c.flags.Lookup("color").NoOptDefVal = "auto"
 	files := c.parse(0)
 	if len(*patterns) == 0 {
 		if len(files) == 0 {
@@ -63,13 +64,8 @@ func grep(c *call) {
 	}
 }
 
-// never is the value of --color: the console's output is plain.
-type never struct{}
-
-func (never) String() string { return "never" }
-func (never) Type() string   { return "string" }
-
-func (never) Set(when string) error {
+// refuseColor checks the value of --color: the console's output is plain.
+func refuseColor(when string) error {
 	if when != "never" && when != "auto" {
 		return errors.New("only never and auto are supported")
 	}

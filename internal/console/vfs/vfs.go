@@ -230,14 +230,8 @@ func (f *FS) Remove(name string) error {
 
 // Files lists the files in memory by path.
 func (f *FS) Files() []string {
-	var names []string
-	for name, e := range f.entries {
-		if !e.dir && !e.removed {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
+	notFile := func(name string) bool { return f.entries[name].dir || f.entries[name].removed }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.entries)), notFile)
 }
 
 func (f *FS) create(name string, e entry) error {
