@@ -15,28 +15,24 @@ import (
 // A time limit is the last criterion, and is judged apart.
 type goal func(view) []bool
 
-var course = []struct {
-	name  string
-	goal  goal
-	limit time.Duration
-}{
-	{name: "node-selector", goal: nodeSelector},
-	{name: "node-affinity", goal: nodeAffinity},
-	{name: "or-and", goal: orAnd},
-	{name: "ignored-during-execution", goal: ignoredDuringExecution},
-	{name: "pod-affinity", goal: podAffinity},
-	{name: "anti-affinity-hosts", goal: apart("shop", 3, corev1.LabelHostname)},
-	{name: "anti-affinity-zones", goal: apart("ledger", 2, corev1.LabelTopologyZone)},
-	{name: "taint-effects", goal: taintEffects},
-	{name: "node-failure", goal: nodeFailure},
-	{name: "dedicated-node", goal: dedicatedNode},
-	{name: "diagnose-pending", goal: diagnosePending},
-	{name: "preemption", goal: preemption},
-	{name: "never-preempt", goal: neverPreempt},
-	{name: "global-default", goal: globalDefault},
-	{name: "priority-quota", goal: priorityQuota},
-	{name: "priority-and-qos", goal: priorityAndQoS},
-	{name: "exam", goal: exam, limit: 15 * time.Minute},
+var course = []Lesson{
+	{Name: "node-selector", goal: nodeSelector},
+	{Name: "node-affinity", goal: nodeAffinity},
+	{Name: "or-and", goal: orAnd},
+	{Name: "ignored-during-execution", goal: ignoredDuringExecution},
+	{Name: "pod-affinity", goal: podAffinity},
+	{Name: "anti-affinity-hosts", goal: apart("shop", 3, corev1.LabelHostname)},
+	{Name: "anti-affinity-zones", goal: apart("ledger", 2, corev1.LabelTopologyZone)},
+	{Name: "taint-effects", goal: taintEffects},
+	{Name: "node-failure", goal: nodeFailure},
+	{Name: "dedicated-node", goal: dedicatedNode},
+	{Name: "diagnose-pending", goal: diagnosePending},
+	{Name: "preemption", goal: preemption},
+	{Name: "never-preempt", goal: neverPreempt},
+	{Name: "global-default", goal: globalDefault},
+	{Name: "priority-quota", goal: priorityQuota},
+	{Name: "priority-and-qos", goal: priorityAndQoS},
+	{Name: "exam", goal: exam, TimeLimit: 15 * time.Minute},
 }
 
 func nodeSelector(v view) []bool {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,16 +47,15 @@ type Lesson struct {
 }
 
 // All returns the lessons in teaching order.
-func All() []*Lesson {
-	all := make([]*Lesson, len(course))
-	for i, entry := range course {
-		l := &Lesson{Name: entry.name, TimeLimit: entry.limit, goal: entry.goal, Files: map[string]string{}}
+func All() (all []*Lesson) {
+	for _, l := range course {
+		l.Files = map[string]string{}
 		l.Nodes, l.Setup, l.Solution = l.read("nodes.yaml"), l.read("setup.sh"), l.read("solution.sh")
 		files, _ := fs.ReadDir(folders, path.Join(l.Name, "files")) // a lesson need not have any
 		for _, file := range files {
 			l.Files[file.Name()] = l.read(path.Join("files", file.Name()))
 		}
-		all[i] = l
+		all = append(all, &l)
 	}
 	return all
 }
@@ -81,8 +81,10 @@ func (l *Lesson) read(name string) string {
 // Text is what a lesson says. All but the title is Markdown, limited to
 // paragraphs, `code`, **bold**, "- " lists and fenced blocks.
 type Text struct {
-	Title, Body, Goal string
-	Hints             []string
+	Title string   `json:"title"`
+	Body  string   `json:"body"`
+	Goal  string   `json:"goal"`
+	Hints []string `json:"hints"`
 
 	criteria []string
 }
@@ -116,8 +118,8 @@ type Attempt struct {
 
 // A Criterion is one part of a goal.
 type Criterion struct {
-	Text string
-	Met  bool
+	Text string `json:"text"`
+	Met  bool   `json:"met"`
 }
 
 // A Report says how far an attempt has got.
@@ -125,12 +127,7 @@ type Report []Criterion
 
 // Passed reports whether every criterion is met.
 func (r Report) Passed() bool {
-	for _, c := range r {
-		if !c.Met {
-			return false
-		}
-	}
-	return len(r) > 0
+	return len(r) > 0 && !slices.ContainsFunc(r, func(c Criterion) bool { return !c.Met })
 }
 
 // Check judges an attempt. It changes nothing.

@@ -1,6 +1,7 @@
 package lessons
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -17,16 +18,9 @@ import (
 // Names may be given as "namespace/name".
 type view struct{ Attempt }
 
-func split(name string) (namespace, rest string) {
-	if namespace, rest, ok := strings.Cut(name, "/"); ok {
-		return namespace, rest
-	}
-	return "", name
-}
-
 func find[T runtime.Object](v view, kind *kube.Kind, name string) T {
-	namespace, name := split(name)
-	if obj, err := v.Sim.Get(kind.Name, namespace, name); err == nil {
+	namespace, name := path.Split(name)
+	if obj, err := v.Sim.Get(kind.Name, strings.TrimSuffix(namespace, "/"), name); err == nil {
 		return obj.(T)
 	}
 	return kind.New().(T)
@@ -59,8 +53,7 @@ func (v view) gone(name string) bool  { return v.pod(name).Name == "" }
 func (v view) waits(name string) bool { return v.pod(name).Status.Phase == corev1.PodPending }
 
 // replicas returns the running pods of a Deployment.
-func (v view) replicas(name string) []*corev1.Pod {
-	var pods []*corev1.Pod
+func (v view) replicas(name string) (pods []*corev1.Pod) {
 	for _, rs := range v.Sim.Owned(v.deployment(name)) {
 		for _, obj := range v.Sim.Owned(rs) {
 			if pod, ok := obj.(*corev1.Pod); ok && isRunning(pod) {
@@ -129,8 +122,7 @@ func (v view) tainted(node, key string, effect corev1.TaintEffect) bool {
 }
 
 // preempted returns the names of the pods that the scheduler has preempted.
-func (v view) preempted() []string {
-	var names []string
+func (v view) preempted() (names []string) {
 	for _, e := range v.Sim.Events() {
 		if e.Reason == "Preempted" {
 			names = append(names, e.InvolvedObject.Name)

@@ -101,9 +101,9 @@ var methods = map[string]handler{
 	"session.events":  sessionMethod(events),
 
 	"playground.open":       method((*Bridge).openPlayground),
-	"playground.catalog":    pageMethod((*playground.Playground).Catalog),
+	"playground.catalog":    stateless(playground.NewCatalog),
 	"playground.step":       pageMethod((*playground.Playground).Step),
-	"playground.incomplete": pageMethod((*playground.Playground).Incomplete),
+	"playground.incomplete": stateless(playground.Incomplete),
 	"playground.complete":   pageMethod((*playground.Playground).Complete),
 	"playground.picture":    pageMethod((*playground.Playground).Picture),
 	"playground.decision":   pageMethod((*playground.Playground).Decision),
@@ -124,7 +124,17 @@ func method[P, R any](f func(*Bridge, P) (R, error)) handler {
 }
 
 func pageMethod[P, R any](f func(*playground.Playground, P) (R, error)) handler {
-	return method(func(b *Bridge, params P) (R, error) { return f(&b.playground, params) })
+	return method(func(b *Bridge, params P) (any, error) {
+		if !b.playground.IsOpen() {
+			return nil, errors.New("no workspace is open")
+		}
+		return f(&b.playground, params)
+	})
+}
+
+// stateless makes a handler of a function that needs neither a session nor a workspace.
+func stateless[P, R any](f func(P) R) handler {
+	return method(func(_ *Bridge, params P) (R, error) { return f(params), nil })
 }
 
 func (b *Bridge) openPlayground(workspace playground.Workspace) (outputs []playground.Output, err error) {

@@ -76,9 +76,6 @@ type victim struct {
 
 // Decision describes the decision on a pod, or returns nil if there are no pods.
 func (p *Playground) Decision(q DecisionQuery) (*Decision, error) {
-	if p.session == nil {
-		return nil, errNotOpen
-	}
 	pod := p.choose(q)
 	if pod == nil {
 		return nil, nil
@@ -184,9 +181,6 @@ type fix struct {
 
 // Advice returns a pod's warnings and, if it is Pending, its fixes.
 func (p *Playground) Advice(q DecisionQuery) (advice Advice, _ error) {
-	if p.session == nil {
-		return advice, errNotOpen
-	}
 	s, pod := p.session.Sim(), p.find(q.Pod)
 	if pod == nil {
 		return advice, nil

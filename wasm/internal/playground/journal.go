@@ -18,7 +18,6 @@ type journal struct {
 	serial  int
 	// placements and preemptions count the decisions of the step under way.
 	placements, preemptions int
-	closed                  bool
 	// clock is nil until the first step.
 	clock func() time.Time
 }
@@ -40,7 +39,7 @@ func (j journal) clone() journal { return journal{entries: maps.Clone(j.entries)
 
 func (p *Playground) record(before *schedule.Cluster, d *schedule.Decision) {
 	j := &p.journal
-	if j.closed || !d.Placed() {
+	if !d.Placed() {
 		return
 	}
 	count := &j.placements

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 )
@@ -89,21 +90,13 @@ type event struct {
 }
 
 type progress struct {
-	Criteria []criterion `json:"criteria"`
-	Passed   bool        `json:"passed"`
-	Deadline float64     `json:"deadline,omitempty"`
-}
-
-type criterion struct {
-	Text string `json:"text"`
-	Met  bool   `json:"met"`
+	Criteria lessons.Report `json:"criteria"`
+	Passed   bool           `json:"passed"`
+	Deadline float64        `json:"deadline,omitempty"`
 }
 
 // Picture describes the cluster.
 func (p *Playground) Picture(q PictureQuery) (*Picture, error) {
-	if p.session == nil {
-		return nil, errNotOpen
-	}
 	s := p.session.Sim()
 	cluster, pending := s.Cluster(), p.pending()
 	nodes := cluster.Nodes()
@@ -268,12 +261,6 @@ func (p *Playground) progress(language string) *progress {
 		return nil
 	}
 	p.session.SetLanguage(language)
-	p.journal.closed = true // a check may try things on forks
 	report := p.session.CheckLesson()
-	p.journal.closed = false
-	result := &progress{Passed: report.Passed(), Deadline: p.session.Lesson().TimeLimit.Seconds()}
-	for _, c := range report {
-		result.Criteria = append(result.Criteria, criterion(c))
-	}
-	return result
+	return &progress{report, report.Passed(), p.session.Lesson().TimeLimit.Seconds()}
 }

@@ -7,7 +7,6 @@ package playground
 
 import (
 	"context"
-	"errors"
 	"io"
 	"time"
 
@@ -54,7 +53,8 @@ var limits = sim.Limits{Pods: 100_000, Events: 500}
 
 const home = "/home/learner"
 
-var errNotOpen = errors.New("no workspace is open")
+// IsOpen reports whether a workspace has opened. Until one has, there is no cluster to step or describe.
+func (p *Playground) IsOpen() bool { return p.session != nil }
 
 // Open builds a workspace's cluster, and returns what each step printed. After an error the last cluster stays.
 func (p *Playground) Open(w Workspace) ([]Output, error) {
@@ -135,13 +135,10 @@ type Catalog struct {
 }
 
 type lesson struct {
-	Name      string   `json:"name"`
-	Title     string   `json:"title"`
-	Body      string   `json:"body"`
-	Goal      string   `json:"goal"`
-	Hints     []string `json:"hints"`
-	Solution  string   `json:"solution"`
-	TimeLimit float64  `json:"timeLimit,omitempty"`
+	Name string `json:"name"`
+	lessons.Text
+	Solution  string  `json:"solution"`
+	TimeLimit float64 `json:"timeLimit,omitempty"`
 }
 
 // A CatalogQuery chooses the language of the lessons.
@@ -149,14 +146,13 @@ type CatalogQuery struct {
 	Language lessons.Language `json:"language"`
 }
 
-// Catalog returns the lessons and the Kubernetes versions.
-func (*Playground) Catalog(q CatalogQuery) (c Catalog, _ error) {
+// NewCatalog returns the lessons and the Kubernetes versions.
+func NewCatalog(q CatalogQuery) (c Catalog) {
 	for _, l := range lessons.All() {
-		text := l.Text(q.Language)
-		c.Lessons = append(c.Lessons, lesson{l.Name, text.Title, text.Body, text.Goal, text.Hints, l.Solution, l.TimeLimit.Seconds()})
+		c.Lessons = append(c.Lessons, lesson{l.Name, l.Text(q.Language), l.Solution, l.TimeLimit.Seconds()})
 	}
 	for _, v := range schedule.Versions() {
 		c.Versions = append(c.Versions, v.String())
 	}
-	return c, nil
+	return c
 }

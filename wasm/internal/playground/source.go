@@ -34,10 +34,7 @@ func (p *Playground) readFiles() []*file {
 	known, names := p.files, p.session.Files()
 	p.files = map[string]*file{}
 	for _, name := range names[:min(len(names), mostFiles)] {
-		text, err := p.session.ReadFile(name)
-		if err != nil {
-			continue
-		}
+		text, _ := p.session.ReadFile(name) // a file in memory can always be read
 		f := known[name]
 		if f == nil || f.Text != text {
 			f = readFile(strings.TrimPrefix(name, home+"/"), text)
@@ -75,9 +72,6 @@ type Location struct {
 // Locate finds a field where it was written: in the object or, for a pod, in its workload's
 // template. If no text says what the cluster now says, it gives the object's own YAML.
 func (p *Playground) Locate(place Place) (Location, error) {
-	if p.session == nil {
-		return Location{}, errNotOpen
-	}
 	obj, err := p.session.Sim().Get(place.Kind, place.Namespace, place.Name)
 	if err != nil {
 		return Location{}, err
@@ -158,9 +152,6 @@ func within(written, live any) bool {
 
 // Export returns the cluster as YAML that podfit reads as a dump.
 func (p *Playground) Export(struct{}) (string, error) {
-	if p.session == nil {
-		return "", errNotOpen
-	}
 	objects := p.session.Objects()
 	for _, written := range p.origin.input.Objects() {
 		if _, ok := written.(*config.Configuration); ok {

@@ -8,7 +8,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/podfit/podfit/internal/console"
@@ -51,9 +50,6 @@ type document struct {
 
 // Step carries out one more step.
 func (p *Playground) Step(step Step) (Output, error) {
-	if p.session == nil {
-		return Output{}, errNotOpen
-	}
 	output := p.perform(step)
 	if wanted := p.editor.wanted; wanted != nil {
 		// Nothing may wait for a person here, so the script is taken back, to run again with the edit.
@@ -131,9 +127,8 @@ func (e *editor) edit(_ context.Context, name, text string) (string, error) {
 // screenBytes is how much of a step's output is kept: its end, as on a terminal.
 const screenBytes = 256 << 10
 
-// A screen collects both streams in the order written.
+// A screen collects both streams in the order written. The shell runs one command at a time, so it needs no lock.
 type screen struct {
-	mu   sync.Mutex // the commands of a pipeline write together
 	runs []textRun
 	size int
 }
@@ -149,8 +144,6 @@ type stream struct {
 }
 
 func (s stream) Write(text []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if len(s.runs) == 0 || s.runs[len(s.runs)-1].stderr != s.stderr {
 		s.runs = append(s.runs, textRun{stderr: s.stderr})
 	}
@@ -167,8 +160,6 @@ func (s stream) Write(text []byte) (int, error) {
 }
 
 func (s *screen) chunks() (chunks []chunk) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for _, run := range s.runs {
 		chunks = append(chunks, chunk{string(run.text), run.stderr})
 	}
@@ -181,7 +172,7 @@ type Line struct {
 }
 
 // Incomplete reports whether the prompt should read on.
-func (*Playground) Incomplete(l Line) (bool, error) { return console.Incomplete(l.Text), nil }
+func Incomplete(l Line) bool { return console.Incomplete(l.Text) }
 
 // A Completion is a line with its last word carried as far as all the candidates agree.
 type Completion struct {
@@ -191,9 +182,6 @@ type Completion struct {
 
 // Complete does what Tab does in a shell.
 func (p *Playground) Complete(l Line) (Completion, error) {
-	if p.session == nil {
-		return Completion{}, errNotOpen
-	}
 	start, candidates := p.session.Complete(l.Text)
 	if len(candidates) == 0 {
 		return Completion{Text: l.Text}, nil

@@ -128,12 +128,7 @@ func (j judgement) verdictTerms(podRules affinity.PodRules, spread affinity.Spre
 	add := func(topic, text string, place Place) {
 		terms = append(terms, term{Topic: topic, Text: text, Met: true, Place: place})
 	}
-	for i, taint := range j.node.Spec.Taints {
-		if taint.Effect != corev1.TaintEffectPreferNoSchedule {
-			add("taints", taint.ToString(), j.taintPlace(i))
-			terms[len(terms)-1].Met = taints.Tolerates(j.pod.Spec.Tolerations, taint)
-		}
-	}
+	terms = j.taintTerms(false)
 	requests := j.cluster.Requests(j.pod)
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		if amount := requests[name]; !amount.IsZero() {
@@ -197,9 +192,15 @@ func (j judgement) preferences(nodeRules affinity.NodeRules, podRules affinity.P
 		}
 		terms = append(terms, wish)
 	}
+	return append(terms, j.taintTerms(true)...)
+}
+
+// taintTerms returns a term for each of the node's taints that is a mere preference, or for each that is not.
+func (j judgement) taintTerms(preferences bool) (terms []term) {
 	for i, taint := range j.node.Spec.Taints {
-		if taint.Effect == corev1.TaintEffectPreferNoSchedule {
-			terms = append(terms, term{Topic: "taints", Text: taint.ToString(), Met: taints.Tolerates(j.pod.Spec.Tolerations, taint), Place: j.taintPlace(i)})
+		if (taint.Effect == corev1.TaintEffectPreferNoSchedule) == preferences {
+			met := taints.Tolerates(j.pod.Spec.Tolerations, taint)
+			terms = append(terms, term{Topic: "taints", Text: taint.ToString(), Met: met, Place: j.taintPlace(i)})
 		}
 	}
 	return terms
