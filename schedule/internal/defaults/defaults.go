@@ -4,6 +4,7 @@ package defaults
 import (
 	"maps"
 	"math"
+	"reflect"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -23,6 +24,9 @@ import (
 func Apply(obj runtime.Object) {
 	if template, _ := kube.Template(obj); template != nil {
 		podSpec(&template.Spec)
+		if selector, ok := SelectorField(obj).(*map[string]string); ok {
+			inherit(selector, template.Labels)
+		}
 	}
 	if replicas := kube.Replicas(obj); replicas != nil {
 		fill(replicas, 1)
@@ -58,7 +62,6 @@ func Apply(obj runtime.Object) {
 		}
 	case *corev1.ReplicationController:
 		if o.Spec.Template != nil {
-			inherit(&o.Spec.Selector, o.Spec.Template.Labels)
 			inherit(&o.Labels, o.Spec.Template.Labels)
 		}
 	case *appsv1.Deployment:
@@ -85,6 +88,16 @@ func Apply(obj runtime.Object) {
 		fill(&o.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete)
 		fill(&o.VolumeBindingMode, storagev1.VolumeBindingImmediate)
 	}
+}
+
+// SelectorField returns the address of an object's spec.selector as it is written, or nil if its kind has none.
+func SelectorField(obj runtime.Object) any {
+	if spec := reflect.ValueOf(obj).Elem().FieldByName("Spec"); spec.IsValid() {
+		if selector := spec.FieldByName("Selector"); selector.IsValid() {
+			return selector.Addr().Interface()
+		}
+	}
+	return nil
 }
 
 // zero sets a field that has its zero value.

@@ -14,10 +14,12 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/defaults"
 )
 
 var same = equality.Semantic.DeepEqual
@@ -34,12 +36,6 @@ func Update(old, obj kube.Object, b kube.Behaviour) field.ErrorList {
 	switch o := obj.(type) {
 	case *corev1.Pod:
 		c.podUpdate(&old.(*corev1.Pod).Spec, &o.Spec)
-	case *appsv1.Deployment:
-		c.immutable(o.Spec.Selector, old.(*appsv1.Deployment).Spec.Selector, selectorPath)
-	case *appsv1.ReplicaSet:
-		c.immutable(o.Spec.Selector, old.(*appsv1.ReplicaSet).Spec.Selector, selectorPath)
-	case *appsv1.DaemonSet:
-		c.immutable(o.Spec.Selector, old.(*appsv1.DaemonSet).Spec.Selector, selectorPath)
 	case *appsv1.StatefulSet:
 		c.statefulSetUpdate(&old.(*appsv1.StatefulSet).Spec, &o.Spec)
 	case *batchv1.Job:
@@ -71,6 +67,10 @@ func Update(old, obj kube.Object, b kube.Behaviour) field.ErrorList {
 		}
 		if before.Spec.NodeAffinity != nil {
 			c.immutable(o.Spec.NodeAffinity, before.Spec.NodeAffinity, field.NewPath("nodeAffinity"))
+		}
+	default:
+		if selector, ok := defaults.SelectorField(obj).(**metav1.LabelSelector); ok && kube.KindOf(obj).TemplatePath != "" {
+			c.immutable(*selector, *defaults.SelectorField(old).(**metav1.LabelSelector), selectorPath)
 		}
 	}
 	return c.errs

@@ -68,7 +68,7 @@ func (c *checker) object(obj kube.Object) {
 	case *corev1.ReplicationController:
 		c.replicationController(&o.Spec)
 	case *appsv1.Deployment:
-		c.deployment(&o.Spec)
+		c.deployment(o)
 	case *appsv1.ReplicaSet:
 		c.replicaSet(&o.Spec)
 	case *appsv1.StatefulSet:
@@ -89,6 +89,8 @@ func (c *checker) object(obj kube.Object) {
 		c.storageClass(o)
 	case *storagev1.CSINode:
 		c.csiNode(&o.Spec)
+	default:
+		c.workload(obj)
 	}
 }
 

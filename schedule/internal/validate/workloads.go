@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/defaults"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
@@ -23,6 +24,24 @@ var (
 	selectorPath = specPath.Child("selector")
 	templatePath = specPath.Child("template")
 )
+
+// workload checks the replicas, selector and template of any kind that has a template, as far as it has them.
+func (c *checker) workload(obj kube.Object) {
+	t, path := kube.Template(obj)
+	if t == nil {
+		return
+	}
+	if replicas := kube.Replicas(obj); replicas != nil {
+		nonNegative(c, *replicas, specPath.Child("replicas"))
+	}
+	switch written := defaults.SelectorField(obj).(type) {
+	case **metav1.LabelSelector:
+		c.selectsTemplate(c.ownSelector(*written, kube.KindOf(obj).Singular()), t)
+	case *map[string]string:
+		c.selectsTemplate(kube.Selector(obj), t)
+	}
+	c.template(t, field.NewPath(path))
+}
 
 // ownSelector checks a workload's selector, and returns it compiled unless it is malformed.
 func (c *checker) ownSelector(s *metav1.LabelSelector, noun string) labels.Selector {
@@ -50,6 +69,10 @@ func (c *checker) serviceTemplate(selector labels.Selector, t *corev1.PodTemplat
 	if kind != "StatefulSet" || c.StatefulTemplatesValidated {
 		c.template(t, templatePath)
 	}
+	c.runsForEver(t, kind)
+}
+
+func (c *checker) runsForEver(t *corev1.PodTemplateSpec, kind string) {
 	oneOf(c, t.Spec.RestartPolicy, templatePath.Child("spec", "restartPolicy"), corev1.RestartPolicyAlways)
 	if t.Spec.ActiveDeadlineSeconds != nil {
 		c.forbidden(templatePath.Child("spec", "activeDeadlineSeconds"), "activeDeadlineSeconds in "+kind+" is not Supported")
@@ -74,9 +97,10 @@ func (c *checker) replicationController(spec *corev1.ReplicationControllerSpec) 
 	c.serviceTemplate(labels.SelectorFromValidatedSet(spec.Selector), spec.Template, "ReplicationController")
 }
 
-func (c *checker) deployment(spec *appsv1.DeploymentSpec) {
-	nonNegative(c, spec.Replicas, specPath.Child("replicas"))
-	c.serviceTemplate(c.ownSelector(spec.Selector, "deployment"), &spec.Template, "ReplicaSet")
+func (c *checker) deployment(d *appsv1.Deployment) {
+	spec := &d.Spec
+	c.workload(d)
+	c.runsForEver(&spec.Template, "ReplicaSet")
 
 	p, rolling := specPath.Child("strategy"), spec.Strategy.RollingUpdate
 	switch spec.Strategy.Type {
