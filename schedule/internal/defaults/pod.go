@@ -1,6 +1,8 @@
 package defaults
 
 import (
+	"iter"
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,21 +19,29 @@ func pod(spec *corev1.PodSpec) {
 	if !spec.HostNetwork {
 		return
 	}
-	for _, containers := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
-		for i := range containers {
-			c := &containers[i]
-			for j := range c.Ports {
-				zero(&c.Ports[j].HostPort, c.Ports[j].ContainerPort)
+	for c := range Containers(spec) {
+		for i := range c.Ports {
+			zero(&c.Ports[i].HostPort, c.Ports[i].ContainerPort)
+		}
+	}
+}
+
+// Containers yields a pod's containers, then its init containers.
+func Containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
+	return func(yield func(*corev1.Container) bool) {
+		for _, containers := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
+			for i := range containers {
+				if !yield(&containers[i]) {
+					return
+				}
 			}
 		}
 	}
 }
 
 func requestsFromLimits(spec *corev1.PodSpec) {
-	for _, containers := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
-		for i := range containers {
-			Missing(&containers[i].Resources.Requests, containers[i].Resources.Limits)
-		}
+	for c := range Containers(spec) {
+		Missing(&c.Resources.Requests, c.Resources.Limits)
 	}
 }
 
@@ -43,11 +53,8 @@ func podSpec(spec *corev1.PodSpec) {
 	fill(&spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 	zero(&spec.ServiceAccountName, spec.DeprecatedServiceAccount)
 	spec.DeprecatedServiceAccount = spec.ServiceAccountName
-	for i := range spec.Containers {
-		container(&spec.Containers[i])
-	}
-	for i := range spec.InitContainers {
-		container(&spec.InitContainers[i])
+	for c := range Containers(spec) {
+		container(c)
 	}
 	for i := range spec.Volumes {
 		volume(&spec.Volumes[i].VolumeSource)
@@ -137,11 +144,9 @@ func PodLevel(spec *corev1.PodSpec, needsLimit bool) {
 
 	requestsFromLimits(spec)
 	sum := ContainerRequests(spec)
-	for name := range sum {
-		if name != corev1.ResourceCPU && name != corev1.ResourceMemory {
-			delete(sum, name)
-		}
-	}
+	maps.DeleteFunc(sum, func(name corev1.ResourceName, _ resource.Quantity) bool {
+		return name != corev1.ResourceCPU && name != corev1.ResourceMemory
+	})
 	Missing(&own.Requests, sum)
 	for name, limit := range own.Limits {
 		if kube.IsPodLevel(name) {
@@ -188,12 +193,10 @@ func ContainerLimits(spec *corev1.PodSpec) corev1.ResourceList {
 
 func combined(spec *corev1.PodSpec, list func(*corev1.Container) corev1.ResourceList) corev1.ResourceList {
 	total := corev1.ResourceList{}
-	for _, containers := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
-		for i := range containers {
-			for name := range list(&containers[i]) {
-				if _, done := total[name]; !done {
-					total[name], _ = kube.OverContainers(spec, name, list)
-				}
+	for c := range Containers(spec) {
+		for name := range list(c) {
+			if _, done := total[name]; !done {
+				total[name], _ = kube.OverContainers(spec, name, list)
 			}
 		}
 	}

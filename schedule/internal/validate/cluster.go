@@ -16,9 +16,7 @@ func (c *checker) node(node *corev1.Node) {
 		at := metaPath.Child("taints").Index(i) // where the API server reports them
 		c.labelKey(t.Key, at.Child("key"))
 		c.joinedLabelValue(t.Value, at.Child("value"))
-		if t.Effect == "" {
-			c.required(at.Child("effect"), "")
-		} else {
+		if c.given(string(t.Effect), at.Child("effect")) {
 			oneOf(c, t.Effect, at.Child("effect"), taintEffects...)
 		}
 		if taints.again([2]string{t.Key, string(t.Effect)}) {

@@ -2,7 +2,6 @@ package validate
 
 import (
 	"fmt"
-	"iter"
 	"math"
 	"strings"
 
@@ -18,11 +17,14 @@ func (c *checker) pod(pod *corev1.Pod) {
 			"must set spec.nodeName if mirror pod annotation is set")
 	}
 	c.podSpec(&pod.Spec, specPath)
-	for list, containers := range containerLists(&pod.Spec) {
-		for i := range containers {
-			if image := containers[i].Image; image != strings.TrimSpace(image) {
-				c.invalid(specPath.Child(list).Index(i).Child("image"), image, "must not have leading or trailing whitespace")
-			}
+	c.trimmedImages(pod.Spec.Containers, "containers")
+	c.trimmedImages(pod.Spec.InitContainers, "initContainers")
+}
+
+func (c *checker) trimmedImages(containers []corev1.Container, list string) {
+	for i := range containers {
+		if image := containers[i].Image; image != strings.TrimSpace(image) {
+			c.invalid(specPath.Child(list).Index(i).Child("image"), image, "must not have leading or trailing whitespace")
 		}
 	}
 }
@@ -64,53 +66,26 @@ func (c *checker) podSpec(spec *corev1.PodSpec, p *field.Path) {
 	for i, gate := range spec.SchedulingGates {
 		at := p.Child("schedulingGates").Index(i)
 		c.labelKey(gate.Name, at)
-		if gates.again(gate.Name) {
-			c.add(field.Duplicate(at, gate.Name))
-		}
+		c.unique(gates, gate.Name, at)
 	}
 	c.spread(spec.TopologySpreadConstraints, p.Child("topologySpreadConstraints"))
-	if spec.ServiceAccountName != "" {
-		c.dnsName(spec.ServiceAccountName, p.Child("serviceAccountName"))
-	}
-	if spec.NodeName != "" {
-		c.dnsName(spec.NodeName, p.Child("nodeName"))
-	}
+	optional(c.dnsName, spec.ServiceAccountName, p, "serviceAccountName")
+	optional(c.dnsName, spec.NodeName, p, "nodeName")
 	if s := spec.ActiveDeadlineSeconds; s != nil && (*s < 1 || *s > math.MaxInt32) {
 		c.invalid(p.Child("activeDeadlineSeconds"), *s, validation.InclusiveRangeError(1, math.MaxInt32))
 	}
-	if spec.Hostname != "" {
-		c.dnsLabel(spec.Hostname, p.Child("hostname"))
-	}
-	if spec.Subdomain != "" {
-		c.dnsLabel(spec.Subdomain, p.Child("subdomain"))
-	}
+	optional(c.dnsLabel, spec.Hostname, p, "hostname")
+	optional(c.dnsLabel, spec.Subdomain, p, "subdomain")
 	c.tolerations(spec.Tolerations, p.Child("tolerations"))
-	if spec.PriorityClassName != "" {
-		c.dnsName(spec.PriorityClassName, p.Child("priorityClassName"))
-	}
+	optional(c.dnsName, spec.PriorityClassName, p, "priorityClassName")
 	if spec.RuntimeClassName != nil {
 		c.dnsName(*spec.RuntimeClassName, p.Child("runtimeClassName"))
 	}
-	c.preemptionPolicy(spec.PreemptionPolicy, p.Child("preemptionPolicy"))
+	if policy, at := spec.PreemptionPolicy, p.Child("preemptionPolicy"); policy != nil && c.given(string(*policy), at) {
+		oneOf(c, *policy, at, corev1.PreemptLowerPriority, corev1.PreemptNever)
+	}
 	if spec.Overhead != nil {
 		c.requirements(&corev1.ResourceRequirements{Limits: spec.Overhead}, c.containerResourceName, p.Child("overhead"))
-	}
-}
-
-func (c *checker) preemptionPolicy(policy *corev1.PreemptionPolicy, p *field.Path) {
-	switch {
-	case policy == nil:
-	case *policy == "":
-		c.required(p, "")
-	default:
-		oneOf(c, *policy, p, corev1.PreemptLowerPriority, corev1.PreemptNever)
-	}
-}
-
-// containerLists yields a pod's containers, then its init containers, each under its field name.
-func containerLists(spec *corev1.PodSpec) iter.Seq2[string, []corev1.Container] {
-	return func(yield func(string, []corev1.Container) bool) {
-		_ = yield("containers", spec.Containers) && yield("initContainers", spec.InitContainers)
 	}
 }
 
@@ -149,17 +124,15 @@ func (c *checker) containers(spec *corev1.PodSpec, volumes seen[string], p *fiel
 
 func (c *checker) container(ctr *corev1.Container, volumes seen[string], p *field.Path) {
 	c.requiredLabel(ctr.Name, p.Child("name"))
-	if ctr.Image == "" {
-		c.required(p.Child("image"), "")
-	}
+	c.given(ctr.Image, p.Child("image"))
 	names := seen[string]{}
 	for i, port := range ctr.Ports {
 		at := p.Child("ports").Index(i)
 		if port.Name != "" {
 			if faults := validation.IsValidPortName(port.Name); faults != nil {
 				c.invalid(at.Child("name"), port.Name, faults...)
-			} else if names.again(port.Name) {
-				c.add(field.Duplicate(at.Child("name"), port.Name))
+			} else {
+				c.unique(names, port.Name, at.Child("name"))
 			}
 		}
 		if port.ContainerPort == 0 {
@@ -174,15 +147,11 @@ func (c *checker) container(ctr *corev1.Container, volumes seen[string], p *fiel
 	}
 	for i, mount := range ctr.VolumeMounts {
 		at := p.Child("volumeMounts").Index(i)
-		if mount.Name == "" {
-			c.required(at.Child("name"), "")
-		}
+		c.given(mount.Name, at.Child("name"))
 		if !volumes[mount.Name] {
 			c.add(field.NotFound(at.Child("name"), mount.Name))
 		}
-		if mount.MountPath == "" {
-			c.required(at.Child("mountPath"), "")
-		}
+		c.given(mount.MountPath, at.Child("mountPath"))
 	}
 	oneOf(c, ctr.ImagePullPolicy, p.Child("imagePullPolicy"), corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
 	c.requirements(&ctr.Resources, c.containerResourceName, p.Child("resources"))
@@ -200,11 +169,9 @@ func (c *checker) hostPortConflicts(containers []corev1.Container, p *field.Path
 	used := seen[string]{}
 	for i := range containers {
 		for j, port := range containers[i].Ports {
-			if port.HostPort == 0 {
-				continue
-			}
-			if id := fmt.Sprintf("%s/%s/%d", port.Protocol, port.HostIP, port.HostPort); used.again(id) {
-				c.add(field.Duplicate(p.Index(i).Child("ports").Index(j).Child("hostPort"), id))
+			if port.HostPort != 0 {
+				id := fmt.Sprintf("%s/%s/%d", port.Protocol, port.HostIP, port.HostPort)
+				c.unique(used, id, p.Index(i).Child("ports").Index(j).Child("hostPort"))
 			}
 		}
 	}

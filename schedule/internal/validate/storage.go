@@ -8,6 +8,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 func (c *checker) claimSpec(spec *corev1.PersistentVolumeClaimSpec, p *field.Path) {
@@ -22,9 +23,7 @@ func (c *checker) claimSpec(spec *corev1.PersistentVolumeClaimSpec, p *field.Pat
 	} else if size.Sign() <= 0 {
 		c.invalid(at, size.String(), positive)
 	}
-	if class := spec.StorageClassName; class != nil && *class != "" {
-		c.dnsName(*class, p.Child("storageClassName"))
-	}
+	optional(c.dnsName, ptr.Deref(spec.StorageClassName, ""), p, "storageClassName")
 	oneOf(c, *spec.VolumeMode, p.Child("volumeMode"), corev1.PersistentVolumeBlock, corev1.PersistentVolumeFilesystem)
 }
 
@@ -67,25 +66,19 @@ func (c *checker) volumeSpec(spec *corev1.PersistentVolumeSpec) {
 	default:
 		c.nodeSelector(spec.NodeAffinity.Required, p.Child("required"))
 	}
-	if csi := spec.CSI; csi != nil && csi.Driver == "" {
-		c.required(specPath.Child("csi", "driver"), "")
-	}
-	if csi := spec.CSI; csi != nil && csi.VolumeHandle == "" {
-		c.required(specPath.Child("csi", "volumeHandle"), "")
+	if spec.CSI != nil {
+		c.given(spec.CSI.Driver, specPath.Child("csi", "driver"))
+		c.given(spec.CSI.VolumeHandle, specPath.Child("csi", "volumeHandle"))
 	}
 	if spec.PersistentVolumeSource == (corev1.PersistentVolumeSource{}) {
 		c.required(specPath, "must specify a volume type")
 	}
-	if spec.StorageClassName != "" {
-		c.dnsName(spec.StorageClassName, specPath.Child("storageClassName"))
-	}
+	optional(c.dnsName, spec.StorageClassName, specPath, "storageClassName")
 	oneOf(c, *spec.VolumeMode, specPath.Child("volumeMode"), corev1.PersistentVolumeBlock, corev1.PersistentVolumeFilesystem)
 }
 
 func (c *checker) storageClass(class *storagev1.StorageClass) {
-	if p := field.NewPath("provisioner"); class.Provisioner == "" {
-		c.required(p, "")
-	} else {
+	if p := field.NewPath("provisioner"); c.given(class.Provisioner, p) {
 		c.invalid(p, class.Provisioner, validation.IsQualifiedName(strings.ToLower(class.Provisioner))...)
 	}
 	if *class.ReclaimPolicy != "" {
@@ -107,17 +100,11 @@ func (c *checker) csiNode(spec *storagev1.CSINodeSpec) {
 	names := seen[string]{}
 	for i, driver := range spec.Drivers {
 		at := specPath.Child("drivers").Index(i)
-		if driver.Name == "" {
-			c.required(at.Child("name"), "")
-		}
-		if driver.NodeID == "" {
-			c.required(at.Child("nodeID"), "")
-		}
+		c.given(driver.Name, at.Child("name"))
+		c.given(driver.NodeID, at.Child("nodeID"))
 		if driver.Allocatable != nil {
 			nonNegative(c, driver.Allocatable.Count, at.Child("allocatable", "count"))
 		}
-		if names.again(driver.Name) {
-			c.add(field.Duplicate(at.Child("name"), driver.Name))
-		}
+		c.unique(names, driver.Name, at.Child("name"))
 	}
 }

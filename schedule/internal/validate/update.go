@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -51,10 +50,8 @@ func Update(old, obj kube.Object, b kube.Behaviour) field.ErrorList {
 	case *storagev1.StorageClass:
 		c.storageClassUpdate(old.(*storagev1.StorageClass), o)
 	case *corev1.ResourceQuota:
-		sorted := func(s []corev1.ResourceQuotaScope) []corev1.ResourceQuotaScope {
-			return slices.Sorted(slices.Values(s))
-		}
-		if !slices.Equal(sorted(o.Spec.Scopes), sorted(old.(*corev1.ResourceQuota).Spec.Scopes)) {
+		before := slices.Sorted(slices.Values(old.(*corev1.ResourceQuota).Spec.Scopes))
+		if !slices.Equal(slices.Sorted(slices.Values(o.Spec.Scopes)), before) {
 			c.invalid(specPath.Child("scopes"), o.Spec.Scopes, "field is immutable")
 		}
 	case *corev1.PersistentVolumeClaim:
@@ -217,10 +214,9 @@ func undoNodeSelection(spec, old *corev1.PodSpec) {
 func (c *checker) statefulSetUpdate(old, spec *appsv1.StatefulSetSpec) {
 	if !same(old.Selector, spec.Selector) || !same(old.VolumeClaimTemplates, spec.VolumeClaimTemplates) ||
 		old.ServiceName != spec.ServiceName || old.PodManagementPolicy != spec.PodManagementPolicy {
-		mutable := []string{"replicas", "ordinals", "template", "updateStrategy", "revisionHistoryLimit",
-			"persistentVolumeClaimRetentionPolicy"}
-		c.forbidden(specPath, "updates to statefulset spec for fields other than '"+
-			strings.Join(mutable, "', '")+"' and 'minReadySeconds' are forbidden")
+		c.forbidden(specPath, "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', "+
+			"'updateStrategy', 'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' "+
+			"and 'minReadySeconds' are forbidden")
 	}
 }
 

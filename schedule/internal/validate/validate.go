@@ -104,10 +104,8 @@ func (c *checker) metadata(obj kube.Object) {
 			c.add(apivalidation.ValidateOwnerReferences(obj.GetOwnerReferences(), metaPath.Child("ownerReferences"))...)
 			return
 		}
-	case kube.Namespace, kube.StatefulSet:
-		name = apivalidation.NameIsDNSLabel
-	case kube.Service:
-		// Newer versions let a name start with a digit; older ones are not held to their rule.
+	case kube.Namespace, kube.StatefulSet, kube.Service:
+		// Newer versions let a Service's name start with a digit; older ones are not held to their rule.
 		name = apivalidation.NameIsDNSLabel
 	case kube.PodDisruptionBudget, kube.CSIDriver:
 		name = func(name string, _ bool) []string { return content.IsPathSegmentName(name) }
@@ -158,13 +156,26 @@ func (c *checker) dnsName(name string, p *field.Path) {
 	}
 }
 
+// given reports whether a value that must be present is.
+func (c *checker) given(value string, p *field.Path) bool {
+	if value == "" {
+		c.required(p, "")
+	}
+	return value != ""
+}
+
 // requiredLabel checks a name that must be present and a DNS label.
 func (c *checker) requiredLabel(name string, p *field.Path) {
-	if name == "" {
-		c.required(p, "")
-		return
+	if c.given(name, p) {
+		c.dnsLabel(name, p)
 	}
-	c.dnsLabel(name, p)
+}
+
+// optional checks the name in a field of p, unless it is empty.
+func optional(check func(string, *field.Path), name string, p *field.Path, child string) {
+	if name != "" {
+		check(name, p.Child(child))
+	}
 }
 
 func (c *checker) labels(labels map[string]string, p *field.Path) {
@@ -206,6 +217,13 @@ func (s seen[T]) again(v T) bool {
 	before := s[v]
 	s[v] = true
 	return before
+}
+
+// unique reports a value that the set has seen before.
+func (c *checker) unique(earlier seen[string], value string, p *field.Path) {
+	if earlier.again(value) {
+		c.add(field.Duplicate(p, value))
+	}
 }
 
 func sortedNames(list corev1.ResourceList) []corev1.ResourceName {

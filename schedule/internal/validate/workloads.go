@@ -174,9 +174,7 @@ func (c *checker) statefulSet(spec *appsv1.StatefulSetSpec) {
 	if spec.Ordinals != nil {
 		nonNegative(c, &spec.Ordinals.Start, specPath.Child("ordinals.start"))
 	}
-	if spec.ServiceName != "" {
-		c.dnsLabel(spec.ServiceName, specPath.Child("serviceName"))
-	}
+	optional(c.dnsLabel, spec.ServiceName, specPath, "serviceName")
 
 	// The controller sets these three on each pod, whatever the template says.
 	t := spec.Template
