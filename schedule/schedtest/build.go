@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
@@ -70,14 +70,14 @@ func (b *NodeBuilder) Zone(zone string) *NodeBuilder { return b.Label(corev1.Lab
 // Taint adds a taint, written as for kubectl: "dedicated=db:NoSchedule".
 func (b *NodeBuilder) Taint(spec string) *NodeBuilder {
 	b.t.Helper()
-	b.node.Spec.Taints = append(b.node.Spec.Taints, parseTaint(b.t, spec))
+	b.node.Spec.Taints = append(b.node.Spec.Taints, parse(b.t, "taint", spec, taints.Parse))
 	return b
 }
 
 // Allocatable sets how much of a resource pods may have.
 func (b *NodeBuilder) Allocatable(name corev1.ResourceName, quantity string) *NodeBuilder {
 	b.t.Helper()
-	b.node.Status.Allocatable[name] = parseQuantity(b.t, name, quantity)
+	b.node.Status.Allocatable[name] = parse(b.t, string(name), quantity, resource.ParseQuantity)
 	return b
 }
 
@@ -109,7 +109,7 @@ func (b *PodBuilder) Label(key, value string) *PodBuilder {
 // Request sets the container's request for a resource and, where Kubernetes insists, the same limit.
 func (b *PodBuilder) Request(name corev1.ResourceName, quantity string) *PodBuilder {
 	b.t.Helper()
-	resources, q := &b.pod.Spec.Containers[0].Resources, parseQuantity(b.t, name, quantity)
+	resources, q := &b.pod.Spec.Containers[0].Resources, parse(b.t, string(name), quantity, resource.ParseQuantity)
 	set(&resources.Requests, name, q)
 	if name != corev1.ResourceCPU && name != corev1.ResourceMemory && name != corev1.ResourceEphemeralStorage {
 		set(&resources.Limits, name, q)
@@ -133,7 +133,7 @@ func (b *PodBuilder) Priority(className string, value int32) *PodBuilder {
 // Tolerate adds a toleration of exactly one taint, written as for kubectl.
 func (b *PodBuilder) Tolerate(spec string) *PodBuilder {
 	b.t.Helper()
-	taint := parseTaint(b.t, spec)
+	taint := parse(b.t, "taint", spec, taints.Parse)
 	b.pod.Spec.Tolerations = append(b.pod.Spec.Tolerations, corev1.Toleration{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
 	return b
 }
@@ -148,7 +148,7 @@ func (b *PodBuilder) NodeSelector(key, value string) *PodBuilder {
 func (b *PodBuilder) Near(selector, topologyKey string) *PodBuilder {
 	b.t.Helper()
 	terms := &ensure(&ensure(&b.pod.Spec.Affinity).PodAffinity).RequiredDuringSchedulingIgnoredDuringExecution
-	*terms = append(*terms, corev1.PodAffinityTerm{LabelSelector: parseSelector(b.t, selector), TopologyKey: topologyKey})
+	*terms = append(*terms, corev1.PodAffinityTerm{LabelSelector: b.selector(selector), TopologyKey: topologyKey})
 	return b
 }
 
@@ -156,7 +156,7 @@ func (b *PodBuilder) Near(selector, topologyKey string) *PodBuilder {
 func (b *PodBuilder) AwayFrom(selector, topologyKey string) *PodBuilder {
 	b.t.Helper()
 	terms := &ensure(&ensure(&b.pod.Spec.Affinity).PodAntiAffinity).RequiredDuringSchedulingIgnoredDuringExecution
-	*terms = append(*terms, corev1.PodAffinityTerm{LabelSelector: parseSelector(b.t, selector), TopologyKey: topologyKey})
+	*terms = append(*terms, corev1.PodAffinityTerm{LabelSelector: b.selector(selector), TopologyKey: topologyKey})
 	return b
 }
 
@@ -164,9 +164,14 @@ func (b *PodBuilder) AwayFrom(selector, topologyKey string) *PodBuilder {
 func (b *PodBuilder) Spread(selector, topologyKey string, maxSkew int32) *PodBuilder {
 	b.t.Helper()
 	b.pod.Spec.TopologySpreadConstraints = append(b.pod.Spec.TopologySpreadConstraints, corev1.TopologySpreadConstraint{
-		LabelSelector: parseSelector(b.t, selector), TopologyKey: topologyKey, MaxSkew: maxSkew, WhenUnsatisfiable: corev1.DoNotSchedule,
+		LabelSelector: b.selector(selector), TopologyKey: topologyKey, MaxSkew: maxSkew, WhenUnsatisfiable: corev1.DoNotSchedule,
 	})
 	return b
+}
+
+func (b *PodBuilder) selector(text string) *metav1.LabelSelector {
+	b.t.Helper()
+	return parse(b.t, "selector", text, metav1.ParseToLabelSelector)
 }
 
 // Build returns a copy of the pod so far.
@@ -200,53 +205,36 @@ func set[M ~map[K]V, K comparable, V any](m *M, key K, value V) {
 	(*m)[key] = value
 }
 
-func parseTaint(t TB, spec string) corev1.Taint {
+// parse reads text, or ends the test.
+func parse[T any](t TB, what, text string, read func(string) (T, error)) T {
 	t.Helper()
-	taint, err := taints.Parse(spec)
+	value, err := read(text)
 	if err != nil {
-		t.Fatalf("taint %q: %v", spec, err)
+		t.Fatalf("%s %q: %v", what, text, err)
 	}
-	return taint
+	return value
 }
 
-func parseQuantity(t TB, name corev1.ResourceName, text string) resource.Quantity {
-	t.Helper()
-	q, err := resource.ParseQuantity(text)
-	if err != nil {
-		t.Fatalf("%s %q: %v", name, text, err)
-	}
-	return q
-}
-
-func parseSelector(t TB, text string) *metav1.LabelSelector {
-	t.Helper()
-	selector, err := metav1.ParseToLabelSelector(text)
-	if err != nil {
-		t.Fatalf("selector %q: %v", text, err)
-	}
-	return selector
-}
-
-func typeMeta(version schema.GroupVersion, kind string) metav1.TypeMeta {
-	return metav1.TypeMeta{APIVersion: version.String(), Kind: kind}
+// named gives a new object its type, namespace and name.
+func named[T kube.Object](namespace, name string, object T) T {
+	object.GetObjectKind().SetGroupVersionKind(kube.KindOf(object).GVK())
+	object.SetNamespace(namespace)
+	object.SetName(name)
+	return object
 }
 
 func newNode(name string) *corev1.Node {
-	return &corev1.Node{
-		TypeMeta:   typeMeta(corev1.SchemeGroupVersion, "Node"),
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}},
-		Status: corev1.NodeStatus{Allocatable: corev1.ResourceList{
-			corev1.ResourceCPU:    resource.MustParse("4"),
-			corev1.ResourceMemory: resource.MustParse("16Gi"),
-			corev1.ResourcePods:   resource.MustParse("110"),
-		}},
+	node := named("", name, &corev1.Node{})
+	node.Labels = map[string]string{corev1.LabelHostname: name}
+	node.Status.Allocatable = corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("4"),
+		corev1.ResourceMemory: resource.MustParse("16Gi"),
+		corev1.ResourcePods:   resource.MustParse("110"),
 	}
+	return node
 }
 
 func newPod(namespace, name string) *corev1.Pod {
-	return &corev1.Pod{
-		TypeMeta:   typeMeta(corev1.SchemeGroupVersion, "Pod"),
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "app"}}},
-	}
+	containers := []corev1.Container{{Name: "main", Image: "app"}}
+	return named(namespace, name, &corev1.Pod{Spec: corev1.PodSpec{Containers: containers}})
 }

@@ -8,49 +8,37 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podfit/podfit/schedule/internal/defaults"
 )
 
-// A class is one of the priority classes that generated pods use.
-type class struct {
-	name   string
-	value  int32
-	policy corev1.PreemptionPolicy
-}
-
+// The priority classes that generated pods use.
 var (
-	preemptingClasses = []class{
-		{"low", 100, corev1.PreemptLowerPriority},
-		{"mid", 1000, corev1.PreemptLowerPriority},
-		{"high", 1000000, corev1.PreemptLowerPriority},
-		{"scavenger", -10, corev1.PreemptLowerPriority},
+	preemptingClasses = []*schedulingv1.PriorityClass{
+		newClass("low", 100, corev1.PreemptLowerPriority),
+		newClass("mid", 1000, corev1.PreemptLowerPriority),
+		newClass("high", 1000000, corev1.PreemptLowerPriority),
+		newClass("scavenger", -10, corev1.PreemptLowerPriority),
 	}
-	patientClasses = []class{
-		{"patient-mid", 1000, corev1.PreemptNever},
-		{"patient-top", 2000000, corev1.PreemptNever},
-		{"patient-zero", 0, corev1.PreemptNever},
+	patientClasses = []*schedulingv1.PriorityClass{
+		newClass("patient-mid", 1000, corev1.PreemptNever),
+		newClass("patient-top", 2000000, corev1.PreemptNever),
+		newClass("patient-zero", 0, corev1.PreemptNever),
 	}
 )
 
-func (c class) object() *schedulingv1.PriorityClass {
-	return &schedulingv1.PriorityClass{
-		TypeMeta:         typeMeta(schedulingv1.SchemeGroupVersion, "PriorityClass"),
-		ObjectMeta:       metav1.ObjectMeta{Name: c.name},
-		Value:            c.value,
-		PreemptionPolicy: &c.policy,
-	}
+func newClass(name string, value int32, policy corev1.PreemptionPolicy) *schedulingv1.PriorityClass {
+	return named("", name, &schedulingv1.PriorityClass{Value: value, PreemptionPolicy: &policy})
 }
 
 // assign writes out what admission would, so that the pod means the same admitted or not.
-func (c class) assign(pod *corev1.Pod) {
-	pod.Spec.PriorityClassName, pod.Spec.Priority, pod.Spec.PreemptionPolicy = c.name, &c.value, &c.policy
+func assign(pod *corev1.Pod, c *schedulingv1.PriorityClass) {
+	pod.Spec.PriorityClassName, pod.Spec.Priority, pod.Spec.PreemptionPolicy = c.Name, new(c.Value), new(*c.PreemptionPolicy)
 }
 
 func (d *drawer) priorityClass() *schedulingv1.PriorityClass {
-	c := class{
-		name:   fmt.Sprintf("class-%d", d.Intn(6)),
-		value:  pick[int32](d, 0, 100, 1000, -10, 1000000000),
-		policy: pick(d, corev1.PreemptLowerPriority, corev1.PreemptNever),
-	}.object()
+	name, value := fmt.Sprintf("class-%d", d.Intn(6)), pick[int32](d, 0, 100, 1000, -10, 1000000000)
+	c := newClass(name, value, pick(d, corev1.PreemptLowerPriority, corev1.PreemptNever))
 	c.GlobalDefault = d.Chance(15)
 	return c
 }
@@ -77,32 +65,18 @@ func (d *drawer) pod(name string, pending bool) *corev1.Pod {
 	}
 	d.containers(pod)
 	d.with(Images, often(80), func() {
-		for _, c := range containersOf(pod) {
+		for c := range defaults.Containers(spec) {
 			c.Image = pick(d, "app", "app:latest", "registry.example:5000/db", "db:2", "nginx", "tool:1")
 		}
 	})
 	d.with(Ports, 45, func() { d.ports(pod) })
-	d.with(Taints, often(65), func() {
-		d.Repeat(1, 4, func(int) { spec.Tolerations = append(spec.Tolerations, d.toleration()) })
-	})
+	d.with(Taints, often(65), func() { spec.Tolerations = several(d, 1, 4, d.toleration) })
 
 	var a corev1.Affinity
 	d.with(NodeAffinity, often(15), func() { spec.NodeSelector = d.label(d.NodeLabels) })
 	d.with(NodeAffinity, often(60), func() { a.NodeAffinity = d.nodeAffinity() })
-	d.with(PodAffinity, often(45), func() {
-		required, preferred := d.podTerms(40)
-		a.PodAffinity = &corev1.PodAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution:  required,
-			PreferredDuringSchedulingIgnoredDuringExecution: preferred,
-		}
-	})
-	d.with(PodAffinity, often(45), func() {
-		required, preferred := d.podTerms(45)
-		a.PodAntiAffinity = &corev1.PodAntiAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution:  required,
-			PreferredDuringSchedulingIgnoredDuringExecution: preferred,
-		}
-	})
+	d.with(PodAffinity, often(45), func() { a.PodAffinity = d.podTerms(40) })
+	d.with(PodAffinity, often(45), func() { a.PodAntiAffinity = (*corev1.PodAntiAffinity)(d.podTerms(45)) })
 	if a != (corev1.Affinity{}) {
 		spec.Affinity = &a
 	}
@@ -111,14 +85,14 @@ func (d *drawer) pod(name string, pending bool) *corev1.Pod {
 	d.with(Spread, often(40), func() {
 		owner := pick(d, controllerKinds...)
 		pod.OwnerReferences = []metav1.OwnerReference{{
-			APIVersion: owner.APIVersion, Kind: owner.Kind, Name: controllerName, UID: "owner", Controller: new(!d.Chance(10)),
+			APIVersion: owner.APIVersion(), Kind: owner.Name, Name: controllerName, UID: "owner", Controller: new(!d.Chance(10)),
 		}}
 	})
 	d.with(Priorities, 80, func() {
 		c := pick(d, preemptingClasses...)
 		d.Maybe(often(45), func() { c = preemptingClasses[2] })
 		d.Maybe(6, func() { c = pick(d, patientClasses...) })
-		c.assign(pod)
+		assign(pod, c)
 	})
 	d.with(Volumes, 55, func() { d.volumes(pod) })
 	d.with(Gates, often(5), func() {
@@ -129,21 +103,11 @@ func (d *drawer) pod(name string, pending bool) *corev1.Pod {
 	return pod
 }
 
-func containersOf(pod *corev1.Pod) (all []*corev1.Container) {
-	for i := range pod.Spec.Containers {
-		all = append(all, &pod.Spec.Containers[i])
-	}
-	for i := range pod.Spec.InitContainers {
-		all = append(all, &pod.Spec.InitContainers[i])
-	}
-	return all
-}
-
 func (d *drawer) ports(pod *corev1.Pod) {
 	pod.Spec.HostNetwork = d.Chance(15)
 	var used []corev1.ContainerPort // the API server refuses a pod that repeats one
 	d.Repeat(1, 2, func(int) {
-		c, number := pick(d, containersOf(pod)...), pick[int32](d, 80, 443)
+		c, number := pick(d, slices.Collect(defaults.Containers(&pod.Spec))...), pick[int32](d, 80, 443)
 		port := corev1.ContainerPort{
 			ContainerPort: number,
 			Protocol:      pick(d, corev1.ProtocolTCP, corev1.ProtocolTCP, corev1.ProtocolUDP),
@@ -191,7 +155,7 @@ func (d *drawer) runningPod(name, node string) *corev1.Pod {
 // so a scheduler that tries it leaves its nomination as it is.
 func (d *drawer) nominatedPod(name, node string) *corev1.Pod {
 	pod := d.pod(name, true)
-	pick(d, patientClasses...).assign(pod)
+	assign(pod, pick(d, patientClasses...))
 	pod.Spec.NodeSelector, pod.Spec.SchedulingGates = map[string]string{"example.com/absent": "true"}, nil
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, NominatedNodeName: node}
 	return pod

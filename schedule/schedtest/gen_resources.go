@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/schedule/internal/defaults"
 )
@@ -75,12 +74,12 @@ func (d *drawer) containers(pod *corev1.Pod) {
 // podLevel draws pod-level resources, no smaller than all the containers' together.
 func (d *drawer) podLevel(pod *corev1.Pod) *corev1.ResourceRequirements {
 	// The API server refuses a pod whose containers, rounded one by one, exceed their rounded sum.
-	for _, c := range containersOf(pod) {
+	for c := range defaults.Containers(&pod.Spec) {
 		defaults.Round(c.Resources.Requests, c.Resources.Limits)
 	}
 	above := func(name corev1.ResourceName, margins ...string) resource.Quantity {
 		sum := d.quantity(margins...)
-		for _, c := range containersOf(pod) {
+		for c := range defaults.Containers(&pod.Spec) {
 			sum.Add(c.Resources.Requests[name])
 			sum.Add(c.Resources.Limits[name])
 		}
@@ -139,24 +138,20 @@ func (d *drawer) allocatable() corev1.ResourceList {
 }
 
 func sandbox() *nodev1.RuntimeClass {
-	return &nodev1.RuntimeClass{
-		TypeMeta:   typeMeta(nodev1.SchemeGroupVersion, "RuntimeClass"),
-		ObjectMeta: metav1.ObjectMeta{Name: "sandbox"},
-		Handler:    "sandbox",
+	return named("", "sandbox", &nodev1.RuntimeClass{
+		Handler: "sandbox",
 		Overhead: &nodev1.Overhead{PodFixed: corev1.ResourceList{
 			corev1.ResourceCPU: resource.MustParse("250m"), corev1.ResourceMemory: resource.MustParse("120Mi"),
 		}},
-	}
+	})
 }
 
 func limitRange() *corev1.LimitRange {
-	return &corev1.LimitRange{
-		TypeMeta:   typeMeta(corev1.SchemeGroupVersion, "LimitRange"),
-		ObjectMeta: metav1.ObjectMeta{Namespace: limitedNamespace, Name: "defaults"},
+	return named(limitedNamespace, "defaults", &corev1.LimitRange{
 		Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{{
 			Type:           corev1.LimitTypeContainer,
 			DefaultRequest: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("700m")},
 			Default:        corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("3Gi")},
 		}}},
-	}
+	})
 }

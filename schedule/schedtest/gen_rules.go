@@ -59,19 +59,14 @@ func isInteger(s string) bool {
 }
 
 func (d *drawer) nodeTerm() (term corev1.NodeSelectorTerm) {
-	d.Maybe(88, func() {
-		d.Repeat(1, 2, func(int) { term.MatchExpressions = append(term.MatchExpressions, d.nodeRequirement()) })
-	})
-	d.Maybe(15, func() {
-		d.Repeat(1, 2, func(int) {
-			term.MatchFields = append(term.MatchFields, corev1.NodeSelectorRequirement{
-				Key:      metav1.ObjectNameField,
-				Operator: pick(d, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn),
-				Values:   []string{d.nodeName()},
-			})
-		})
-	})
+	d.Maybe(88, func() { term.MatchExpressions = several(d, 1, 2, d.nodeRequirement) })
+	d.Maybe(15, func() { term.MatchFields = several(d, 1, 2, d.nameRequirement) })
 	return term
+}
+
+func (d *drawer) nameRequirement() corev1.NodeSelectorRequirement {
+	operator := pick(d, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn)
+	return corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: operator, Values: []string{d.nodeName()}}
 }
 
 func (d *drawer) weight() int32 { return pick[int32](d, 1, 10, 29, 50, 71, 100) }
@@ -79,13 +74,11 @@ func (d *drawer) weight() int32 { return pick[int32](d, 1, 10, 29, 50, 71, 100) 
 func (d *drawer) nodeAffinity() *corev1.NodeAffinity {
 	a := &corev1.NodeAffinity{}
 	d.Maybe(55, func() {
-		required := &corev1.NodeSelector{}
-		d.Repeat(1, 3, func(int) { required.NodeSelectorTerms = append(required.NodeSelectorTerms, d.nodeTerm()) })
-		a.RequiredDuringSchedulingIgnoredDuringExecution = required
+		terms := several(d, 1, 3, d.nodeTerm)
+		a.RequiredDuringSchedulingIgnoredDuringExecution = &corev1.NodeSelector{NodeSelectorTerms: terms}
 	})
-	preferred := &a.PreferredDuringSchedulingIgnoredDuringExecution
-	d.Repeat(0, 3, func(int) {
-		*preferred = append(*preferred, corev1.PreferredSchedulingTerm{Weight: d.weight(), Preference: d.nodeTerm()})
+	a.PreferredDuringSchedulingIgnoredDuringExecution = several(d, 0, 3, func() corev1.PreferredSchedulingTerm {
+		return corev1.PreferredSchedulingTerm{Weight: d.weight(), Preference: d.nodeTerm()}
 	})
 	return a
 }
@@ -142,15 +135,18 @@ func (d *drawer) podTerm() corev1.PodAffinityTerm {
 }
 
 // podTerms draws required terms with the given chance, and preferred ones.
-func (d *drawer) podTerms(percent int) (required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+func (d *drawer) podTerms(percent int) *corev1.PodAffinity {
+	var required []corev1.PodAffinityTerm
 	d.Maybe(percent, func() {
 		required = append(required, d.podTerm())
 		d.Maybe(25, func() { required = append(required, d.podTerm()) })
 	})
-	d.Repeat(0, 2, func(int) {
-		preferred = append(preferred, corev1.WeightedPodAffinityTerm{Weight: d.weight(), PodAffinityTerm: d.podTerm()})
-	})
-	return required, preferred
+	return &corev1.PodAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution: required,
+		PreferredDuringSchedulingIgnoredDuringExecution: several(d, 0, 2, func() corev1.WeightedPodAffinityTerm {
+			return corev1.WeightedPodAffinityTerm{Weight: d.weight(), PodAffinityTerm: d.podTerm()}
+		}),
+	}
 }
 
 func (d *drawer) spreadConstraint() corev1.TopologySpreadConstraint {

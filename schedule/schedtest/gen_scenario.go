@@ -5,12 +5,14 @@ import (
 	"maps"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/defaults"
 )
 
 func (d *drawer) scenario() Scenario {
@@ -50,13 +52,15 @@ func (d *drawer) scenario() Scenario {
 	for _, pod := range pods {
 		objects = append(objects, pod)
 	}
-	return Scenario{Objects: append(prerequisites(namespaces, objects, pending), objects...), Pending: pending}
+	s := Scenario{Objects: objects, Pending: pending}
+	s.Objects = append(prerequisites(namespaces, s.all()), objects...)
+	return s
 }
 
-// prerequisites returns the namespaces and classes that must exist before objects and pending can.
-func prerequisites(namespaces map[string]map[string]string, objects []runtime.Object, pending []*corev1.Pod) (first []runtime.Object) {
+// prerequisites returns the namespaces and classes that must exist before objects can.
+func prerequisites(namespaces map[string]map[string]string, objects []runtime.Object) (first []runtime.Object) {
 	priorities, runtimes := map[string]bool{}, false
-	note := func(object runtime.Object) {
+	for _, object := range objects {
 		if name := object.(metav1.Object).GetNamespace(); name != "" && namespaces[name] == nil {
 			namespaces[name] = nil
 		}
@@ -65,24 +69,15 @@ func prerequisites(namespaces map[string]map[string]string, objects []runtime.Ob
 			runtimes = runtimes || pod.Spec.RuntimeClassName != nil
 		}
 	}
-	for _, object := range objects {
-		note(object)
-	}
-	for _, pod := range pending {
-		note(pod)
-	}
 	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
-		first = append(first, &corev1.Namespace{
-			TypeMeta:   typeMeta(corev1.SchemeGroupVersion, "Namespace"),
-			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: namespaces[name]},
-		})
+		first = append(first, named("", name, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: namespaces[name]}}))
 		if name == limitedNamespace {
 			first = append(first, limitRange())
 		}
 	}
 	for _, c := range slices.Concat(preemptingClasses, patientClasses) {
-		if priorities[c.name] {
-			first = append(first, c.object())
+		if priorities[c.Name] {
+			first = append(first, c.DeepCopy())
 		}
 	}
 	if runtimes {
@@ -120,40 +115,29 @@ func (d *drawer) node(name string) *corev1.Node {
 
 const controllerName = "owner"
 
-var controllerKinds = []metav1.TypeMeta{
-	typeMeta(appsv1.SchemeGroupVersion, "ReplicaSet"),
-	typeMeta(appsv1.SchemeGroupVersion, "StatefulSet"),
-	typeMeta(corev1.SchemeGroupVersion, "ReplicationController"),
-}
+var controllerKinds = []*kube.Kind{kube.ReplicaSet, kube.StatefulSet, kube.ReplicationController}
 
 // spreadOwners draws the objects from which default spread constraints take their selector.
 // The controllers want no replicas, so that no tool adds pods for them.
 func (d *drawer) spreadOwners() (objects []runtime.Object) {
 	d.Repeat(0, 3, func(id int) {
-		service := &corev1.Service{
-			TypeMeta:   typeMeta(corev1.SchemeGroupVersion, "Service"),
-			ObjectMeta: metav1.ObjectMeta{Namespace: d.namespace(), Name: fmt.Sprintf("service-%d", id)},
-			Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
-		}
+		service := named(d.namespace(), fmt.Sprintf("service-%d", id), &corev1.Service{})
+		service.Spec.ClusterIP = corev1.ClusterIPNone
 		d.Maybe(90, func() { service.Spec.Selector = d.label(d.PodLabels) })
 		objects = append(objects, service)
 	})
 	for _, kind := range controllerKinds {
 		d.Maybe(70, func() {
-			meta, labels, none := metav1.ObjectMeta{Namespace: d.Namespaces[0], Name: controllerName}, d.label(d.PodLabels), new(int32(0))
-			template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: newPod("", "").Spec}
-			selector := &metav1.LabelSelector{MatchLabels: maps.Clone(labels)}
-			switch kind.Kind {
-			case "ReplicaSet":
-				objects = append(objects, &appsv1.ReplicaSet{TypeMeta: kind, ObjectMeta: meta,
-					Spec: appsv1.ReplicaSetSpec{Replicas: none, Selector: selector, Template: template}})
-			case "StatefulSet":
-				objects = append(objects, &appsv1.StatefulSet{TypeMeta: kind, ObjectMeta: meta,
-					Spec: appsv1.StatefulSetSpec{Replicas: none, Selector: selector, Template: template}})
-			default:
-				objects = append(objects, &corev1.ReplicationController{TypeMeta: kind, ObjectMeta: meta,
-					Spec: corev1.ReplicationControllerSpec{Replicas: none, Selector: selector.MatchLabels, Template: &template}})
+			controller, labels := named(d.Namespaces[0], controllerName, kind.New()), d.label(d.PodLabels)
+			if rc, ok := controller.(*corev1.ReplicationController); ok {
+				rc.Spec.Selector, rc.Spec.Template = maps.Clone(labels), &corev1.PodTemplateSpec{}
+			} else {
+				*defaults.SelectorField(controller).(**metav1.LabelSelector) = metav1.SetAsLabelSelector(labels)
 			}
+			template, _ := kube.Template(controller)
+			template.Labels, template.Spec = labels, newPod("", "").Spec
+			*kube.Replicas(controller) = new(int32(0))
+			objects = append(objects, controller)
 		})
 	}
 	return objects
@@ -161,13 +145,11 @@ func (d *drawer) spreadOwners() (objects []runtime.Object) {
 
 func (d *drawer) budget(id int, pods []*corev1.Pod) *policyv1.PodDisruptionBudget {
 	allowed := pick[int32](d, 0, 1, 2)
-	b := &policyv1.PodDisruptionBudget{
-		TypeMeta:   typeMeta(policyv1.SchemeGroupVersion, "PodDisruptionBudget"),
-		ObjectMeta: metav1.ObjectMeta{Namespace: d.namespace(), Name: fmt.Sprintf("budget-%d", id)},
-		Spec:       policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(allowed))},
+	b := named(d.namespace(), fmt.Sprintf("budget-%d", id), &policyv1.PodDisruptionBudget{
+		Spec: policyv1.PodDisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(allowed))},
 		// The generation marks the status as given, even where it allows nothing.
 		Status: policyv1.PodDisruptionBudgetStatus{ObservedGeneration: 1, DisruptionsAllowed: allowed},
-	}
+	})
 	b.Spec.Selector, _ = d.podSelector()
 	d.Maybe(20, func() {
 		if pod := pick(d, pods...); pod != nil {

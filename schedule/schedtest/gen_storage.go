@@ -48,11 +48,7 @@ func (d *drawer) storage() []runtime.Object {
 		storageClass(localClass, "kubernetes.io/no-provisioner", storagev1.VolumeBindingWaitForFirstConsumer),
 		storageClass(poolClass, poolDriver, storagev1.VolumeBindingWaitForFirstConsumer),
 		storageClass(immediateClass, diskDriver, storagev1.VolumeBindingImmediate),
-		&storagev1.CSIDriver{
-			TypeMeta:   typeMeta(storagev1.SchemeGroupVersion, "CSIDriver"),
-			ObjectMeta: metav1.ObjectMeta{Name: poolDriver},
-			Spec:       storagev1.CSIDriverSpec{StorageCapacity: new(d.Chance(80))},
-		},
+		named("", poolDriver, &storagev1.CSIDriver{Spec: storagev1.CSIDriverSpec{StorageCapacity: new(d.Chance(80))}}),
 	}
 	d.Repeat(1, 3, func(id int) { objects = append(objects, d.storageCapacity(id)) })
 	free := map[int]*corev1.PersistentVolume{}
@@ -74,21 +70,14 @@ func (d *drawer) storage() []runtime.Object {
 }
 
 func storageClass(name, provisioner string, mode storagev1.VolumeBindingMode) *storagev1.StorageClass {
-	return &storagev1.StorageClass{
-		TypeMeta:          typeMeta(storagev1.SchemeGroupVersion, "StorageClass"),
-		ObjectMeta:        metav1.ObjectMeta{Name: name},
-		Provisioner:       provisioner,
-		VolumeBindingMode: &mode,
-	}
+	return named("", name, &storagev1.StorageClass{Provisioner: provisioner, VolumeBindingMode: &mode})
 }
 
 func (d *drawer) storageCapacity(id int) *storagev1.CSIStorageCapacity {
-	c := &storagev1.CSIStorageCapacity{
-		TypeMeta:         typeMeta(storagev1.SchemeGroupVersion, "CSIStorageCapacity"),
-		ObjectMeta:       metav1.ObjectMeta{Namespace: d.Namespaces[0], Name: fmt.Sprintf("capacity-%d", id)},
+	c := named(d.Namespaces[0], fmt.Sprintf("capacity-%d", id), &storagev1.CSIStorageCapacity{
 		StorageClassName: poolClass,
 		Capacity:         new(d.quantity("100Gi", "5Gi", "2Gi")),
-	}
+	})
 	d.Maybe(95, func() { c.NodeTopology = d.selector(map[string][]string{corev1.LabelTopologyZone: d.zones()}) })
 	d.Maybe(25, func() { c.MaximumVolumeSize = new(d.quantity("1Gi", "8Gi")) })
 	return c
@@ -113,11 +102,7 @@ func (d *drawer) claimSpec() corev1.PersistentVolumeClaimSpec {
 var volumeLabels = map[string][]string{"speed": {"fast", "slow"}}
 
 func (d *drawer) claim(namespace, name string) *corev1.PersistentVolumeClaim {
-	claim := &corev1.PersistentVolumeClaim{
-		TypeMeta:   typeMeta(corev1.SchemeGroupVersion, "PersistentVolumeClaim"),
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
-		Spec:       d.claimSpec(),
-	}
+	claim := named(namespace, name, &corev1.PersistentVolumeClaim{Spec: d.claimSpec()})
 	d.Maybe(8, func() { claim.Annotations = map[string]string{"volume.kubernetes.io/selected-node": d.nodeName()} })
 	d.with(Lifecycle, 3, func() {
 		claim.DeletionTimestamp, claim.Finalizers = &metav1.Time{Time: epoch}, []string{"kubernetes.io/pvc-protection"}
@@ -126,17 +111,14 @@ func (d *drawer) claim(namespace, name string) *corev1.PersistentVolumeClaim {
 }
 
 func (d *drawer) volume(name, class string, size resource.Quantity) *corev1.PersistentVolume {
-	pv := &corev1.PersistentVolume{
-		TypeMeta:   typeMeta(corev1.SchemeGroupVersion, "PersistentVolume"),
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: d.labels(volumeLabels, 60)},
-		Spec: corev1.PersistentVolumeSpec{
-			StorageClassName:       class,
-			Capacity:               corev1.ResourceList{corev1.ResourceStorage: size},
-			AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-			VolumeMode:             new(corev1.PersistentVolumeFilesystem),
-			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: diskDriver, VolumeHandle: name}},
-		},
-	}
+	pv := named("", name, &corev1.PersistentVolume{Spec: corev1.PersistentVolumeSpec{
+		StorageClassName:       class,
+		Capacity:               corev1.ResourceList{corev1.ResourceStorage: size},
+		AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		VolumeMode:             new(corev1.PersistentVolumeFilesystem),
+		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: diskDriver, VolumeHandle: name}},
+	}})
+	pv.Labels = d.labels(volumeLabels, 60)
 	d.Maybe(55, func() {
 		r := corev1.NodeSelectorRequirement{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: some(d, 3, d.zones()...)}
 		d.Maybe(25, func() { r.Key, r.Values = corev1.LabelHostname, []string{d.nodeName()} })
@@ -180,13 +162,10 @@ func (d *drawer) bind(claim *corev1.PersistentVolumeClaim) []runtime.Object {
 	d.Maybe(6, func() { pv.Spec.CSI.VolumeHandle = "shared" })
 	objects := []runtime.Object{pv}
 	d.Maybe(15, func() {
-		objects = append(objects, &storagev1.VolumeAttachment{
-			TypeMeta:   typeMeta(storagev1.SchemeGroupVersion, "VolumeAttachment"),
-			ObjectMeta: metav1.ObjectMeta{Name: pv.Name},
-			Spec: storagev1.VolumeAttachmentSpec{
-				Attacher: diskDriver, NodeName: d.nodeName(), Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: &pv.Name},
-			},
-		})
+		attachment := named("", pv.Name, &storagev1.VolumeAttachment{})
+		attachment.Spec.Attacher, attachment.Spec.NodeName = diskDriver, d.nodeName()
+		attachment.Spec.Source.PersistentVolumeName = &pv.Name
+		objects = append(objects, attachment)
 	})
 	d.Maybe(4, func() {
 		objects = nil
@@ -198,11 +177,7 @@ func (d *drawer) bind(claim *corev1.PersistentVolumeClaim) []runtime.Object {
 func (d *drawer) csiNode(name string) *storagev1.CSINode {
 	driver := storagev1.CSINodeDriver{Name: diskDriver, NodeID: name}
 	d.Maybe(90, func() { driver.Allocatable = &storagev1.VolumeNodeResources{Count: new(pick[int32](d, 2, 1, 3, 0))} })
-	return &storagev1.CSINode{
-		TypeMeta:   typeMeta(storagev1.SchemeGroupVersion, "CSINode"),
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{driver}},
-	}
+	return named("", name, &storagev1.CSINode{Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{driver}}})
 }
 
 func (d *drawer) volumes(pod *corev1.Pod) {

@@ -263,6 +263,12 @@ func (d *drawer) with(f Features, percent int, part func()) {
 
 func pick[T any](d *drawer, values ...T) T { return choice.Pick(d.Source, values...) }
 
+// several draws between least and most values.
+func several[T any](d *drawer, least, most int, draw func() T) (values []T) {
+	d.Repeat(least, most, func(int) { values = append(values, draw()) })
+	return values
+}
+
 // some picks between one and most distinct values.
 func some[T comparable](d *drawer, most int, values ...T) (picked []T) {
 	d.Repeat(1, most, func(int) { picked = appendNew(picked, pick(d, values...)) })

@@ -33,13 +33,13 @@ type Workload struct {
 // and the decision on each of the workload's pods.
 func (w Workload) Check(t TB, property func(*schedule.Cluster, []*schedule.Decision) error) {
 	t.Helper()
-	w.check(t, func(tr *trial) error { return property(tr.cluster, tr.decisions) })
+	w.check(t, nil, func(tr *trial) error { return property(tr.cluster, tr.decisions) })
 }
 
 // AlwaysSchedules asserts that every pod gets a node.
 func (w Workload) AlwaysSchedules(t TB) {
 	t.Helper()
-	w.check(t, (*trial).allPlaced)
+	w.check(t, nil, (*trial).allPlaced)
 }
 
 // OnlyOn asserts that no pod goes, or could with a different draw among tied nodes,
@@ -47,7 +47,7 @@ func (w Workload) AlwaysSchedules(t TB) {
 func (w Workload) OnlyOn(t TB, selector string) {
 	t.Helper()
 	wanted := parseLabels(t, selector)
-	w.check(t, func(tr *trial) error {
+	w.check(t, nil, func(tr *trial) error {
 		for _, d := range tr.placed() {
 			for _, name := range d.Tied() {
 				if !wanted.Matches(labels.Set(tr.nodeLabels(name))) {
@@ -64,7 +64,7 @@ func (w Workload) OnlyOn(t TB, selector string) {
 func (w Workload) NeverBeside(t TB, selector, topologyKey string) {
 	t.Helper()
 	unwanted := parseLabels(t, selector)
-	w.check(t, func(tr *trial) error {
+	w.check(t, nil, func(tr *trial) error {
 		for _, d := range tr.placed() {
 			domain, ok := tr.nodeLabels(d.Node)[topologyKey]
 			for _, other := range tr.cluster.Pods() {
@@ -82,7 +82,7 @@ func (w Workload) NeverBeside(t TB, selector, topologyKey string) {
 // Where some stay Pending, the rest must have a domain each, up to n.
 func (w Workload) SpreadOver(t TB, n int, topologyKey string) {
 	t.Helper()
-	w.check(t, func(tr *trial) error {
+	w.check(t, nil, func(tr *trial) error {
 		var domains []string
 		placed := tr.placed()
 		for _, d := range placed {
@@ -104,7 +104,7 @@ const mostRivals = 2000
 // workload's pods, even when they arrive later and are scaled up until the cluster is full.
 func (w Workload) NeverPreemptedBy(t TB, rivals ...runtime.Object) {
 	t.Helper()
-	w.checkWith(t, rivals, func(tr *trial) error {
+	w.check(t, rivals, func(tr *trial) error {
 		for _, rival := range tr.rivals {
 			c := tr.cluster.Fork()
 			for i := range mostRivals {
@@ -133,7 +133,7 @@ func (w Workload) NeverPreemptedBy(t TB, rivals ...runtime.Object) {
 // the loss of any one node or, if there are several, of any one zone.
 func (w Workload) SurvivesAnySingleFailure(t TB) {
 	t.Helper()
-	w.check(t, func(tr *trial) error {
+	w.check(t, nil, func(tr *trial) error {
 		var failures, zoneFailures []Disruption
 		var zones []string
 		for _, node := range tr.cluster.Nodes() {
@@ -188,12 +188,7 @@ func (w Workload) scenarios(rivals []runtime.Object) Generator[Scenario] {
 	})
 }
 
-func (w Workload) check(t TB, property func(*trial) error) {
-	t.Helper()
-	w.checkWith(t, nil, property)
-}
-
-func (w Workload) checkWith(t TB, rivals []runtime.Object, property func(*trial) error) {
+func (w Workload) check(t TB, rivals []runtime.Object, property func(*trial) error) {
 	t.Helper()
 	meaningful := false
 	ForAll(t, w.scenarios(rivals), func(s Scenario) error {
