@@ -10,59 +10,37 @@ import (
 	"io"
 	"net/http"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/podfit/podfit/internal/kube"
 )
 
 // A client calls a server that the harness itself started on loopback.
-type client struct {
-	base, token string
-	http        *http.Client
-}
+type client struct{ host, token string }
 
-func newClient(base, token string) *client {
-	transport := &http.Transport{
-		TLSClientConfig:     &tls.Config{InsecureSkipVerify: true}, // the server signs its own certificate as it starts
-		MaxIdleConnsPerHost: 32,
-		DisableCompression:  true,
-	}
-	return &client{base, token, &http.Client{Transport: transport, Timeout: patience}}
-}
+var loopbackClient = &http.Client{Timeout: patience, Transport: &http.Transport{
+	TLSClientConfig:     &tls.Config{InsecureSkipVerify: true}, // the server signs its own certificate as it starts
+	MaxIdleConnsPerHost: 32,
+	DisableCompression:  true,
+}}
 
-// A refusal is an answer other than success.
-type refusal struct {
-	code    int
-	message string
-}
-
-func (r *refusal) Error() string { return fmt.Sprintf("%d: %s", r.code, r.message) }
-
-// refusedWith returns the refusal in err if it has one of codes, else nil.
-func refusedWith(err error, codes ...int) *refusal {
-	if r, ok := errors.AsType[*refusal](err); ok {
-		for _, code := range codes {
-			if r.code == code {
-				return r
-			}
-		}
-	}
-	return nil
+// encode returns the JSON of API objects, of plain values and of what was read as JSON, which always encode.
+func encode(value any) json.RawMessage {
+	text, _ := json.Marshal(value)
+	return text
 }
 
 // A jsonPatch is sent as such; any other body of a PATCH is a merge patch.
 type jsonPatch []object
 
 // do sends body as JSON, and decodes the answer into reply, which may be nil or a *[]byte.
-func (c *client) do(ctx context.Context, method, path string, body, reply any) error {
+// A refusal wraps an [apierrors.StatusError].
+func (c client) do(ctx context.Context, method, path string, body, reply any) error {
 	var content []byte
 	if body != nil {
-		var err error
-		if content, err = json.Marshal(body); err != nil {
-			return err
-		}
+		content = encode(body)
 	}
-	request, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(content))
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+c.host+path, bytes.NewReader(content))
 	if err != nil {
 		return err
 	}
@@ -73,7 +51,10 @@ func (c *client) do(ctx context.Context, method, path string, body, reply any) e
 		contentType = "application/merge-patch+json"
 	}
 	request.Header.Set("Content-Type", contentType)
-	response, err := c.send(request)
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	response, err := loopbackClient.Do(request)
 	if err != nil {
 		return err
 	}
@@ -82,27 +63,32 @@ func (c *client) do(ctx context.Context, method, path string, body, reply any) e
 		return err
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
-		var status metav1.Status
-		if json.Unmarshal(content, &status) != nil {
-			status.Message = string(content)
+		var refusal apierrors.StatusError
+		if json.Unmarshal(content, &refusal.ErrStatus) != nil {
+			refusal.ErrStatus.Message = string(content)
 		}
-		return fmt.Errorf("%s %s: %w", method, path, &refusal{response.StatusCode, status.Message})
+		return fmt.Errorf("%s %s: %d: %w", method, path, response.StatusCode, &refusal)
 	}
-	switch reply := reply.(type) {
-	case nil:
-		return nil
-	case *[]byte:
-		*reply = content
-		return nil
+	if raw, ok := reply.(*[]byte); ok {
+		*raw = content
+	} else if reply != nil {
+		return json.Unmarshal(content, reply)
 	}
-	return json.Unmarshal(content, reply)
+	return nil
 }
 
-func (c *client) send(request *http.Request) (*http.Response, error) {
-	if c.token != "" {
-		request.Header.Set("Authorization", "Bearer "+c.token)
+// Ask sends the API server one request about the object with this key: POST creates it,
+// PATCH applies a merge patch. It returns the reply as JSON, or the text of a refusal.
+func (cp *ControlPlane) Ask(ctx context.Context, method string, key kube.Key, body any) (reply []byte, refused string, err error) {
+	path := objectPath(key)
+	if method == http.MethodPost {
+		path = collectionPath(key)
 	}
-	return c.http.Do(request)
+	err = cp.api.do(ctx, method, path, body, &reply)
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return nil, refusal.Error(), nil
+	}
+	return reply, "", err
 }
 
 // collectionPath is where objects like the one with this key are created.

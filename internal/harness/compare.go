@@ -1,7 +1,7 @@
 package harness
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -27,9 +27,8 @@ type Disagreement struct {
 }
 
 func (d Disagreement) String() string {
-	want, _ := json.Marshal(d.Want) // both hold only strings and numbers
-	got, _ := json.Marshal(d.Got)
-	return fmt.Sprintf("%s, probe %d: %s\n  Kubernetes: %s\n  podfit:     %s", d.Case, d.Probe, d.Field, want, got)
+	return fmt.Sprintf("%s, probe %d: %s\n  Kubernetes: %s\n  podfit:     %s",
+		d.Case, d.Probe, d.Field, encode(d.Want), encode(d.Got))
 }
 
 // Compare gives a recorded case to podfit, as a person would, and returns where the answers differ.
@@ -80,10 +79,7 @@ func (c Case) load(probes ...Probe) (*load.Result, error) {
 	for _, probe := range probes {
 		items = append(items, probe.Pod)
 	}
-	text, err := json.Marshal(object{"apiVersion": "v1", "kind": "List", "items": items})
-	if err != nil {
-		return nil, err
-	}
+	text := encode(object{"apiVersion": "v1", "kind": "List", "items": items})
 	return load.Load([]load.Source{load.Text(c.Name, string(text))}, load.Options{Version: version})
 }
 
@@ -101,10 +97,8 @@ func judge(loaded *load.Result, pod *corev1.Pod, want Answer, commit bool) (*Dis
 	if err != nil {
 		return nil, err
 	}
-	d := difference(want, answerOf(explained, want))
-	if d == nil {
-		d = differ("Schedule, against Explain", summary(explained), summary(plain))
-	}
+	d := cmp.Or(difference(want, answerOf(explained, want)),
+		differ("Schedule, against Explain", summary(explained), summary(plain)))
 	if commit && want.Outcome == Scheduled {
 		// Follow Kubernetes' draw among tied nodes, so that the next probe meets the same cluster.
 		err = loaded.Cluster.Commit(&schedule.Decision{Pod: pod, Outcome: schedule.Scheduled, Node: want.Node})
@@ -147,37 +141,28 @@ func answerOf(d *schedule.Decision, want Answer) Answer {
 				got.score(node, "", 0) // a row, even if every scorer skipped the pod
 			}
 		}
+		i := slices.IndexFunc(d.Bindings, func(b schedule.Binding) bool { return b.Claim.Name == want.Claim })
 		if want.Claim != "" && want.Node != d.Node {
 			got.Claim, got.Volume = want.Claim, want.Volume // the bindings are for another of the tied nodes
-		}
-		i := slices.IndexFunc(d.Bindings, func(b schedule.Binding) bool { return b.Claim.Name == want.Claim })
-		if i >= 0 && want.Node == d.Node {
-			if got.Claim = want.Claim; d.Bindings[i].Volume != nil {
-				got.Volume = d.Bindings[i].Volume.Name
-			}
+		} else if i >= 0 {
+			got.Claim, got.Volume = want.Claim, cmp.Or(d.Bindings[i].Volume, &corev1.PersistentVolume{}).Name
 		}
 	}
 	return got
 }
 
 func difference(want, got Answer) *Disagreement {
-	for _, d := range []*Disagreement{
-		differ("outcome", want.Outcome, got.Outcome),
+	if want.Outcome != got.Outcome {
+		return differ("outcome", want, got) // the rest says why
+	}
+	return cmp.Or(
 		differ("feasible nodes", want.Feasible, got.Feasible),
 		differ("scores", want.Scores, got.Scores),
 		differ("best nodes", want.Best, got.Best),
 		differ("victims", want.Victims, got.Victims),
 		differ("message", want.Message, got.Message),
 		differ("claim and volume", []string{want.Claim, want.Volume}, []string{got.Claim, got.Volume}),
-	} {
-		if d != nil && d.Field == "outcome" {
-			d.Want, d.Got = want, got // the rest says why
-		}
-		if d != nil {
-			return d
-		}
-	}
-	return nil
+	)
 }
 
 func differ(field string, want, got any) *Disagreement {

@@ -2,12 +2,7 @@ package harness
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/x509"
-	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -18,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/client-go/util/keyutil"
 
 	"github.com/podfit/podfit/internal/kube"
 )
@@ -39,7 +36,7 @@ type ControlPlane struct {
 
 	assets, dir string
 	processes   []*process
-	api         *client
+	api         client
 	standing    map[kube.Key]string // the JSON of objects that outlive a case
 }
 
@@ -89,7 +86,7 @@ func (cp *ControlPlane) start(ctx context.Context) error {
 	}
 
 	token := rand.Text()
-	key, err := signingKey()
+	key, err := keyutil.MakeEllipticPrivateKeyPEM()
 	if err != nil {
 		return err
 	}
@@ -107,7 +104,7 @@ func (cp *ControlPlane) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cp.api = newClient("https://"+loopback+":"+ports[2], token)
+	cp.api = client{loopback + ":" + ports[2], token}
 	err = server.await(ctx, func() error {
 		return errors.Join(
 			cp.api.do(ctx, http.MethodGet, "/readyz", nil, nil),
@@ -131,7 +128,7 @@ func (cp *ControlPlane) write(name string, data []byte) error {
 // daemon starts a program that runs until the control plane closes.
 func (cp *ControlPlane) daemon(ctx context.Context, name string, args ...string) (*process, error) {
 	// Collecting garbage lazily saves the servers about a third of their CPU time.
-	p, err := startProcess(ctx, filepath.Join(cp.assets, name), args, []string{"GOGC=400", "GOMEMLIMIT=3GiB"}, nil)
+	p, err := startProcess(ctx, filepath.Join(cp.assets, name), args, []string{"GOGC=400", "GOMEMLIMIT=3GiB"}, func(string) {})
 	if err == nil {
 		cp.processes = append(cp.processes, p)
 	}
@@ -140,36 +137,18 @@ func (cp *ControlPlane) daemon(ctx context.Context, name string, args ...string)
 
 type object = map[string]any
 
-// schedulerFlag writes the files for a kube-scheduler that talks to server, and returns the flag that names them.
-func (cp *ControlPlane) schedulerFlag(config object, server, token string, connection object) (string, error) {
-	kubeconfig := object{
-		"apiVersion": "v1", "kind": "Config", "current-context": "harness",
-		"clusters": []object{{"name": "harness", "cluster": object{"server": server, "insecure-skip-tls-verify": true}}},
-		"users":    []object{{"name": "harness", "user": object{"token": token}}},
-		"contexts": []object{{"name": "harness", "context": object{"cluster": "harness", "user": "harness"}}},
-	}
-	connection["kubeconfig"] = cp.path("kubeconfig")
-	config["apiVersion"], config["kind"] = configAPIVersion, configKind
-	config["leaderElection"], config["clientConnection"] = object{"leaderElect": false}, connection
-	for name, content := range map[string]object{"kubeconfig": kubeconfig, "scheduler": config} {
-		text, err := json.Marshal(content)
-		if err == nil {
-			err = cp.write(name, text)
-		}
-		if err != nil {
-			return "", err
-		}
-	}
-	return "--config=" + cp.path("scheduler"), nil
-}
-
-func signingKey() ([]byte, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
+// startScheduler starts a kube-scheduler that talks to r, and tells r of the facts in its log.
+func (cp *ControlPlane) startScheduler(ctx context.Context, r *relay, config object, env []string, args ...string) (*process, error) {
+	config["apiVersion"], config["kind"], config["leaderElection"] = configAPIVersion, configKind, object{"leaderElect": false}
+	if err := cp.write("scheduler", encode(config)); err != nil {
 		return nil, err
 	}
-	der, err := x509.MarshalECPrivateKey(key)
-	return pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), err
+	args = append(args, "--config="+cp.path("scheduler"), "--master="+r.URL)
+	return startProcess(ctx, filepath.Join(cp.assets, "kube-scheduler"), args, env, func(line string) {
+		if f, ok := parseFact(line); ok {
+			r.observe(f)
+		}
+	})
 }
 
 func freePorts(n int) (ports []string, err error) {

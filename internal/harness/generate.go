@@ -2,7 +2,6 @@ package harness
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 
@@ -52,7 +51,7 @@ var largeFamilies = []family{
 const largeEvery = 43
 
 // Generate returns the case that seed stands for, without answers.
-func Generate(seed int64) (Case, error) {
+func Generate(seed int64) Case {
 	turn := uint64(seed)
 	f := families[turn%uint64(len(families))]
 	if turn%largeEvery == largeEvery-1 {
@@ -63,34 +62,22 @@ func Generate(seed int64) (Case, error) {
 	scenario := f.space.Scenarios().FromSeed(seed)
 
 	c := Case{Name: fmt.Sprintf("%s-%d", f.name, seed), Sequence: f.sequence}
-	var objects []any
 	random := rand.New(rand.NewPCG(turn, 1))
 	if f.profiles {
-		objects = append(objects, randomConfiguration(random))
+		c.Cluster = append(c.Cluster, encode(randomConfiguration(random)))
 	}
 	addOddities(scenario, random)
 	for _, o := range scenario.Objects {
-		objects = append(objects, o)
-	}
-	for _, o := range objects {
-		raw, err := json.Marshal(o)
-		if err != nil {
-			return Case{}, err
-		}
-		c.Cluster = append(c.Cluster, raw)
+		c.Cluster = append(c.Cluster, encode(o))
 	}
 	for _, pod := range scenario.Pending {
 		pod.Spec.SchedulingGates = nil // the scheduler has nothing to say about a gated pod
 		if f.profiles {
 			pod.Spec.SchedulerName = profileName(random.IntN(profilesPerCase))
 		}
-		raw, err := json.Marshal(pod)
-		if err != nil {
-			return Case{}, err
-		}
-		c.Probes = append(c.Probes, Probe{Pod: raw})
+		c.Probes = append(c.Probes, Probe{Pod: encode(pod)})
 	}
-	return c, nil
+	return c
 }
 
 // addOddities may leave one running pod without a start time, and one without its node.

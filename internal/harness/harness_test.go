@@ -53,10 +53,7 @@ func TestLive(t *testing.T) {
 	}
 	defer cp.Close()
 	for seed := range int64(len(families)) {
-		c, err := Generate(seed)
-		if err == nil {
-			c, err = cp.Record(t.Context(), c)
-		}
+		c, err := cp.Record(t.Context(), Generate(seed))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -126,10 +123,7 @@ func spoiled(cases []Case, spoil func(*Answer) bool) (Case, bool) {
 }
 
 func TestShrinkKeepsWhatTheDisagreementNeeds(t *testing.T) {
-	c, err := Generate(5)
-	if err != nil {
-		t.Fatal(err)
-	}
+	c := Generate(5)
 	culprit := c.Cluster[len(c.Cluster)-3]
 	record := func(c Case) (Case, error) { return c, nil }
 	compare := func(c Case) ([]Disagreement, error) {

@@ -24,7 +24,7 @@ type process struct {
 	tail []string
 }
 
-// startProcess runs program until it is stopped or ctx ends. It gives each line of the log to follow, if any.
+// startProcess runs program until it is stopped or ctx ends. It gives each line of the log to follow.
 func startProcess(ctx context.Context, program string, args, env []string, follow func(string)) (*process, error) {
 	ctx, kill := context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, program, args...)
@@ -49,9 +49,7 @@ func startProcess(ctx context.Context, program string, args, env []string, follo
 			p.mu.Lock()
 			p.tail = append(p.tail[max(0, len(p.tail)-logLinesKept):], line)
 			p.mu.Unlock()
-			if follow != nil {
-				follow(line)
-			}
+			follow(line)
 		}
 	}()
 	return p, nil

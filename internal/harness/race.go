@@ -2,11 +2,8 @@ package harness
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"sync"
@@ -25,7 +22,15 @@ func (cp *ControlPlane) Store(ctx context.Context, objects []runtime.Object) err
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	store := func(o runtime.Object) {
-		if err := cp.store(ctx, o); err != nil {
+		o = o.DeepCopyObject()
+		if kind := kube.KindOf(o); kind != nil {
+			o.GetObjectKind().SetGroupVersionKind(kind.GVK())
+		}
+		doc, err := parseDocument(encode(o)) // this refuses any other kind
+		if err == nil {
+			err = cp.create(ctx, doc)
+		}
+		if err != nil {
 			fail(err)
 		}
 	}
@@ -49,24 +54,6 @@ func (cp *ControlPlane) Store(ctx context.Context, objects []runtime.Object) err
 	return context.Cause(ctx)
 }
 
-func (cp *ControlPlane) store(ctx context.Context, o runtime.Object) error {
-	kind := kube.KindOf(o)
-	if kind == nil {
-		return fmt.Errorf("the harness does not know the type %T", o)
-	}
-	o = o.DeepCopyObject()
-	o.GetObjectKind().SetGroupVersionKind(kind.GVK())
-	raw, err := json.Marshal(o)
-	if err != nil {
-		return err
-	}
-	doc, err := parseDocument(raw)
-	if err != nil {
-		return err
-	}
-	return cp.create(ctx, doc)
-}
-
 // TimeScheduler starts a kube-scheduler on the stored objects, and returns the mean of its own
 // scheduler_scheduling_algorithm_duration_seconds once it has tried that many pods. A percentage
 // of 0 is its default sampling. Its client is held to 3 requests a second, so that binding does not
@@ -76,23 +63,17 @@ func (cp *ControlPlane) TimeScheduler(ctx context.Context, percentageOfNodesToSc
 	if err != nil {
 		return 0, err
 	}
-	r, err := startRelay(cp.api, true, func(fact) {})
-	if err != nil {
-		return 0, err
-	}
-	defer r.close()
-	flag, err := cp.schedulerFlag(object{"percentageOfNodesToScore": percentageOfNodesToScore}, r.url, "", object{"qps": 3, "burst": 20})
-	if err != nil {
-		return 0, err
-	}
-	scheduler, err := startProcess(ctx, filepath.Join(cp.assets, "kube-scheduler"),
-		[]string{flag, "--bind-address=" + loopback, "--secure-port=" + ports[0], "--authorization-always-allow-paths=/metrics"}, []string{}, nil)
+	r := startRelay(cp.api, true, func(fact) {})
+	defer r.Close()
+	config := object{"percentageOfNodesToScore": percentageOfNodesToScore, "clientConnection": object{"qps": 3, "burst": 20}}
+	scheduler, err := cp.startScheduler(ctx, r, config, []string{},
+		"--bind-address="+loopback, "--secure-port="+ports[0], "--authorization-always-allow-paths=/metrics")
 	if err != nil {
 		return 0, err
 	}
 	defer scheduler.stop()
 
-	metrics := newClient("https://"+loopback+":"+ports[0], "")
+	metrics := client{host: loopback + ":" + ports[0]}
 	var seconds float64
 	for tried := 0; tried < pods; {
 		time.Sleep(time.Second) // reading the metrics takes the scheduler's time too

@@ -5,12 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
-	"path/filepath"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/podfit/podfit/internal/kube"
 )
@@ -48,11 +47,23 @@ func (cp *ControlPlane) Record(ctx context.Context, c Case) (recorded Case, err 
 		}
 	}
 
-	s, err := cp.startSubject(ctx, config, c.Sequence)
-	if err != nil {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &subject{facts: make(chan fact, 256)}
+	s.relay = startRelay(cp.api, c.Sequence, func(f fact) {
+		select {
+		case s.facts <- f:
+		case <-watching.Done():
+		}
+	})
+	defer s.relay.Close()
+	// One thread and lazy collection: the clusters are small and the process short-lived.
+	env := []string{"GOMAXPROCS=1", "GOGC=800"}
+	if s.process, err = cp.startScheduler(ctx, s.relay, forRecording(config), env, "--secure-port=0", traceFlag); err != nil {
 		return Case{}, err
 	}
-	defer s.stop()
+	defer s.process.stop()
+	defer stop() // first, since the log and the relay may be waiting to be heard
 	recorded = c
 	recorded.Kubernetes, recorded.Probes = cp.Version, nil
 	for _, probe := range c.Probes {
@@ -70,8 +81,8 @@ func (cp *ControlPlane) ask(ctx context.Context, s *subject, raw json.RawMessage
 		return Answer{}, err
 	}
 	pod, err := cp.admit(ctx, written.Namespace, raw)
-	if r := refusedWith(err, http.StatusUnprocessableEntity, http.StatusForbidden); r != nil {
-		return Answer{Outcome: Rejected, Message: r.message}, nil
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && (apierrors.IsInvalid(err) || apierrors.IsForbidden(err)) {
+		return Answer{Outcome: Rejected, Message: refusal.Error()}, nil
 	} else if err != nil {
 		return Answer{}, err
 	}
@@ -88,39 +99,15 @@ type subject struct {
 	process *process
 	relay   *relay
 	facts   chan fact
-	stopped chan struct{}
-}
-
-func (cp *ControlPlane) startSubject(ctx context.Context, config object, sequence bool) (*subject, error) {
-	s := &subject{facts: make(chan fact, 256), stopped: make(chan struct{})}
-	var err error
-	if s.relay, err = startRelay(cp.api, sequence, s.observe); err != nil {
-		return nil, err
-	}
-	flag, err := cp.schedulerFlag(forRecording(config), s.relay.url, "", object{
-		"qps": -1, "contentType": "application/json", "acceptContentTypes": "application/vnd.kubernetes.protobuf,application/json",
-	})
-	if err == nil {
-		// One thread and lazy collection: the clusters are small and the process short-lived.
-		s.process, err = startProcess(ctx, filepath.Join(cp.assets, "kube-scheduler"),
-			[]string{flag, "--secure-port=0", traceFlag}, []string{"GOMAXPROCS=1", "GOGC=800"},
-			func(line string) {
-				if f, ok := parseFact(line); ok {
-					s.observe(f)
-				}
-			})
-	}
-	if err != nil {
-		s.relay.close()
-		return nil, err
-	}
-	return s, nil
 }
 
 // forRecording makes a configuration score every node, try no pod twice, and leave out
 // DynamicResources, which on 1.34 adds remarks to the messages of pods that claim no device.
 func forRecording(config object) object {
 	delete(config, "metadata")
+	config["clientConnection"] = object{
+		"qps": -1, "contentType": "application/json", "acceptContentTypes": "application/vnd.kubernetes.protobuf,application/json",
+	}
 	config["percentageOfNodesToScore"] = 100
 	config["podInitialBackoffSeconds"], config["podMaxBackoffSeconds"] = 3600, 3600
 	profiles, _ := config["profiles"].([]any)
@@ -144,19 +131,6 @@ func child(parent object, key string) object {
 		parent[key] = object{}
 	}
 	return parent[key].(object)
-}
-
-func (s *subject) observe(f fact) {
-	select {
-	case s.facts <- f:
-	case <-s.stopped:
-	}
-}
-
-func (s *subject) stop() {
-	close(s.stopped)
-	s.process.stop()
-	s.relay.close()
 }
 
 // decide shows pod to the scheduler, and takes it away again unless it was bound.

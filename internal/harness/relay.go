@@ -3,8 +3,10 @@ package harness
 import (
 	"encoding/json"
 	"io"
-	"net"
+	"log"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"strconv"
 	"strings"
 
@@ -16,53 +18,45 @@ import (
 // and the probes reach it as watch events. So every probe meets the same cluster,
 // nothing has to be put back, and no answer depends on how fast a cache catches up.
 type relay struct {
-	api       *client
-	keepBinds bool // tell the scheduler that binding worked, so that it goes on counting the pod
-	url       string
-	server    *http.Server
-	events    chan podEvent
-	observe   func(fact)
-	revision  int
+	*httptest.Server
+	api      client
+	events   chan object // for the watch of pods
+	observe  func(fact)
+	revision int
 }
 
-type podEvent struct {
-	Type   string      `json:"type"`
-	Object *corev1.Pod `json:"object"`
-}
-
-func startRelay(api *client, keepBinds bool, observe func(fact)) (*relay, error) {
-	listener, err := net.Listen("tcp", loopback+":0")
-	if err != nil {
-		return nil, err
+// startRelay listens on loopback. With keepBinds the scheduler is told that binding
+// worked, so that it goes on counting the pod. Otherwise it forgets that it placed it.
+func startRelay(api client, keepBinds bool, observe func(fact)) *relay {
+	r := &relay{api: api, events: make(chan object, 4), observe: observe}
+	success, bind := object{"kind": "Status", "apiVersion": "v1", "status": "Success"}, refuse
+	if keepBinds {
+		bind = answer(http.StatusCreated, success)
 	}
-	r := &relay{api: api, keepBinds: keepBinds, url: "http://" + listener.Addr().String(), events: make(chan podEvent, 4), observe: observe}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /", r.read)
-	mux.HandleFunc("POST /api/v1/namespaces/{namespace}/pods/{name}/binding", r.bindPod)
+	mux.HandleFunc("POST /api/v1/namespaces/{namespace}/pods/{name}/binding", bind)
 	mux.HandleFunc("PATCH /api/v1/namespaces/{namespace}/pods/{name}/status", r.patchPod)
-	mux.HandleFunc("DELETE /api/v1/namespaces/{namespace}/pods/{name}", r.deletePod)
+	mux.HandleFunc("DELETE /api/v1/namespaces/{namespace}/pods/{name}", answer(http.StatusOK, success))
 	mux.HandleFunc("PUT /api/v1/persistentvolumes/{name}", r.bindVolume)
 	mux.HandleFunc("PUT /api/v1/namespaces/{namespace}/persistentvolumeclaims/{name}", r.provision)
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, object{}) }) // events
-	r.server = &http.Server{Handler: mux, ReadHeaderTimeout: patience}
-	go r.server.Serve(listener) //nolint:errcheck // it returns only once it is closed
-	return r, nil
+	mux.HandleFunc("/", answer(http.StatusOK, object{})) // events
+	r.Server = httptest.NewServer(mux)
+	return r
 }
-
-func (r *relay) close() { _ = r.server.Close() }
 
 // announce tells the scheduler that pod was ADDED or DELETED.
 func (r *relay) announce(what string, pod *corev1.Pod) {
 	r.revision++
 	pod = pod.DeepCopy()
 	pod.ResourceVersion = strconv.Itoa(r.revision)
-	r.events <- podEvent{what, pod}
+	r.events <- object{"type": what, "object": pod}
 }
 
 func (r *relay) read(w http.ResponseWriter, request *http.Request) {
 	query := request.URL.Query()
 	if query.Has("sendInitialEvents") {
-		refuse(w) // the scheduler falls back on a list and a plain watch
+		refuse(w, request) // the scheduler falls back on a list and a plain watch
 		return
 	}
 	if query.Get("watch") == "true" {
@@ -71,26 +65,20 @@ func (r *relay) read(w http.ResponseWriter, request *http.Request) {
 	}
 	query.Del("resourceVersion") // read the latest state, never a cached one
 	query.Del("limit")
-	upstream, err := http.NewRequestWithContext(request.Context(), http.MethodGet, r.api.base+request.URL.Path+"?"+query.Encode(), nil)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadGateway)
-		return
+	proxy := httputil.ReverseProxy{
+		Rewrite: func(p *httputil.ProxyRequest) {
+			p.Out.URL.Scheme, p.Out.URL.Host, p.Out.URL.RawQuery = "https", r.api.host, query.Encode()
+			p.Out.Header = http.Header{"Accept": p.In.Header["Accept"], "Authorization": {"Bearer " + r.api.token}}
+		},
+		Transport: loopbackClient.Transport,
+		ErrorLog:  log.New(io.Discard, "", 0), // the scheduler asks again after a broken answer
 	}
-	upstream.Header.Set("Accept", request.Header.Get("Accept"))
-	response, err := r.api.send(upstream)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadGateway)
-		return
-	}
-	defer response.Body.Close()
-	w.Header().Set("Content-Type", response.Header.Get("Content-Type"))
-	w.WriteHeader(response.StatusCode)
-	_, _ = io.Copy(w, response.Body) // the scheduler asks again after a broken answer
+	proxy.ServeHTTP(w, request)
 }
 
 // watch holds a watch open. The cluster does not change, so only that of pods has anything to say.
 func (r *relay) watch(w http.ResponseWriter, request *http.Request) {
-	var events <-chan podEvent
+	var events <-chan object
 	if request.URL.Path == "/api/v1/pods" {
 		events = r.events
 	}
@@ -107,29 +95,13 @@ func (r *relay) watch(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-func podName(request *http.Request) string {
-	return request.PathValue("namespace") + "/" + request.PathValue("name")
-}
-
-func (r *relay) bindPod(w http.ResponseWriter, _ *http.Request) {
-	if r.keepBinds {
-		answer(w, http.StatusCreated, object{"kind": "Status", "apiVersion": "v1", "status": "Success"})
-		return
-	}
-	refuse(w) // the scheduler then forgets that it placed the pod
-}
-
 // patchPod sees the last thing that the scheduler does for a pod that it has not bound.
 func (r *relay) patchPod(w http.ResponseWriter, request *http.Request) {
 	body, _ := io.ReadAll(request.Body) // a short read holds no condition, and the probe times out
 	if strings.Contains(string(body), string(corev1.PodScheduled)) {
-		r.observe(fact{what: statusReported, pod: podName(request)})
+		r.observe(fact{what: statusReported, pod: request.PathValue("namespace") + "/" + request.PathValue("name")})
 	}
-	answer(w, http.StatusOK, object{"kind": "Pod", "apiVersion": "v1"})
-}
-
-func (r *relay) deletePod(w http.ResponseWriter, _ *http.Request) {
-	answer(w, http.StatusOK, object{"kind": "Status", "apiVersion": "v1", "status": "Success"})
+	answer(http.StatusOK, object{"kind": "Pod", "apiVersion": "v1"})(w, request)
 }
 
 func (r *relay) bindVolume(w http.ResponseWriter, request *http.Request) {
@@ -137,22 +109,22 @@ func (r *relay) bindVolume(w http.ResponseWriter, request *http.Request) {
 	if json.NewDecoder(request.Body).Decode(&volume) == nil && volume.Spec.ClaimRef != nil {
 		r.observe(fact{what: claimBound, values: map[string]string{"claim": volume.Spec.ClaimRef.Name, "volume": volume.Name}})
 	}
-	refuse(w)
+	refuse(w, request)
 }
 
 func (r *relay) provision(w http.ResponseWriter, request *http.Request) {
 	r.observe(fact{what: claimBound, values: map[string]string{"claim": request.PathValue("name")}})
-	refuse(w)
+	refuse(w, request)
 }
 
-func refuse(w http.ResponseWriter) {
-	answer(w, http.StatusBadRequest, object{
-		"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": http.StatusBadRequest, "message": "the harness only observes",
-	})
-}
+var refuse = answer(http.StatusBadRequest, object{
+	"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": http.StatusBadRequest, "message": "the harness only observes",
+})
 
-func answer(w http.ResponseWriter, code int, body object) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(body) // it fails only if the scheduler has gone
+func answer(code int, body object) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(code)
+		_, _ = w.Write(encode(body)) // it fails only if the scheduler has gone
+	}
 }

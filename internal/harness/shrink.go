@@ -65,11 +65,7 @@ func (c Case) only(probe int) (Case, error) {
 			return Case{}, err
 		}
 		child(pod, "spec")["nodeName"] = earlier.Want.Node
-		raw, err := json.Marshal(pod)
-		if err != nil {
-			return Case{}, err
-		}
-		c.Cluster = append(c.Cluster, raw)
+		c.Cluster = append(c.Cluster, encode(pod))
 	}
 	c.Probes, c.Sequence = c.Probes[probe:probe+1], false
 	return c, nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -83,7 +84,7 @@ func (cp *ControlPlane) createStanding(ctx context.Context, doc document) error 
 		return fmt.Errorf("%s differs from its namesake in an earlier case", doc.key)
 	}
 	err := cp.api.do(ctx, http.MethodPost, collectionPath(doc.key), doc.raw, nil)
-	if doc.is(kube.Namespace) && refusedWith(err, http.StatusConflict) != nil {
+	if doc.is(kube.Namespace) && apierrors.IsAlreadyExists(err) {
 		labels := map[string]string{}
 		maps.Copy(labels, doc.meta.Labels)
 		err = cp.api.do(ctx, http.MethodPatch, objectPath(doc.key), jsonPatch{{"op": "add", "path": "/metadata/labels", "value": labels}}, nil)
@@ -106,7 +107,7 @@ func (cp *ControlPlane) awaitPriorityClass(ctx context.Context, name string) err
 	}
 	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
 		_, err := cp.admit(ctx, metav1.NamespaceDefault, pod)
-		if refusedWith(err, http.StatusForbidden) == nil || time.Now().After(deadline) {
+		if !apierrors.IsForbidden(err) || time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -126,7 +127,7 @@ func (cp *ControlPlane) clear(ctx context.Context, docs []document) error {
 	for _, doc := range docs {
 		if len(doc.meta.Finalizers) > 0 {
 			err := cp.api.do(ctx, http.MethodPatch, objectPath(doc.key), object{"metadata": object{"finalizers": nil}}, nil)
-			if err != nil && refusedWith(err, http.StatusNotFound) == nil {
+			if err != nil && !apierrors.IsNotFound(err) {
 				return err
 			}
 		}

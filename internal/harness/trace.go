@@ -119,18 +119,14 @@ func (t *trace) answer() Answer {
 		return w
 	}
 	w.Feasible = slices.Sorted(maps.Keys(w.Scores))
-	top := int64(-1)
+	byTotal := map[int64][]string{}
 	for _, node := range w.Feasible {
 		var total int64
 		for _, score := range w.Scores[node] {
 			total += score
 		}
-		if total > top {
-			top, w.Best = total, nil
-		}
-		if total == top {
-			w.Best = append(w.Best, node)
-		}
+		byTotal[total] = append(byTotal[total], node)
 	}
+	w.Best = byTotal[slices.Max(slices.Collect(maps.Keys(byTotal)))]
 	return w
 }

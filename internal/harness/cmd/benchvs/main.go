@@ -75,41 +75,34 @@ func race(ctx context.Context, w benchload.Workload, pods int) error {
 	if pods <= 0 || pods > len(pending) {
 		pods = len(pending)
 	}
-	peer, err := timePeer(ctx, objects, pods)
+	version, allNodes, sampling, err := timePeer(ctx, objects, pods)
 	if err != nil {
 		return err
 	}
-	ours, err := timePodfit(objects, peer.version)
+	ours, err := timePodfit(objects, version)
 	if err != nil {
 		return err
 	}
 	ms := func(d time.Duration) float64 { return d.Seconds() * 1000 }
 	fmt.Printf("| %s | %s | %.1f | %.1f | %.4f | %.0f× | %.0f× |\n",
-		w.Name, peer.version, ms(peer.allNodes), ms(peer.sampling), ms(ours), ms(peer.allNodes)/ms(ours), ms(peer.sampling)/ms(ours))
+		w.Name, version, ms(allNodes), ms(sampling), ms(ours), ms(allNodes)/ms(ours), ms(sampling)/ms(ours))
 	return nil
 }
 
-type peerTimes struct {
-	version            string
-	allNodes, sampling time.Duration
-}
-
 // timePeer takes a control plane of its own, since starting one is quicker than emptying one.
-func timePeer(ctx context.Context, objects []apiruntime.Object, pods int) (t peerTimes, err error) {
+func timePeer(ctx context.Context, objects []apiruntime.Object, pods int) (version string, all, sampling time.Duration, err error) {
 	plane, err := harness.Start(ctx)
 	if err != nil {
-		return t, err
+		return "", 0, 0, err
 	}
 	defer plane.Close()
-	t.version = plane.Version
-	if err := plane.Store(ctx, objects); err != nil {
-		return t, err
+	if err = plane.Store(ctx, objects); err == nil {
+		all, err = plane.TimeScheduler(ctx, 100, pods)
 	}
-	if t.allNodes, err = plane.TimeScheduler(ctx, 100, pods); err != nil {
-		return t, err
+	if err == nil {
+		sampling, err = plane.TimeScheduler(ctx, 0, pods)
 	}
-	t.sampling, err = plane.TimeScheduler(ctx, 0, pods)
-	return t, err
+	return plane.Version, all, sampling, err
 }
 
 // timePodfit returns the time per pod to place the queue. Each run has a new cluster, so that it pays for the lazy indexes.

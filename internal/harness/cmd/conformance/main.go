@@ -89,10 +89,7 @@ func (r *round) run(ctx context.Context, recordings []string) (err error) {
 func (r *round) fresh(ctx context.Context) iter.Seq2[harness.Case, error] {
 	return func(yield func(harness.Case, error) bool) {
 		for i := range r.cases {
-			c, err := harness.Generate(r.seed + i)
-			if err == nil {
-				c, err = r.plane.Record(ctx, c)
-			}
+			c, err := r.plane.Record(ctx, harness.Generate(r.seed+i))
 			if err == nil && r.record != "" {
 				err = harness.AppendCase(r.record, c)
 			}
