@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,11 +65,7 @@ type Warnings []Warning
 
 // Problems returns the warnings as [WriteWarnings] takes them.
 func (all Warnings) Problems() []manifest.Problem {
-	problems := make([]manifest.Problem, len(all))
-	for i, w := range all {
-		problems[i] = w.Problem
-	}
-	return problems
+	return each(all, func(w Warning) manifest.Problem { return w.Problem })
 }
 
 // advisor returns the one for a cluster that decisions of the document were made in.
@@ -81,10 +78,7 @@ func (d *Document) advisor(cluster *schedule.Cluster) *advise.Advisor {
 
 // warn adds the warnings about the document's pods.
 func (d *Document) warn(cluster *schedule.Cluster) {
-	pods := make([]*corev1.Pod, len(d.Decisions))
-	for i, decision := range d.Decisions {
-		pods[i] = decision.pod
-	}
+	pods := each(d.Decisions, func(decision *Decision) *corev1.Pod { return decision.pod })
 	d.Warnings = warningsOf(d.input, d.advisor(cluster).Warnings(pods...))
 }
 
@@ -118,7 +112,7 @@ func (d *Document) advise(everyReplica bool) {
 				decision.Fixes = first.Fixes
 			case decision == first || everyReplica:
 				fixes, _ := advisor.Fixes(decision.pod) // only an invalid pod gives an error, and this one has been decided
-				decision.Fixes = fixesOf(fixes)
+				decision.Fixes = each(fixes, fixOf)
 			}
 		}
 	}
@@ -126,25 +120,15 @@ func (d *Document) advise(everyReplica bool) {
 
 func whyOf(e advise.Explanation) *Why {
 	const mostNamed = 100
-	why := &Why{Summary: e.Summary, RunnerUp: e.RunnerUp}
-	for _, m := range e.Margins {
-		why.Margins = append(why.Margins, Margin(m))
-	}
-	for _, g := range e.Groups {
-		why.Groups = append(why.Groups, Group{len(g.Nodes), append([]string(nil), g.Nodes[:min(len(g.Nodes), mostNamed)]...), reasonsOf(g.Reasons)})
-	}
-	return why
+	groups := each(e.Groups, func(g advise.Group) Group {
+		return Group{len(g.Nodes), slices.Clone(g.Nodes[:min(len(g.Nodes), mostNamed)]), each(g.Reasons, reasonOf)}
+	})
+	return &Why{e.Summary, e.RunnerUp, each(e.Margins, func(m advise.Margin) Margin { return Margin(m) }), groups}
 }
 
-func fixesOf(fixes []advise.Fix) (all []Fix) {
-	for _, f := range fixes {
-		fix := Fix{Summary: f.Summary, Objects: f.Objects, Commands: f.Commands, Node: f.Node, Victims: podNames(f.Victims), Waiting: f.Waiting, Placed: f.Placed}
-		for _, c := range f.Changes {
-			fix.Changes = append(fix.Changes, Change(c))
-		}
-		all = append(all, fix)
-	}
-	return all
+func fixOf(f advise.Fix) Fix {
+	changes := each(f.Changes, func(c advise.Change) Change { return Change(c) })
+	return Fix{f.Summary, changes, f.Objects, f.Commands, f.Node, each(f.Victims, podName), f.Waiting, f.Placed}
 }
 
 func warningsOf(in *load.Result, warnings []advise.Warning) (all Warnings) {
@@ -157,11 +141,4 @@ func warningsOf(in *load.Result, warnings []advise.Warning) (all Warnings) {
 		all = append(all, Warning{problem, w.Kind})
 	}
 	return all
-}
-
-func podNames(pods []*corev1.Pod) (names []string) {
-	for _, pod := range pods {
-		names = append(names, podName(pod))
-	}
-	return names
 }

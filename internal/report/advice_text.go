@@ -8,15 +8,6 @@ import (
 	"github.com/podfit/podfit/schedule/advise"
 )
 
-func writeSummaryOf(p *printer, why *Why) {
-	if len(why.Summary) > 0 {
-		p.line(0)
-	}
-	for _, sentence := range why.Summary {
-		p.prose(2, plain.of(sentence))
-	}
-}
-
 // writeGroups tells what keeps a pod off which nodes, nearest miss first, in at most a screenful.
 func writeGroups(p *printer, indent int, groups []Group) {
 	const mostLines, mostReasons = 18, 6
@@ -30,14 +21,13 @@ func writeGroups(p *printer, indent int, groups []Group) {
 			p.line(indent, faint.f("Not on %s, for other mixes of reasons, which -o json lists.", words.Count(nodes, "more node")))
 			return
 		}
-		switch {
-		case g.Count == 1:
-			p.line(indent, plain.of("Not on "), bold.of(g.Nodes[0]), plain.of(":"))
-		case g.Count <= 3:
-			p.line(indent, plain.of("Not on "), bold.of(g.Nodes[0]), plain.f(" (similarly %s):", strings.Join(g.Nodes[1:], " and ")))
-		default:
-			p.line(indent, plain.of("Not on "), bold.of(g.Nodes[0]), plain.f(" (similarly %d more nodes):", g.Count-1))
+		similar := ""
+		if g.Count > 3 {
+			similar = fmt.Sprintf(" (similarly %d more nodes)", g.Count-1)
+		} else if g.Count > 1 {
+			similar = fmt.Sprintf(" (similarly %s)", strings.Join(g.Nodes[1:], " and "))
 		}
+		p.line(indent, plain.of("Not on "), bold.of(g.Nodes[0]), plain.of(similar+":"))
 		for _, r := range g.Reasons[:min(len(g.Reasons), mostReasons)] {
 			p.prose(indent+2, plain.f("%s: %s", r.Predicate, r.Detail))
 		}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 
@@ -59,7 +58,7 @@ func Capacity(in *load.Result, argument, namespace string, limit int) (*Capacity
 		doc.Nodes = append(doc.Nodes, Share{share.Node, share.Fits})
 	}
 	if d := c.Next; d != nil {
-		doc.Next = &Next{d.Outcome, d.Message, podNames(d.Victims), whyOf(advisor.Why(d))}
+		doc.Next = &Next{d.Outcome, d.Message, each(d.Victims, podName), whyOf(advisor.Why(d))}
 	}
 	return doc, nil
 }
@@ -95,11 +94,11 @@ func (d *CapacityDocument) Text(w io.Writer, style Style) error {
 	}
 	if next := d.Next; next != nil {
 		p.line(0)
-		evicts := ""
+		fate := "stays " + string(next.Outcome)
 		if next.Outcome == schedule.Preempts {
-			evicts = "The next would evict " + words.Some(next.Victims, 3) + "."
+			fate = "would evict " + words.Some(next.Victims, 3)
 		}
-		p.line(0, plain.of(cmp.Or(evicts, "The next stays "+string(next.Outcome)+".")))
+		p.line(0, plain.f("The next %s.", fate))
 		p.prose(2, faint.of(next.Message))
 		writeGroups(p, 2, next.Why.Groups)
 	}

@@ -20,8 +20,8 @@ import (
 // A CheckDocument is the answer of check.
 type CheckDocument struct {
 	Checks            []CheckResult `json:"checks"`
-	Warnings          Warnings      `json:"warnings,omitempty"`
-	KubernetesVersion string        `json:"kubernetesVersion"`
+	Warnings          `json:"warnings,omitempty"`
+	KubernetesVersion string `json:"kubernetesVersion"`
 }
 
 // A CheckResult is an [advise.Result].
@@ -75,18 +75,15 @@ func Check(ctx context.Context, in *load.Result, options advise.CheckOptions) (*
 		doc.Warnings = append(doc.Warnings, Warning{Problem: manifest.Problem{Message: "the input has no pod that the checks cover"}})
 	}
 	for _, r := range results {
-		result := CheckResult{Name: r.Check, Passed: r.Passed(), Cases: r.Cases, Failing: r.Failing}
-		for _, note := range r.Notes {
-			result.Notes = append(result.Notes, Note{note.Message, podNames(note.Pods)})
-		}
+		notes := each(r.Notes, func(note advise.Note) Note { return Note{note.Message, each(note.Pods, podName)} })
+		result := CheckResult{Name: r.Check, Passed: r.Passed(), Cases: r.Cases, Failing: r.Failing, Notes: notes}
 		if x := r.Counterexample; x != nil {
-			result.Counterexample = &Counterexample{Case: x.Case, Summary: x.Summary, Fixes: fixesOf(x.Fixes), Script: x.Script}
-			for _, stuck := range x.Stuck {
-				result.Counterexample.Pods = append(result.Counterexample.Pods, Stuck{podName(stuck.Pod), stuck.Message})
-			}
+			shown := &Counterexample{Case: x.Case, Summary: x.Summary, Fixes: each(x.Fixes, fixOf), Script: x.Script}
+			shown.Pods = each(x.Stuck, func(s advise.Stuck) Stuck { return Stuck{podName(s.Pod), s.Message} })
 			if x.Decision != nil {
-				result.Counterexample.Explained, result.Counterexample.Why = podName(x.Decision.Pod), whyOf(advisor.Why(x.Decision))
+				shown.Explained, shown.Why = podName(x.Decision.Pod), whyOf(advisor.Why(x.Decision))
 			}
+			result.Counterexample = shown
 		}
 		doc.Checks = append(doc.Checks, result)
 	}
@@ -106,7 +103,14 @@ var caseNouns = map[advise.Check]string{
 func (d *CheckDocument) Text(w io.Writer, style Style) error {
 	p := newPrinter(w, style)
 	rows := [][]span{header("CHECK", "RESULT", "CASES")}
+	var notes []span
 	for _, r := range d.Checks {
+		for _, note := range r.Notes {
+			if len(note.Pods) > 0 {
+				note.Message = words.Some(note.Pods, 3) + ": " + note.Message
+			}
+			notes = append(notes, plain.f("%s: %s", r.Name, note.Message))
+		}
 		cases := words.Count(r.Cases, caseNouns[r.Name])
 		if r.Passed {
 			rows = append(rows, []span{plain.of(string(r.Name)), green.of("passed"), plain.of(cases)})
@@ -116,7 +120,13 @@ func (d *CheckDocument) Text(w io.Writer, style Style) error {
 		r.Counterexample.write(p, r.Name)
 		p.line(0)
 	}
-	d.writeNotes(p)
+	if len(notes) > 0 {
+		p.line(0, yellow.of("Notes"))
+		for _, note := range notes {
+			p.prose(2, note)
+		}
+		p.line(0)
+	}
 	p.table(0, rows)
 	return p.flush()
 }
@@ -124,19 +134,12 @@ func (d *CheckDocument) Text(w io.Writer, style Style) error {
 func (x *Counterexample) write(p *printer, name advise.Check) {
 	const mostMessages = 3
 	p.line(0, red.of(string(name)), plain.of(": "), bold.of(x.Summary))
-	var messages []string
-	pods := map[string][]string{}
-	for _, stuck := range x.Pods {
-		if pods[stuck.Message] == nil {
-			messages = append(messages, stuck.Message)
-		}
-		pods[stuck.Message] = append(pods[stuck.Message], stuck.Pod)
+	groups := groupBy(x.Pods, func(s Stuck) string { return s.Message })
+	for _, group := range groups[:min(len(groups), mostMessages)] {
+		p.prose(2, plain.of(words.Some(each(group, func(s Stuck) string { return s.Pod }), 2)))
+		p.prose(4, faint.of(group[0].Message))
 	}
-	for _, message := range messages[:min(len(messages), mostMessages)] {
-		p.prose(2, plain.of(words.Some(pods[message], 2)))
-		p.prose(4, faint.of(message))
-	}
-	if len(messages) > mostMessages {
+	if len(groups) > mostMessages {
 		p.line(2, faint.of("and others, which -o json lists"))
 	}
 	if x.Why != nil {
@@ -149,24 +152,5 @@ func (x *Counterexample) write(p *printer, name advise.Check) {
 	p.line(2, plain.of("To replay it, give podfit run the same input and this script:"))
 	for line := range strings.Lines(x.Script) {
 		p.line(4, faint.of(strings.TrimSpace(line)))
-	}
-}
-
-func (d *CheckDocument) writeNotes(p *printer) {
-	headed := false
-	for _, r := range d.Checks {
-		for _, note := range r.Notes {
-			if !headed {
-				p.line(0, yellow.of("Notes"))
-			}
-			if headed = true; len(note.Pods) > 0 {
-				p.prose(2, plain.f("%s: %s: %s", r.Name, words.Some(note.Pods, 3), note.Message))
-			} else {
-				p.prose(2, plain.f("%s: %s", r.Name, note.Message))
-			}
-		}
-	}
-	if headed {
-		p.line(0)
 	}
 }

@@ -25,7 +25,7 @@ type Document struct {
 	Skipped map[string]int `json:"skipped,omitempty"`
 	Timings *Timings       `json:"timings,omitempty"`
 	// Warnings are about the pods' rules. Those about the input's form are the load's.
-	Warnings Warnings `json:"warnings,omitempty"`
+	Warnings `json:"warnings,omitempty"`
 	// Unadvised counts the last decisions, which have no why and no fixes because there were too many.
 	Unadvised int `json:"unadvised,omitempty"`
 
@@ -112,16 +112,35 @@ func (d *Document) count(outcome schedule.Outcome) (n int) {
 func verdicts(d *schedule.Decision) []Verdict {
 	all := make([]Verdict, len(d.Nodes))
 	for i, v := range d.Nodes {
-		all[i] = Verdict{Name: v.Node, Feasible: v.Feasible, Scores: v.Scores, Total: v.Total, Reasons: reasonsOf(v.Reasons)}
+		all[i] = Verdict{Name: v.Node, Feasible: v.Feasible, Scores: v.Scores, Total: v.Total, Reasons: each(v.Reasons, reasonOf)}
 	}
 	return all
 }
 
-func reasonsOf(reasons []schedule.Reason) (all []Reason) {
-	for _, r := range reasons {
-		all = append(all, Reason{r.Predicate, r.Detail(), r.Message, r.Unresolvable})
-	}
-	return all
+func reasonOf(r schedule.Reason) Reason {
+	return Reason{r.Predicate, r.Detail(), r.Message, r.Unresolvable}
 }
 
 func podName(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
+
+// each returns what f makes of each of values, or nil if there are none.
+func each[T, U any](values []T, f func(T) U) (results []U) {
+	for _, value := range values {
+		results = append(results, f(value))
+	}
+	return results
+}
+
+// groupBy groups the values that have the same key, in the order in which they first appear.
+func groupBy[T any, K comparable](values []T, keyOf func(T) K) (groups [][]T) {
+	index := map[K]int{}
+	for _, value := range values {
+		key := keyOf(value)
+		i, ok := index[key]
+		if !ok {
+			i, index[key], groups = len(groups), len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], value)
+	}
+	return groups
+}

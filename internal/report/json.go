@@ -13,19 +13,14 @@ import (
 
 // WriteJSON writes doc as one indented JSON document.
 func WriteJSON(w io.Writer, doc any) error {
-	out := bufio.NewWriter(w)
-	var err error
 	if d, ok := doc.(*Document); ok && len(d.Decisions) > 0 {
-		err = d.stream(out)
-	} else {
-		var encoded []byte
-		encoded, err = encode(doc, "")
-		_, _ = out.Write(encoded) // Flush reports any error
+		return d.stream(bufio.NewWriter(w))
 	}
-	if err != nil {
-		return err
+	encoded, err := encode(doc, "")
+	if err == nil {
+		_, err = w.Write(encoded)
 	}
-	return out.Flush()
+	return err
 }
 
 // stream encodes one decision at a time, since the verdicts of all may run to gigabytes.
@@ -48,8 +43,8 @@ func (d *Document) stream(out *bufio.Writer) error {
 		}
 		separator = ","
 	}
-	_, err = fmt.Fprintf(out, "\n  ]%s", after)
-	return err
+	fmt.Fprintf(out, "\n  ]%s", after)
+	return out.Flush()
 }
 
 func encode(v any, prefix string) ([]byte, error) {

@@ -23,11 +23,7 @@ func writeScores(p *printer, d *schedule.Decision) {
 		best = best[:2]
 	}
 	row := func(title span, cell func(schedule.Verdict) span) []span {
-		cells := []span{title}
-		for _, v := range best {
-			cells = append(cells, cell(v))
-		}
-		return cells
+		return append([]span{title}, each(best, cell)...)
 	}
 	rows := [][]span{row(bold.of("SCORER"), func(v schedule.Verdict) span { return bold.of(v.Node) })}
 	for _, scorer := range slices.Sorted(maps.Keys(best[0].Scores)) {
@@ -37,14 +33,7 @@ func writeScores(p *printer, d *schedule.Decision) {
 	}
 	p.table(2, append(rows, row(bold.of("total"), func(v schedule.Verdict) span { return bold.f("%d", v.Total) })))
 	if rest := feasible[len(best):]; len(rest) > 0 {
-		p.prose(2, plain.f("It also fits %s.", words.Some(nodeNames(rest), 4)))
+		names := each(rest, func(v schedule.Verdict) string { return v.Node })
+		p.prose(2, plain.f("It also fits %s.", words.Some(names, 4)))
 	}
-}
-
-func nodeNames(verdicts []schedule.Verdict) []string {
-	names := make([]string, len(verdicts))
-	for i, v := range verdicts {
-		names[i] = v.Node
-	}
-	return names
 }

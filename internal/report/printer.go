@@ -50,19 +50,14 @@ func newPrinter(w io.Writer, style Style) *printer { return &printer{style, bufi
 
 func (p *printer) flush() error { return p.out.Flush() }
 
-func (p *printer) span(s span) {
-	if p.Colour && s.ink != plain && s.text != "" {
-		fmt.Fprintf(p.out, "\x1b[%sm%s\x1b[0m", s.ink, s.text)
-	} else {
-		fmt.Fprint(p.out, s.text)
-	}
-}
-
 // line writes spans after indent spaces. With none, it writes an empty line.
 func (p *printer) line(indent int, spans ...span) {
 	fmt.Fprint(p.out, strings.Repeat(" ", indent))
 	for _, s := range spans {
-		p.span(s)
+		if p.Colour && s.ink != plain && s.text != "" {
+			s.text = fmt.Sprintf("\x1b[%sm%s\x1b[0m", s.ink, s.text)
+		}
+		fmt.Fprint(p.out, s.text)
 	}
 	fmt.Fprintln(p.out)
 }
@@ -106,10 +101,4 @@ func (p *printer) table(indent int, rows [][]span) {
 	}
 }
 
-func header(names ...string) []span {
-	row := make([]span, len(names))
-	for i, name := range names {
-		row[i] = bold.of(name)
-	}
-	return row
-}
+func header(names ...string) []span { return each(names, bold.of) }

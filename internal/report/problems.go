@@ -3,6 +3,7 @@ package report
 import (
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/podfit/podfit/schedule/manifest"
@@ -24,16 +25,12 @@ func WriteWarnings(w io.Writer, style Style, warnings []manifest.Problem) error 
 // WriteError writes one line for each fault within err.
 func WriteError(w io.Writer, style Style, err error) error {
 	p := newPrinter(w, style)
+	lines := slices.DeleteFunc(each(strings.Split(err.Error(), "\n"), strings.TrimSpace), func(s string) bool { return s == "" })
 	if problems, ok := errors.AsType[manifest.Problems](err); ok {
-		for _, problem := range problems {
-			p.line(0, red.of("error: "), plain.of(problem.String()))
-		}
-		return p.flush()
+		lines = each(problems, manifest.Problem.String)
 	}
-	for line := range strings.Lines(err.Error()) {
-		if line = strings.TrimSpace(line); line != "" {
-			p.line(0, red.of("error: "), plain.of(line))
-		}
+	for _, line := range lines {
+		p.line(0, red.of("error: "), plain.of(line))
 	}
 	return p.flush()
 }

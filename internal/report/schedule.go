@@ -138,6 +138,7 @@ func (d *Document) add(from *schedule.Decision, cluster *schedule.Cluster) *Deci
 		Outcome: from.Outcome,
 		Caveats: from.Caveats,
 		Node:    from.Node,
+		Victims: each(from.Victims, podName),
 		Message: from.Message,
 		Source:  d.input.Locate(pod, ""),
 		pod:     pod,
@@ -149,9 +150,6 @@ func (d *Document) add(from *schedule.Decision, cluster *schedule.Cluster) *Deci
 			}
 			return explained
 		},
-	}
-	for _, victim := range from.Victims {
-		decision.Victims = append(decision.Victims, podName(victim))
 	}
 	if owner := d.input.Owner(pod); owner != nil {
 		decision.Workload = kube.KeyOf(owner).String()

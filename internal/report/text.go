@@ -65,20 +65,13 @@ func (d *Document) alike() [][]*Decision {
 		outcome       schedule.Outcome
 		node, message string
 	}
-	var groups [][]*Decision
-	index := map[answer]int{}
-	for _, decision := range d.Decisions {
-		key := answer{kube.Controller(decision.pod), decision.Outcome, decision.Node, decision.Message}
-		if !key.owner.Alike() { // each pod has reasons of its own
-			key.owner = kube.KeyOf(decision.pod)
+	return groupBy(d.Decisions, func(decision *Decision) answer {
+		owner := kube.Controller(decision.pod)
+		if !owner.Alike() { // each pod has reasons of its own
+			owner = kube.KeyOf(decision.pod)
 		}
-		i, ok := index[key]
-		if !ok {
-			i, index[key], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], decision)
-	}
-	return groups
+		return answer{owner, decision.Outcome, decision.Node, decision.Message}
+	})
 }
 
 func inBrackets(source string) string {
@@ -111,7 +104,12 @@ func writeDecision(p *printer, group []*Decision) {
 	if d.Outcome == schedule.Scheduled {
 		writeScores(p, d.explain())
 	}
-	writeSummaryOf(p, d.Why)
+	if len(d.Why.Summary) > 0 {
+		p.line(0)
+	}
+	for _, sentence := range d.Why.Summary {
+		p.prose(2, plain.of(sentence))
+	}
 	if len(d.Why.Groups) > 0 {
 		p.line(0)
 	}
@@ -166,18 +164,11 @@ func (d *Document) writeSummary(p *printer) {
 	if d.Unadvised > 0 {
 		p.line(0, faint.f("No reasons or fixes were worked out for the last %s: name one to explain.", words.Count(d.Unadvised, "pod")))
 	}
-	writeSkipped(p, d.Skipped)
+	if kinds := slices.Sorted(maps.Keys(d.Skipped)); len(kinds) > 0 {
+		counts := each(kinds, func(kind string) string { return fmt.Sprintf("%d %s", d.Skipped[kind], kind) })
+		p.prose(0, faint.f("Skipped other kinds: %s.", words.Some(counts, 20)))
+	}
 	if d.Timings != nil {
 		p.line(0, faint.f("Loaded in %.3f s, decided in %.3f s.", d.Timings.LoadSeconds, d.Timings.ScheduleSeconds))
-	}
-}
-
-func writeSkipped(p *printer, skipped map[string]int) {
-	var counts []string
-	for _, kind := range slices.Sorted(maps.Keys(skipped)) {
-		counts = append(counts, fmt.Sprintf("%d %s", skipped[kind], kind))
-	}
-	if len(counts) > 0 {
-		p.prose(0, faint.f("Skipped other kinds: %s.", words.Some(counts, 20)))
 	}
 }
