@@ -7,11 +7,11 @@ import (
 
 	"github.com/podfit/podfit/internal/report"
 	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 func newCapacityCommand() *cobra.Command {
-	var in inputFlags
-	var out outputFlags
+	var q question
 	var limit int
 	cmd := &cobra.Command{
 		Use:   "capacity -f FILE... POD-OR-KIND/NAME",
@@ -24,7 +24,7 @@ waiting pod that is itself named counts as the first copy. No room is an
 answer too: the exit status is 0.`,
 		Example: `  podfit capacity -f examples/shop deploy/web
   podfit capacity --live -f worker.yaml worker -o json`,
-		ValidArgsFunction: in.completePods,
+		ValidArgsFunction: q.completePods,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one pod or workload, such as web-0 or deploy/web")
@@ -35,21 +35,12 @@ answer too: the exit status is 0.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			input, err := in.load(cmd)
-			if err != nil {
-				return err
-			}
-			busy := startProgress(cmd, "Counting")
-			doc, err := report.Capacity(input, args[0], in.namespace, limit)
-			busy.stop()
-			if err != nil {
-				return err
-			}
-			return out.print(cmd, doc)
+			return q.answer(cmd, "Counting", func(input *load.Result, _ *progress) (document, error) {
+				return report.Capacity(input, args[0], q.namespace, limit)
+			})
 		},
 	}
-	in.register(cmd)
-	out.register(cmd)
+	q.register(cmd)
 	cmd.Flags().IntVar(&limit, "limit", advise.DefaultLimit, "stop counting at this `number`")
 	return cmd
 }

@@ -10,12 +10,12 @@ import (
 
 	"github.com/podfit/podfit/internal/report"
 	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 // checkFlags are the flags of podfit check.
 type checkFlags struct {
-	inputFlags
-	output   outputFlags
+	question
 	only     []string
 	selector string
 }
@@ -41,21 +41,14 @@ A failure shows its smallest case, and a script for podfit run that replays it.`
 		RunE:              f.run,
 	}
 	f.register(cmd)
-	f.output.register(cmd)
 	cmd.Flags().StringSliceVar(&f.only, "only", nil, "run only the check with this `name`; repeats, or takes commas")
 	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", "let only the pods with these `labels` fail a check, as in app=web")
-	// These fail only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("only", cobra.FixedCompletions(checkNames(), cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("selector", cobra.NoFileCompletions)
+	offer(cmd, "only", checkNames...)
+	offer(cmd, "selector")
 	return cmd
 }
 
-func checkNames() (names []string) {
-	for _, check := range advise.Checks() {
-		names = append(names, string(check))
-	}
-	return names
-}
+var checkNames = namesOf(advise.Checks(), func(check advise.Check) string { return string(check) })
 
 func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 	selector, err := labels.Parse(f.selector)
@@ -64,24 +57,15 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 	options := advise.CheckOptions{Namespace: f.namespace, Selector: selector}
 	for _, name := range f.only {
-		if !slices.Contains(checkNames(), name) {
-			return fmt.Errorf("--only: there is no check %q; the checks are %s", name, strings.Join(checkNames(), ", "))
+		if !slices.Contains(checkNames, name) {
+			return fmt.Errorf("--only: there is no check %q; the checks are %s", name, strings.Join(checkNames, ", "))
 		}
 		options.Only = append(options.Only, advise.Check(name))
 	}
-	input, err := f.load(cmd)
-	if err != nil {
-		return err
-	}
-	busy := startProgress(cmd, "Settling the cluster")
-	options.Progress = func(check advise.Check, done, total int) {
-		busy.set(fmt.Sprintf("Checking %s, %d of %d", check, done, total))
-	}
-	doc, err := report.Check(cmd.Context(), input, options)
-	busy.stop()
-	if err != nil {
-		return err
-	}
-	printWarnings(cmd, doc.Warnings.Problems())
-	return f.output.print(cmd, doc)
+	return f.answer(cmd, "Settling the cluster", func(input *load.Result, busy *progress) (document, error) {
+		options.Progress = func(check advise.Check, done, total int) {
+			busy.set(fmt.Sprintf("Checking %s, %d of %d", check, done, total))
+		}
+		return report.Check(cmd.Context(), input, options)
+	})
 }

@@ -40,11 +40,11 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "the namespace of objects that name none, and the only one to report on")
 	flags.Var(&f.version, "kubernetes-version", "the version to follow, such as 1.34 (default: the nodes' newest)")
 
+	offer(cmd, "kubernetes-version", followedVersions()...)
+	offer(cmd, "nodes", load.PoolExample)
+	offer(cmd, "namespace")
 	// These fail only for a flag that does not exist.
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
-	_ = cmd.RegisterFlagCompletionFunc("kubernetes-version", cobra.FixedCompletions(followedVersions(), cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("nodes", cobra.FixedCompletions([]string{load.PoolExample}, cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("namespace", cobra.NoFileCompletions)
 	_ = cmd.RegisterFlagCompletionFunc("context", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		return f.kubectl.Contexts(cmd.Context()), cobra.ShellCompDirectiveNoFileComp
 	})
@@ -57,37 +57,54 @@ func (f *inputFlags) options() load.Options {
 	return load.Options{Version: f.version.Version, Namespace: f.namespace, NodePools: f.pools, Trim: !f.whole}
 }
 
-// load loads the input, and prints its warnings.
-func (f *inputFlags) load(cmd *cobra.Command) (*load.Result, error) {
-	if !f.given() {
-		return nil, errors.New("no input: give -f FILE, -f - for standard input, or --live")
+// A question is the flags of a command that asks something of the input and prints the answer.
+type question struct {
+	inputFlags
+	output formatFlag
+}
+
+func (q *question) register(cmd *cobra.Command) {
+	q.inputFlags.register(cmd)
+	q.output.register(cmd)
+}
+
+// answer loads the input, shows activity while ask works on it, and prints the warnings and the document.
+func (q *question) answer(cmd *cobra.Command, activity string, ask func(*load.Result, *progress) (document, error)) error {
+	if !q.given() {
+		return errors.New("no input: give -f FILE, -f - for standard input, or --live")
 	}
-	busy := startProgress(cmd, "Reading")
-	defer busy.stop()
-	sources, notes, err := f.sources(cmd, busy)
+	input, err := q.read(cmd, load.Load)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	result, err := load.Load(sources, f.options())
+	busy := startProgress(cmd, activity)
+	doc, err := ask(input, busy)
 	busy.stop()
-	printWarnings(cmd, append(notes(), result.Warnings...))
-	return result, err
+	if err != nil {
+		return err
+	}
+	if warned, ok := doc.(interface{ Problems() []manifest.Problem }); ok {
+		printWarnings(cmd, warned.Problems())
+	}
+	return q.output.print(cmd, doc)
 }
 
 const stdinName = "<stdin>"
 
-// sources returns the snapshot, if one is asked for, and the files. Once they
-// have been read, notes returns the warnings about what the snapshot lacks.
-func (f *inputFlags) sources(cmd *cobra.Command, busy *progress) (sources []load.Source, notes func() []manifest.Problem, err error) {
-	notes = func() []manifest.Problem { return nil }
+// read gives with the snapshot, if one is asked for, and the files. It prints the warnings about them.
+func (f *inputFlags) read(cmd *cobra.Command, with func([]load.Source, load.Options) (*load.Result, error)) (*load.Result, error) {
+	busy := startProgress(cmd, "Reading")
+	defer busy.stop()
+	var sources []load.Source
+	notes := func() []manifest.Problem { return nil } // what the snapshot lacks, once it has been read
 	for i, path := range f.files {
 		switch {
 		case path == "-" && slices.Contains(f.files[:i], path):
-			return nil, nil, errors.New("standard input can be read only once")
+			return nil, errors.New("standard input can be read only once")
 		case path == "-":
 			sources = append(sources, load.Stream(stdinName, cmd.InOrStdin()))
 		case strings.HasPrefix(path, "https://"), strings.HasPrefix(path, "http://"):
-			return nil, nil, errors.New("podfit downloads nothing: pipe the file in, as in curl -sL URL | podfit " + cmd.Name() + " -f -")
+			return nil, errors.New("podfit downloads nothing: pipe the file in, as in curl -sL URL | podfit " + cmd.Name() + " -f -")
 		default:
 			sources = append(sources, load.Paths(path)...)
 		}
@@ -99,11 +116,11 @@ func (f *inputFlags) sources(cmd *cobra.Command, busy *progress) (sources []load
 	if f.live {
 		snapshot, err := f.kubectl.Snapshot(cmd.Context(), f.namespace, cmd.ErrOrStderr())
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		sources, notes = append(snapshot.Sources(), sources...), snapshot.Warnings
 	} else if f.kubectl != (live.Kubectl{}) {
-		return nil, nil, errors.New("--context and --kubeconfig need --live")
+		return nil, errors.New("--context and --kubeconfig need --live")
 	}
 	if slices.Contains(f.files, "-") && isTerminal(cmd.InOrStdin()) {
 		busy.stop() // it would write over what is being typed
@@ -114,7 +131,10 @@ func (f *inputFlags) sources(cmd *cobra.Command, busy *progress) (sources []load
 			return busy.watch(source.Name, in), err
 		}
 	}
-	return sources, notes, nil
+	result, err := with(sources, f.options())
+	busy.stop()
+	printWarnings(cmd, append(notes(), result.Warnings...))
+	return result, err
 }
 
 // completePods completes the names of the unbound pods in the files named so far.

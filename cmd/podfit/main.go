@@ -100,12 +100,22 @@ func knownCommand(root *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	var names []string
-	for _, cmd := range root.Commands() {
-		names = append(names, cmd.Name())
-	}
-	if nearest := words.Nearest(args[0], names...); nearest != "" {
+	if nearest := words.Nearest(args[0], namesOf(root.Commands(), (*cobra.Command).Name)...); nearest != "" {
 		return fmt.Errorf("unknown command %q; did you mean %s?", args[0], nearest)
 	}
 	return fmt.Errorf("unknown command %q; see %s --help", args[0], root.CommandPath())
+}
+
+// offer completes a flag with these values, and never with files.
+func offer(cmd *cobra.Command, flag string, values ...string) {
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// namesOf returns the name of each of values.
+func namesOf[T any](values []T, name func(T) string) (names []string) {
+	for _, value := range values {
+		names = append(names, name(value))
+	}
+	return names
 }

@@ -19,19 +19,18 @@ type document interface {
 	Failed() bool
 }
 
-// outputFlags are the flags that say how a command answers.
-type outputFlags struct{ format formatFlag }
+// A formatFlag says how a command answers. It is checked as the flag is parsed, before any long work.
+type formatFlag string
 
-func (f *outputFlags) register(cmd *cobra.Command) {
-	f.format = "text"
-	cmd.Flags().VarP(&f.format, "output", "o", "text or json")
-	// This fails only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
+func (f *formatFlag) register(cmd *cobra.Command) {
+	*f = "text"
+	cmd.Flags().VarP(f, "output", "o", "text or json")
+	offer(cmd, "output", "text", "json")
 }
 
 // print writes doc to standard output, and returns the exit status that it calls for.
-func (f *outputFlags) print(cmd *cobra.Command, doc document) (err error) {
-	if out := cmd.OutOrStdout(); f.format == "json" {
+func (f *formatFlag) print(cmd *cobra.Command, doc document) (err error) {
+	if out := cmd.OutOrStdout(); *f == "json" {
 		err = report.WriteJSON(out, doc)
 	} else {
 		err = doc.Text(out, styleOf(out))
@@ -41,9 +40,6 @@ func (f *outputFlags) print(cmd *cobra.Command, doc document) (err error) {
 	}
 	return err
 }
-
-// A formatFlag is checked as the flag is parsed, before any long work.
-type formatFlag string
 
 func (f *formatFlag) String() string { return string(*f) }
 func (f *formatFlag) Type() string   { return "format" }

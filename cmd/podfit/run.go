@@ -49,13 +49,8 @@ writes only to memory and starts no program. It gives the exit status.`,
 	cmd.Flags().StringVar(&f.lesson, "lesson", "", "start the lesson with this `name`")
 	cmd.Flags().BoolVar(&f.listLessons, "lessons", false, "list the lessons")
 	cmd.Flags().StringVar(&f.language, "language", "", "the language of lessons, en or es (default: from LANG)")
-	var names []string
-	for _, lesson := range lessons.All() {
-		names = append(names, lesson.Name)
-	}
-	// These fail only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("lesson", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("language", cobra.FixedCompletions([]string{"en", "es"}, cobra.ShellCompDirectiveNoFileComp))
+	offer(cmd, "lesson", namesOf(lessons.All(), func(lesson *lessons.Lesson) string { return lesson.Name })...)
+	offer(cmd, "language", "en", "es")
 	return cmd
 }
 
@@ -144,23 +139,17 @@ func (f *runFlags) session(cmd *cobra.Command, o console.Options) (*console.Sess
 }
 
 // simulate starts the input or, if there is none, the default cluster, and prints the warnings.
-func (f *runFlags) simulate(cmd *cobra.Command) (*sim.Simulator, error) {
-	busy := startProgress(cmd, "Reading")
-	defer busy.stop()
-	sources, notes, err := f.sources(cmd, busy)
-	if err != nil {
-		return nil, err
-	}
-	if !f.given() {
-		sources = []load.Source{load.Objects(sim.DefaultNodes()...)}
-	}
-	cluster, in, err := load.Simulate(sources, f.options(), sim.Options{})
-	busy.stop()
-	warnings := append(notes(), in.Warnings...)
-	if err == nil && len(cluster.Cluster().Nodes()) == 0 {
-		warnings = append(warnings, manifest.Problem{Message: "the input has no nodes: add some, or leave out -f and kubectl apply the files to the default cluster"})
-	}
-	printWarnings(cmd, warnings)
+func (f *runFlags) simulate(cmd *cobra.Command) (cluster *sim.Simulator, err error) {
+	_, err = f.read(cmd, func(sources []load.Source, options load.Options) (in *load.Result, err error) {
+		if !f.given() {
+			sources = []load.Source{load.Objects(sim.DefaultNodes()...)}
+		}
+		if cluster, in, err = load.Simulate(sources, options, sim.Options{}); err == nil && len(in.Cluster.Nodes()) == 0 {
+			const advice = "add some, or leave out -f and kubectl apply the files to the default cluster"
+			in.Warnings = append(in.Warnings, manifest.Problem{Message: "the input has no nodes: " + advice})
+		}
+		return in, err
+	})
 	return cluster, err
 }
 

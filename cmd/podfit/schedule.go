@@ -48,29 +48,18 @@ a node is judged as if it were created anew.`,
 
 // decisionCommand completes cmd as one that loads the input, asks a question of it and prints the answer.
 func decisionCommand(ask func(*load.Result, report.Options) (*report.Document, error), cmd *cobra.Command) *cobra.Command {
-	var in inputFlags
-	var out outputFlags
+	var q question
 	var timings bool
-	in.register(cmd)
-	out.register(cmd)
+	q.register(cmd)
 	cmd.Flags().BoolVar(&timings, "timings", false, "report how long loading and deciding took")
 	if cmd.ValidArgsFunction == nil {
-		cmd.ValidArgsFunction = in.completePods
+		cmd.ValidArgsFunction = q.completePods
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		start := time.Now()
-		input, err := in.load(cmd)
-		if err != nil {
-			return err
-		}
-		busy := startProgress(cmd, "Deciding")
-		doc, err := ask(input, report.Options{Pods: args, Namespace: in.namespace, Timings: timings, Loading: time.Since(start)})
-		busy.stop()
-		if err != nil {
-			return err
-		}
-		printWarnings(cmd, doc.Warnings.Problems())
-		return out.print(cmd, doc)
+		return q.answer(cmd, "Deciding", func(input *load.Result, _ *progress) (document, error) {
+			return ask(input, report.Options{Pods: args, Namespace: q.namespace, Timings: timings, Loading: time.Since(start)})
+		})
 	}
 	return cmd
 }

@@ -24,13 +24,7 @@ func buildVersion() string {
 	return version
 }
 
-func followedVersions() []string {
-	var names []string
-	for _, v := range schedule.Versions() {
-		names = append(names, v.String())
-	}
-	return names
-}
+func followedVersions() []string { return namesOf(schedule.Versions(), schedule.Version.String) }
 
 type versionDocument struct {
 	Version            string   `json:"version"`
@@ -49,7 +43,7 @@ func (v versionDocument) Text(w io.Writer, _ report.Style) error {
 }
 
 func newVersionCommand() *cobra.Command {
-	var out outputFlags
+	var out formatFlag
 	cmd := &cobra.Command{
 		Use:               "version",
 		Short:             "Name this build and the Kubernetes versions that it follows",
