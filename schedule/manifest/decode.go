@@ -84,23 +84,13 @@ func (d *decoder) decode(v int32, target reflect.Value, p *plan) {
 
 func (d *decoder) decodeByPlan(v int32, target reflect.Value, p *plan) {
 	switch s, kind := d.tokens[v].shape, target.Kind(); {
-	case p.how == asQuantity:
-		d.decodeQuantity(v, target.Addr().Interface().(*resource.Quantity))
-	case p.how == asTime:
-		d.decodeTime(v, target.Addr().Interface().(*metav1.Time))
-	case p.how == asJSON:
-		err := json.Unmarshal(d.appendJSON(nil, v), target.Addr().Interface())
-		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			err = fmt.Errorf("cannot unmarshal %s into Go value of type %s", mismatch.Value, mismatch.Type)
-		}
-		if err != nil {
-			d.fail(v, fmt.Sprintf("%s is not valid here: %v", d.excerpt(v), err))
-		}
+	case p.custom != nil:
+		p.custom(d, v, target)
 	case kind == reflect.Pointer:
 		target.Set(reflect.New(p.elem.goType))
 		d.decode(v, target.Elem(), p.elem)
-	case s != shapeOf(kind):
-		d.fail(v, d.mismatch(v, shapeOf(kind)))
+	case s != shapeOf[kind]:
+		d.fail(v, d.mismatch(v, shapeOf[kind]))
 	case s == text:
 		target.SetString(d.intern(d.bytes(v)))
 	case s == boolean:
@@ -116,18 +106,10 @@ func (d *decoder) decodeByPlan(v int32, target reflect.Value, p *plan) {
 	}
 }
 
-func shapeOf(kind reflect.Kind) shape {
-	switch kind {
-	case reflect.String:
-		return text
-	case reflect.Bool:
-		return boolean
-	case reflect.Slice:
-		return sequence
-	case reflect.Map, reflect.Struct:
-		return mapping
-	}
-	return number
+// shapeOf has the shape of each kind that a plan leaves to the decoder.
+var shapeOf = [reflect.UnsafePointer]shape{
+	reflect.String: text, reflect.Bool: boolean, reflect.Int32: number, reflect.Int64: number,
+	reflect.Slice: sequence, reflect.Map: mapping, reflect.Struct: mapping,
 }
 
 const repeated = "written more than once; the last one counts"
@@ -212,25 +194,34 @@ func (d *decoder) decodeInteger(v int32, target reflect.Value) {
 	target.SetInt(n)
 }
 
-func (d *decoder) decodeQuantity(v int32, target *resource.Quantity) {
-	var err error
-	switch d.tokens[v].shape {
-	case text:
-		*target, err = words.ParseQuantity(string(d.bytes(v)))
-	case number:
-		*target, err = words.ParseQuantity(canonicalNumber(string(d.bytes(v))))
-	default:
+func (d *decoder) decodeQuantity(v int32, target reflect.Value) {
+	spelling := string(d.bytes(v))
+	if s := d.tokens[v].shape; s == number {
+		spelling = canonicalNumber(spelling)
+	} else if s != text {
 		d.fail(v, "expected a quantity, found "+d.excerpt(v))
+		return
 	}
-	if err != nil {
+	var err error
+	if *target.Addr().Interface().(*resource.Quantity), err = words.ParseQuantity(spelling); err != nil {
 		d.fail(v, err.Error())
 	}
 }
 
-func (d *decoder) decodeTime(v int32, target *metav1.Time) {
+func (d *decoder) decodeTime(v int32, target reflect.Value) {
 	var t time.Time
 	if t.UnmarshalText(d.bytes(v)) != nil {
 		d.fail(v, fmt.Sprintf("expected a time like 2025-01-31T12:00:00Z, found %s", d.excerpt(v)))
 	}
-	target.Time = t.UTC()
+	target.Addr().Interface().(*metav1.Time).Time = t.UTC()
+}
+
+func (d *decoder) decodeJSON(v int32, target reflect.Value) {
+	err := json.Unmarshal(d.appendJSON(nil, v), target.Addr().Interface())
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("cannot unmarshal %s into Go value of type %s", mismatch.Value, mismatch.Type)
+	}
+	if err != nil {
+		d.fail(v, fmt.Sprintf("%s is not valid here: %v", d.excerpt(v), err))
+	}
 }

@@ -12,8 +12,8 @@ import (
 // warnUnknown warns of the field that the path ends in, and says where or how it was likely meant.
 func (d *decoder) warnUnknown(key, value int32) {
 	name := string(d.bytes(key))
-	if len(d.path) == 1 && holdsOnlyAnchors(name) {
-		return
+	if len(d.path) == 1 && (strings.HasPrefix(name, "x-") || strings.HasPrefix(name, ".")) {
+		return // top-level fields so named exist to be aliased
 	}
 	message := "unknown field, ignored"
 	if hint := d.fieldHint(name); hint != "" {
@@ -22,11 +22,6 @@ func (d *decoder) warnUnknown(key, value int32) {
 		message += `; a key and its value are separated by ": "`
 	}
 	d.warn(key, message)
-}
-
-// holdsOnlyAnchors reports whether a top-level field is named as those that exist to be aliased.
-func holdsOnlyAnchors(name string) bool {
-	return strings.HasPrefix(name, "x-") || strings.HasPrefix(name, ".")
 }
 
 func (d *decoder) fieldHint(name string) string {
@@ -82,7 +77,7 @@ func (p *plan) pathTo(name string) string {
 				if field == "status" || field == "initContainers" || inner.to.fields == nil {
 					continue // no one means the status, and containers come first
 				}
-				if shapeOf(f.goType.Kind()) == sequence {
+				if shapeOf[f.goType.Kind()] == sequence {
 					inner.path += "[]"
 				}
 				if inner.to.fields[name] != nil {

@@ -66,8 +66,9 @@ func Load(paths ...string) ([]runtime.Object, error) {
 			all = append(all, fileProblem(name, err))
 			continue
 		}
-		file, problems := Reader{}.read(name, in)
+		file, err := Reader{}.Read(name, in)
 		in.Close()
+		problems, _ := errors.AsType[Problems](err)
 		objects, all = append(objects, file.values()...), append(all, problems...)
 	}
 	if len(all) > 0 {

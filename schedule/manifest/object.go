@@ -96,13 +96,10 @@ func (w *worker) announcedType(batch *piece) typeMeta {
 	if head.json {
 		head.data = slices.Concat(head.data, []byte("]}"))
 	}
-	if w.parse(&head, nil) != nil {
+	if w.parse(&head, nil) != nil || w.typeMeta(0).apiVersion == "" {
 		return typeMeta{}
 	}
-	if meta := w.typeMeta(0); meta.apiVersion != "" {
-		return meta
-	}
-	return typeMeta{}
+	return w.typeMeta(0)
 }
 
 func (w *worker) decodeItems(v int32, implied typeMeta) {
@@ -114,19 +111,15 @@ func (w *worker) decodeItems(v int32, implied typeMeta) {
 // decodeValue reads a document or list item, which has the implied type unless it names its own.
 func (w *worker) decodeValue(v int32, implied typeMeta) {
 	w.object, w.path = "", w.path[:0]
-	switch s := w.tokens[v].shape; s {
-	case null:
+	switch s := w.tokens[v].shape; {
+	case s == null, s == mapping && w.tokens[v].next == v+1: // kubectl takes {} for an empty document
 		return
-	case sequence:
+	case s == sequence:
 		w.decodeItems(v, implied)
 		return
-	case mapping:
-	default:
+	case s != mapping:
 		w.fail(v, fmt.Sprintf("expected a Kubernetes object, found %s: %s", s, w.excerpt(v)))
 		return
-	}
-	if w.tokens[v].next == v+1 {
-		return // kubectl takes {} for an empty document
 	}
 	if again := w.repeatedKind(v); again != absent {
 		w.fail(again, `a second "kind" in one document: is a "---" missing above?`)

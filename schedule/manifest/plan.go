@@ -3,6 +3,7 @@ package manifest
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -13,8 +14,8 @@ import (
 // A plan is what decoding needs to know of a Go type, worked out once.
 type plan struct {
 	goType reflect.Type
-	how    method
-	elem   *plan // of a pointer, slice or map
+	custom func(*decoder, int32, reflect.Value) // for a type that is not decoded by its kind
+	elem   *plan                                // of a pointer, slice or map
 	fields map[string]*fieldPlan
 	names  []string // of the fields, in their order
 	shared bool     // trimmed pods share equal values of this type
@@ -26,15 +27,6 @@ type fieldPlan struct {
 	ordinal   int
 	droppedAt trimming // the least trimming that drops the field; keepAll for none
 }
-
-type method uint8
-
-const (
-	byKind method = iota
-	asQuantity
-	asTime
-	asJSON // through encoding/json
-)
 
 var (
 	planMutex sync.Mutex
@@ -55,25 +47,25 @@ func buildPlan(t reflect.Type) *plan {
 	plans[t] = p
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[resource.Quantity]():
-		p.how = asQuantity
+		p.custom = (*decoder).decodeQuantity
 	case t == reflect.TypeFor[metav1.Time]():
-		p.how = asTime
+		p.custom = (*decoder).decodeTime
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()), t == reflect.TypeFor[[]byte]():
-		p.how = asJSON
+		p.custom = (*decoder).decodeJSON
 	case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Map:
 		p.elem = buildPlan(t.Elem())
 	case kind == reflect.Struct:
 		p.fields = map[string]*fieldPlan{}
 		p.addFields(t, nil)
 	case kind != reflect.String && kind != reflect.Bool && kind != reflect.Int32 && kind != reflect.Int64:
-		p.how = asJSON
+		p.custom = (*decoder).decodeJSON
 	}
 	return p
 }
 
 func (p *plan) addFields(t reflect.Type, prefix []int) {
-	for i := range t.NumField() {
-		f, index := t.Field(i), append(prefix[:len(prefix):len(prefix)], i)
+	for f := range t.Fields() {
+		index := slices.Concat(prefix, f.Index)
 		switch name, _, _ := strings.Cut(f.Tag.Get("json"), ","); {
 		case f.Anonymous && name == "":
 			p.addFields(f.Type, index)

@@ -30,14 +30,6 @@ type Reader struct {
 // Read reads all of in, and uses name in positions. If the input is bad, the
 // error is a [Problems], and the File holds the objects that could be read.
 func (r Reader) Read(name string, in io.Reader) (*File, error) {
-	file, problems := r.read(name, in)
-	if len(problems) > 0 {
-		return file, problems
-	}
-	return file, nil
-}
-
-func (r Reader) read(name string, in io.Reader) (*File, Problems) {
 	file := &File{Skipped: map[string]int{}}
 	decoded, err := asUTF8(in)
 	if err != nil {
@@ -76,7 +68,10 @@ func (r Reader) read(name string, in io.Reader) (*File, Problems) {
 			ps[i].File = name
 		}
 	}
-	return file, slices.Clip(problems)
+	if len(problems) > 0 {
+		return file, slices.Clip(problems)
+	}
+	return file, nil
 }
 
 var tooManyErrors = fmt.Sprintf("reading stopped after %d errors", maxErrors)

@@ -42,13 +42,8 @@ func faultyLine(data []byte, lines [][]byte, named int, err error) int {
 	if len(data) > wholeBytes {
 		return first
 	}
-	ends, end := make([]int, len(lines)), 0
-	for i, line := range lines {
-		end += len(line)
-		ends[i] = end
-	}
 	return first + sort.Search(len(lines)-1-first, func(i int) bool {
-		_, shorter := parseNode(data[:ends[first+i]])
+		_, shorter := parseNode(bytes.Join(lines[:first+i+1], nil))
 		return shorter != nil && shorter.Error() == err.Error()
 	})
 }

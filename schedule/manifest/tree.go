@@ -122,22 +122,17 @@ func (t *tree) appendJSON(out []byte, v int32) []byte {
 	case text:
 		quoted, _ := json.Marshal(string(t.bytes(v))) // strings always encode
 		return append(out, quoted...)
-	case sequence:
-		out = append(out, '[')
-		for i, item := range t.items(v) {
-			if i > 0 {
-				out = append(out, ',')
-			}
-			out = t.appendJSON(out, item)
-		}
-		return append(out, ']')
 	}
-	out = append(out, '{')
-	for key, value := range t.entries(v) {
-		if key > v+1 {
-			out = append(out, ',')
-		}
-		out = t.appendJSON(append(t.appendJSON(out, key), ':'), value)
+	brackets, separators := "[]", ",,"
+	if t.tokens[v].shape == mapping {
+		brackets, separators = "{}", ",:" // its items are its keys and values in turn
 	}
-	return append(out, '}')
+	out = append(out, brackets[0])
+	for i, item := range t.items(v) {
+		if i > 0 {
+			out = append(out, separators[i%2])
+		}
+		out = t.appendJSON(out, item)
+	}
+	return append(out, brackets[1])
 }
