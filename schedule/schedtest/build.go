@@ -164,7 +164,8 @@ func (b *PodBuilder) AwayFrom(selector, topologyKey string) *PodBuilder {
 func (b *PodBuilder) Spread(selector, topologyKey string, maxSkew int32) *PodBuilder {
 	b.t.Helper()
 	b.pod.Spec.TopologySpreadConstraints = append(b.pod.Spec.TopologySpreadConstraints, corev1.TopologySpreadConstraint{
-		LabelSelector: b.selector(selector), TopologyKey: topologyKey, MaxSkew: maxSkew, WhenUnsatisfiable: corev1.DoNotSchedule,
+		LabelSelector: b.selector(selector), TopologyKey: topologyKey, MaxSkew: maxSkew,
+		WhenUnsatisfiable: corev1.DoNotSchedule,
 	})
 	return b
 }

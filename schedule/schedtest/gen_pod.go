@@ -32,8 +32,8 @@ func newClass(name string, value int32, policy corev1.PreemptionPolicy) *schedul
 }
 
 // assign writes out what admission would, so that the pod means the same admitted or not.
-func assign(pod *corev1.Pod, c *schedulingv1.PriorityClass) {
-	pod.Spec.PriorityClassName, pod.Spec.Priority, pod.Spec.PreemptionPolicy = c.Name, new(c.Value), new(*c.PreemptionPolicy)
+func assign(spec *corev1.PodSpec, c *schedulingv1.PriorityClass) {
+	spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = c.Name, new(c.Value), new(*c.PreemptionPolicy)
 }
 
 func (d *drawer) priorityClass() *schedulingv1.PriorityClass {
@@ -85,14 +85,15 @@ func (d *drawer) pod(name string, pending bool) *corev1.Pod {
 	d.with(Spread, often(40), func() {
 		owner := pick(d, controllerKinds...)
 		pod.OwnerReferences = []metav1.OwnerReference{{
-			APIVersion: owner.APIVersion(), Kind: owner.Name, Name: controllerName, UID: "owner", Controller: new(!d.Chance(10)),
+			APIVersion: owner.APIVersion(), Kind: owner.Name, Name: controllerName, UID: "owner",
+			Controller: new(!d.Chance(10)),
 		}}
 	})
 	d.with(Priorities, 80, func() {
 		c := pick(d, preemptingClasses...)
 		d.Maybe(often(45), func() { c = preemptingClasses[2] })
 		d.Maybe(6, func() { c = pick(d, patientClasses...) })
-		assign(pod, c)
+		assign(spec, c)
 	})
 	d.with(Volumes, 55, func() { d.volumes(pod) })
 	d.with(Gates, often(5), func() {
@@ -155,7 +156,7 @@ func (d *drawer) runningPod(name, node string) *corev1.Pod {
 // so a scheduler that tries it leaves its nomination as it is.
 func (d *drawer) nominatedPod(name, node string) *corev1.Pod {
 	pod := d.pod(name, true)
-	assign(pod, pick(d, patientClasses...))
+	assign(&pod.Spec, pick(d, patientClasses...))
 	pod.Spec.NodeSelector, pod.Spec.SchedulingGates = map[string]string{"example.com/absent": "true"}, nil
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, NominatedNodeName: node}
 	return pod

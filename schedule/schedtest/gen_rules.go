@@ -65,8 +65,8 @@ func (d *drawer) nodeTerm() (term corev1.NodeSelectorTerm) {
 }
 
 func (d *drawer) nameRequirement() corev1.NodeSelectorRequirement {
-	operator := pick(d, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn)
-	return corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: operator, Values: []string{d.nodeName()}}
+	op := pick(d, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn)
+	return corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: op, Values: []string{d.nodeName()}}
 }
 
 func (d *drawer) weight() int32 { return pick[int32](d, 1, 10, 29, 50, 71, 100) }

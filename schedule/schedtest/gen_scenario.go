@@ -70,7 +70,8 @@ func prerequisites(namespaces map[string]map[string]string, objects []runtime.Ob
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(namespaces)) {
-		first = append(first, named("", name, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: namespaces[name]}}))
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Labels: namespaces[name]}}
+		first = append(first, named("", name, namespace))
 		if name == limitedNamespace {
 			first = append(first, limitRange())
 		}

@@ -34,10 +34,9 @@ func (d *drawer) zones() []string {
 func (d *drawer) storage() []runtime.Object {
 	disk := storageClass(diskClass, diskDriver, storagev1.VolumeBindingWaitForFirstConsumer)
 	d.Maybe(50, func() {
-		d.Repeat(1, 2, func(int) {
-			disk.AllowedTopologies = append(disk.AllowedTopologies, corev1.TopologySelectorTerm{
-				MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: corev1.LabelTopologyZone, Values: []string{d.zone()}}},
-			})
+		disk.AllowedTopologies = several(d, 1, 2, func() corev1.TopologySelectorTerm {
+			inZone := corev1.TopologySelectorLabelRequirement{Key: corev1.LabelTopologyZone, Values: []string{d.zone()}}
+			return corev1.TopologySelectorTerm{MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{inZone}}
 		})
 		if terms := disk.AllowedTopologies; terms[0].String() == terms[len(terms)-1].String() {
 			disk.AllowedTopologies = terms[:1] // the API server refuses a repeated term
@@ -112,12 +111,12 @@ func (d *drawer) claim(namespace, name string) *corev1.PersistentVolumeClaim {
 
 func (d *drawer) volume(name, class string, size resource.Quantity) *corev1.PersistentVolume {
 	pv := named("", name, &corev1.PersistentVolume{Spec: corev1.PersistentVolumeSpec{
-		StorageClassName:       class,
-		Capacity:               corev1.ResourceList{corev1.ResourceStorage: size},
-		AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-		VolumeMode:             new(corev1.PersistentVolumeFilesystem),
-		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: diskDriver, VolumeHandle: name}},
+		StorageClassName: class,
+		Capacity:         corev1.ResourceList{corev1.ResourceStorage: size},
+		AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		VolumeMode:       new(corev1.PersistentVolumeFilesystem),
 	}})
+	pv.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: diskDriver, VolumeHandle: name}
 	pv.Labels = d.labels(volumeLabels, 60)
 	d.Maybe(55, func() {
 		r := corev1.NodeSelectorRequirement{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: some(d, 3, d.zones()...)}

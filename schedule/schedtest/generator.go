@@ -4,9 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"slices"
-	"sync"
 
 	"github.com/leanovate/gopter"
+	"k8s.io/utils/lru"
 
 	"github.com/podfit/podfit/schedule/internal/choice"
 )
@@ -54,19 +54,21 @@ func (g Generator[T]) replay(r *choice.Record) (T, *choice.Record) {
 
 // Gen returns g as a gopter generator, with its shrinker.
 func (g Generator[T]) Gen() gopter.Gen {
-	known := new(origins)
+	// gopter hands a shrinker only the value, so the choices behind recent values are remembered.
+	origins := lru.New(2048)
 	shrinker := func(value any) gopter.Shrink {
-		from := known.find(value)
-		if from == nil {
+		origin, ok := origins.Get(fingerprint(value))
+		if !ok {
 			return gopter.NoShrink
 		}
+		from := origin.(*choice.Record)
 		candidates := slices.Collect(from.Simpler())
 		return func() (any, bool) {
 			for len(candidates) > 0 {
 				simpler, record := g.replay(candidates[0])
 				candidates = candidates[1:]
 				if record.Less(from) {
-					known.add(simpler, record)
+					origins.Add(fingerprint(simpler), record)
 					return simpler, true
 				}
 			}
@@ -76,7 +78,7 @@ func (g Generator[T]) Gen() gopter.Gen {
 	return func(p *gopter.GenParameters) *gopter.GenResult {
 		source := choice.FromSeed(p.NextUint64())
 		value := g.draw(source)
-		known.add(value, source.Record())
+		origins.Add(fingerprint(value), source.Record())
 		return gopter.NewGenResult(value, shrinker)
 	}
 }
@@ -103,36 +105,8 @@ func SliceOf[T any](g Generator[T], least, most int) Generator[[]T] {
 	}}
 }
 
-// origins remembers the choices behind recent values, since gopter hands a shrinker only the value.
-type origins struct {
-	mu            sync.Mutex
-	recent, older map[[sha256.Size]byte]*choice.Record
-}
-
-const originsKept = 1024
-
 func fingerprint(value any) [sha256.Size]byte {
 	// Values that JSON cannot tell apart share an entry, which can only make shrinking less effective.
 	text, _ := json.Marshal(value)
 	return sha256.Sum256(text)
-}
-
-func (o *origins) add(value any, r *choice.Record) {
-	key := fingerprint(value)
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.recent == nil || len(o.recent) >= originsKept {
-		o.recent, o.older = map[[sha256.Size]byte]*choice.Record{}, o.recent
-	}
-	o.recent[key] = r
-}
-
-func (o *origins) find(value any) *choice.Record {
-	key := fingerprint(value)
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if r := o.recent[key]; r != nil {
-		return r
-	}
-	return o.older[key]
 }

@@ -1,6 +1,7 @@
 package schedtest
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -36,7 +37,11 @@ func CheckPredicate(t TB, p schedule.Predicate, scenarios Generator[Scenario], o
 	}
 	ask := func(c *schedule.Cluster, pod *corev1.Pod, nodes []schedule.Node) (answers, error) {
 		filter, err := p.Prepare(c, pod)
-		return checkAll(filter, nodes), err
+		verdicts := answers{}
+		for _, node := range nodes {
+			verdicts[node.Name()] = verdict(filter, node)
+		}
+		return verdicts, err
 	}
 	checkLaws(t, p.Name(), scenarios, options, ask,
 		law{"Narrow agrees with Check", func(c *schedule.Cluster, pod *corev1.Pod) error { return bulkAgrees(p, c, pod) }},
@@ -189,14 +194,6 @@ func verdict(filter schedule.Filter, node schedule.Node) string {
 	return fmt.Sprintf("fails with %q", messages)
 }
 
-func checkAll(filter schedule.Filter, nodes []schedule.Node) answers {
-	all := answers{}
-	for _, node := range nodes {
-		all[node.Name()] = verdict(filter, node)
-	}
-	return all
-}
-
 func bulkAgrees(p schedule.Predicate, c *schedule.Cluster, pod *corev1.Pod) error {
 	filter, err := p.Prepare(c, pod)
 	bulk, ok := filter.(schedule.BulkFilter)
@@ -273,24 +270,19 @@ func preemptsSoundly(s *schedule.Scheduler, c *schedule.Cluster, pod *corev1.Pod
 	if err != nil || d.Outcome != schedule.Preempts {
 		return err
 	}
-	if feasible, err := s.Feasible(c, pod); err != nil {
-		return err
-	} else if len(feasible) > 0 {
-		return fmt.Errorf("it preempts although it fits on %v", feasible)
+	if feasible, err := s.Feasible(c, pod); err != nil || len(feasible) > 0 {
+		return cmp.Or(err, fmt.Errorf("it preempts although it fits on %v", feasible))
 	}
-	if fits, err := s.Fits(without(c, d.Victims...), pod, d.Node); err != nil {
-		return err
-	} else if !fits {
-		return fmt.Errorf("it does not fit on %s once its victims are gone", d.Node)
+	if fits, err := s.Fits(without(c, d.Victims...), pod, d.Node); err != nil || !fits {
+		return cmp.Or(err, fmt.Errorf("it does not fit on %s once its victims are gone", d.Node))
 	}
 	for i, victim := range d.Victims {
 		if victim.Spec.NodeName != d.Node || priority.Of(victim) >= priority.Of(pod) {
 			return fmt.Errorf("its victim %s is not a pod of lower priority on %s", nameOf(victim), d.Node)
 		}
-		if fits, err := s.Fits(without(c, slices.Concat(d.Victims[:i], d.Victims[i+1:])...), pod, d.Node); err != nil {
-			return err
-		} else if fits {
-			return fmt.Errorf("its victim %s could be spared", nameOf(victim))
+		others := slices.Concat(d.Victims[:i], d.Victims[i+1:])
+		if fits, err := s.Fits(without(c, others...), pod, d.Node); err != nil || fits {
+			return cmp.Or(err, fmt.Errorf("its victim %s could be spared", nameOf(victim)))
 		}
 	}
 	return nil
