@@ -24,7 +24,8 @@ func (c *checker) pod(pod *corev1.Pod) {
 func (c *checker) trimmedImages(containers []corev1.Container, list string) {
 	for i := range containers {
 		if image := containers[i].Image; image != strings.TrimSpace(image) {
-			c.invalid(specPath.Child(list).Index(i).Child("image"), image, "must not have leading or trailing whitespace")
+			c.invalid(specPath.Child(list).Index(i).Child("image"), image,
+				"must not have leading or trailing whitespace")
 		}
 	}
 }

@@ -66,7 +66,8 @@ func Update(old, obj kube.Object, b kube.Behaviour) field.ErrorList {
 			c.immutable(o.Spec.NodeAffinity, before.Spec.NodeAffinity, field.NewPath("nodeAffinity"))
 		}
 	default:
-		if selector, ok := defaults.SelectorField(obj).(**metav1.LabelSelector); ok && kube.KindOf(obj).TemplatePath != "" {
+		selector, ok := defaults.SelectorField(obj).(**metav1.LabelSelector)
+		if ok && kube.KindOf(obj).TemplatePath != "" {
 			c.immutable(*selector, *defaults.SelectorField(old).(**metav1.LabelSelector), selectorPath)
 		}
 	}
@@ -82,7 +83,7 @@ func (c *checker) newFaults(old, obj kube.Object) {
 	}
 	before := checker{Behaviour: c.Behaviour}
 	before.object(old)
-	excused := map[fault]int{}
+	excused := map[[3]string]int{}
 	for _, err := range before.errs {
 		excused[faultOf(err)]++
 	}
@@ -94,15 +95,10 @@ func (c *checker) newFaults(old, obj kube.Object) {
 	}
 }
 
-// A fault is what an error is about, whatever its words.
-type fault struct {
-	kind        field.ErrorType
-	path, value string
-}
-
-func faultOf(err *field.Error) fault {
+// faultOf returns what an error is about, whatever its words: its type, its field and the value.
+func faultOf(err *field.Error) [3]string {
 	value, _ := json.Marshal(err.BadValue) // it is part of an API object
-	return fault{err.Type, err.Field, string(value)}
+	return [3]string{string(err.Type), err.Field, string(value)}
 }
 
 const podMutableFields = "pod updates may not change fields other than " +
