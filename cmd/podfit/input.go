@@ -68,8 +68,8 @@ func (q *question) register(cmd *cobra.Command) {
 	q.output.register(cmd)
 }
 
-// answer loads the input, shows activity while ask works on it, and prints the warnings and the document.
-func (q *question) answer(cmd *cobra.Command, activity string, ask func(*load.Result, *progress) (document, error)) error {
+// answer loads the input, shows doing while ask works on it, and prints the warnings and the document.
+func (q *question) answer(cmd *cobra.Command, doing string, ask func(*load.Result, *progress) (document, error)) error {
 	if !q.given() {
 		return errors.New("no input: give -f FILE, -f - for standard input, or --live")
 	}
@@ -77,7 +77,7 @@ func (q *question) answer(cmd *cobra.Command, activity string, ask func(*load.Re
 	if err != nil {
 		return err
 	}
-	busy := startProgress(cmd, activity)
+	busy := startProgress(cmd, doing)
 	doc, err := ask(input, busy)
 	busy.stop()
 	if err != nil {
@@ -91,8 +91,10 @@ func (q *question) answer(cmd *cobra.Command, activity string, ask func(*load.Re
 
 const stdinName = "<stdin>"
 
-// read gives with the snapshot, if one is asked for, and the files. It prints the warnings about them.
-func (f *inputFlags) read(cmd *cobra.Command, with func([]load.Source, load.Options) (*load.Result, error)) (*load.Result, error) {
+type loader func([]load.Source, load.Options) (*load.Result, error)
+
+// read loads the snapshot, if one is asked for, and the files, and prints the warnings about them.
+func (f *inputFlags) read(cmd *cobra.Command, with loader) (*load.Result, error) {
 	busy := startProgress(cmd, "Reading")
 	defer busy.stop()
 	var sources []load.Source
@@ -104,7 +106,8 @@ func (f *inputFlags) read(cmd *cobra.Command, with func([]load.Source, load.Opti
 		case path == "-":
 			sources = append(sources, load.Stream(stdinName, cmd.InOrStdin()))
 		case strings.HasPrefix(path, "https://"), strings.HasPrefix(path, "http://"):
-			return nil, errors.New("podfit downloads nothing: pipe the file in, as in curl -sL URL | podfit " + cmd.Name() + " -f -")
+			return nil, errors.New("podfit downloads nothing: pipe the file in, as in curl -sL URL | podfit " +
+				cmd.Name() + " -f -")
 		default:
 			sources = append(sources, load.Paths(path)...)
 		}
@@ -118,7 +121,7 @@ func (f *inputFlags) read(cmd *cobra.Command, with func([]load.Source, load.Opti
 		if err != nil {
 			return nil, err
 		}
-		sources, notes = append(snapshot.Sources(), sources...), snapshot.Warnings
+		sources, notes = append(snapshot.Sources, sources...), snapshot.Warnings
 	} else if f.kubectl != (live.Kubectl{}) {
 		return nil, errors.New("--context and --kubeconfig need --live")
 	}

@@ -22,7 +22,7 @@ func main() {
 	os.Exit(execute(context.Background(), os.Args, os.Stdin, os.Stdout, os.Stderr))
 }
 
-// An exitStatus is an error that only sets the exit status: all has been said.
+// An exitStatus is an error that only sets the exit status, which may be 0: all has been said.
 type exitStatus int
 
 const (

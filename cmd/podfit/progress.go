@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -17,26 +18,25 @@ import (
 type progress struct {
 	activity atomic.Pointer[string]
 	bytes    atomic.Int64
-	// stop erases the line. It may be called more than once.
-	stop func()
+	painter  sync.WaitGroup
+	finish   context.CancelFunc
 }
 
 // startProgress shows activity from when it has lasted a moment until stop is called.
 func startProgress(cmd *cobra.Command, activity string) *progress {
-	p := &progress{stop: func() {}}
+	ctx, finish := context.WithCancel(cmd.Context())
+	p := &progress{finish: finish}
 	p.set(activity)
 	if out := cmd.ErrOrStderr(); isTerminal(out) {
-		const interval = 500 * time.Millisecond
-		ticker, done := time.NewTicker(interval), make(chan struct{})
-		var painter sync.WaitGroup
-		painter.Go(func() { p.paint(out, styleOf(out).Width, ticker.C, done) })
-		p.stop = sync.OnceFunc(func() {
-			ticker.Stop()
-			close(done)
-			painter.Wait()
-		})
+		p.painter.Go(func() { p.paint(ctx, out) })
 	}
 	return p
+}
+
+// stop erases the line. It may be called more than once.
+func (p *progress) stop() {
+	p.finish()
+	p.painter.Wait()
 }
 
 // set changes what the line says. It is safe for concurrent use.
@@ -45,11 +45,11 @@ func (p *progress) set(activity string) {
 	p.bytes.Store(0)
 }
 
-func (p *progress) paint(out io.Writer, width int, ticks <-chan time.Time, done <-chan struct{}) {
-	start, painted := time.Now(), 0
-	for {
+func (p *progress) paint(ctx context.Context, out io.Writer) {
+	start, width, painted := time.Now(), styleOf(out).Width, 0
+	for ticks := time.Tick(500 * time.Millisecond); ; {
 		select {
-		case <-done:
+		case <-ctx.Done():
 			if painted > 0 {
 				fmt.Fprintf(out, "\r%s\r", strings.Repeat(" ", painted))
 			}

@@ -85,14 +85,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer session.Close(stdout, stderr)
-	return statusError(session.RunFile(cmd.Context(), name, script, args, stdout, stderr))
-}
-
-func statusError(status int) error {
-	if status == 0 {
-		return nil
-	}
-	return exitStatus(status)
+	return exitStatus(session.RunFile(cmd.Context(), name, script, args, stdout, stderr))
 }
 
 // script returns the script of -c, of the file that args begin with, or of standard input, and its arguments.
@@ -144,7 +137,8 @@ func (f *runFlags) simulate(cmd *cobra.Command) (cluster *sim.Simulator, err err
 		if !f.given() {
 			sources = []load.Source{load.Objects(sim.DefaultNodes()...)}
 		}
-		if cluster, in, err = load.Simulate(sources, options, sim.Options{}); err == nil && len(in.Cluster.Nodes()) == 0 {
+		cluster, in, err = load.Simulate(sources, options, sim.Options{})
+		if err == nil && len(in.Cluster.Nodes()) == 0 {
 			const advice = "add some, or leave out -f and kubectl apply the files to the default cluster"
 			in.Warnings = append(in.Warnings, manifest.Problem{Message: "the input has no nodes: " + advice})
 		}

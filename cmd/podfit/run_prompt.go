@@ -67,13 +67,13 @@ func (p *prompt) run(ctx context.Context, session *console.Session) error {
 		input, err := p.read()
 		if errors.Is(err, io.EOF) {
 			fmt.Fprintln(out)
-			return statusError(status)
+			return exitStatus(status)
 		} else if err != nil {
 			return err
 		}
 		if strings.TrimSpace(input) != "" {
 			if status = p.execute(ctx, input, out); session.Exited() {
-				return statusError(status)
+				return exitStatus(status)
 			}
 		}
 	}
@@ -154,13 +154,11 @@ func (w *lastByte) Write(b []byte) (int, error) {
 
 // tick lets background jobs print while the user types.
 func (p *prompt) tick(ctx context.Context) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
+	for ticks := time.Tick(time.Second); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 			var printed bytes.Buffer
 			p.mu.Lock()
 			p.catchUp(ctx, guarded{&printed})

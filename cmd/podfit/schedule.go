@@ -58,7 +58,8 @@ func decisionCommand(ask func(*load.Result, report.Options) (*report.Document, e
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		start := time.Now()
 		return q.answer(cmd, "Deciding", func(input *load.Result, _ *progress) (document, error) {
-			return ask(input, report.Options{Pods: args, Namespace: q.namespace, Timings: timings, Loading: time.Since(start)})
+			options := report.Options{Pods: args, Namespace: q.namespace, Timings: timings, Loading: time.Since(start)}
+			return ask(input, options)
 		})
 	}
 	return cmd

@@ -3,6 +3,7 @@
 package live
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -45,16 +46,16 @@ func (k Kubectl) Contexts(ctx context.Context) []string {
 
 // A Snapshot is a cluster's objects, to be read once through its sources.
 type Snapshot struct {
+	// Sources has one for each kind that bears on scheduling.
+	Sources   []load.Source
 	kubectl   Kubectl
 	namespace string
 	lists     []*list
 }
 
-// A list is the answer for one kind.
+// A list is how one kind was answered, which is known once its source has been opened.
 type list struct {
 	kind *kube.Kind
-	// open waits for the answer, and sets the fields below.
-	open func() (io.ReadCloser, error)
 	// missing is set if the kind may not be listed, and partial if only in one namespace.
 	missing, partial bool
 }
@@ -80,11 +81,12 @@ func (k Kubectl) Snapshot(ctx context.Context, namespace string, prompts io.Writ
 	slots := make(chan struct{}, concurrentLists)
 	for _, kind := range kube.InputKinds() {
 		l := &list{kind: kind}
-		l.open = func() (io.ReadCloser, error) { return s.open(ctx, l) }
+		open := func() (io.ReadCloser, error) { return s.open(ctx, l) }
 		if kind != kube.Pod { // pods alone are too many to hold as text
-			l.open = prefetch(l.open, slots)
+			open = prefetch(open, slots)
 		}
 		s.lists = append(s.lists, l)
+		s.Sources = append(s.Sources, load.Source{Name: "<live " + kind.Plural + ">", Open: open, Unseen: true})
 	}
 	return s, nil
 }
@@ -109,15 +111,6 @@ func prefetch(open func() (io.ReadCloser, error), slots chan struct{}) func() (i
 		text = nil
 		return in, err
 	}
-}
-
-// Sources returns a source for each kind that bears on scheduling.
-func (s *Snapshot) Sources() []load.Source {
-	sources := make([]load.Source, len(s.lists))
-	for i, l := range s.lists {
-		sources[i] = load.Source{Name: "<live " + l.kind.Plural + ">", Open: l.open, Unseen: true}
-	}
-	return sources
 }
 
 func (s *Snapshot) open(ctx context.Context, l *list) (io.ReadCloser, error) {
@@ -157,17 +150,16 @@ func (k Kubectl) list(ctx context.Context, kind *kube.Kind, namespace string) (i
 		return nil, err
 	}
 	// A refusal writes nothing, so the first byte tells it from an answer.
-	first := make([]byte, 1)
-	if _, err := io.ReadFull(l.pipe, first); err != nil {
+	l.Reader = bufio.NewReader(l.pipe)
+	if _, err := l.Peek(1); err != nil {
 		return nil, cmp.Or(l.Close(), errors.New("kubectl gave no output"))
 	}
-	l.Reader = io.MultiReader(bytes.NewReader(first), l.pipe)
 	return l, nil
 }
 
 // A listing is the output of a running kubectl.
 type listing struct {
-	io.Reader
+	*bufio.Reader
 	cmd    *exec.Cmd
 	pipe   io.ReadCloser
 	stderr bytes.Buffer
