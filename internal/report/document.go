@@ -112,7 +112,7 @@ func (d *Document) count(outcome schedule.Outcome) (n int) {
 func verdicts(d *schedule.Decision) []Verdict {
 	all := make([]Verdict, len(d.Nodes))
 	for i, v := range d.Nodes {
-		all[i] = Verdict{Name: v.Node, Feasible: v.Feasible, Scores: v.Scores, Total: v.Total, Reasons: each(v.Reasons, reasonOf)}
+		all[i] = Verdict{v.Node, v.Feasible, v.Scores, v.Total, each(v.Reasons, reasonOf)}
 	}
 	return all
 }

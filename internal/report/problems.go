@@ -3,7 +3,6 @@ package report
 import (
 	"errors"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/podfit/podfit/schedule/manifest"
@@ -25,12 +24,14 @@ func WriteWarnings(w io.Writer, style Style, warnings []manifest.Problem) error 
 // WriteError writes one line for each fault within err.
 func WriteError(w io.Writer, style Style, err error) error {
 	p := newPrinter(w, style)
-	lines := slices.DeleteFunc(each(strings.Split(err.Error(), "\n"), strings.TrimSpace), func(s string) bool { return s == "" })
+	lines := each(strings.Split(err.Error(), "\n"), strings.TrimSpace)
 	if problems, ok := errors.AsType[manifest.Problems](err); ok {
 		lines = each(problems, manifest.Problem.String)
 	}
 	for _, line := range lines {
-		p.line(0, red.of("error: "), plain.of(line))
+		if line != "" {
+			p.line(0, red.of("error: "), plain.of(line))
+		}
 	}
 	return p.flush()
 }
