@@ -79,12 +79,13 @@ func (c client) do(ctx context.Context, method, path string, body, reply any) er
 
 // Ask sends the API server one request about the object with this key: POST creates it,
 // PATCH applies a merge patch. It returns the reply as JSON, or the text of a refusal.
-func (cp *ControlPlane) Ask(ctx context.Context, method string, key kube.Key, body any) (reply []byte, refused string, err error) {
+func (cp *ControlPlane) Ask(ctx context.Context, method string, key kube.Key, body any) ([]byte, string, error) {
+	var reply []byte
 	path := objectPath(key)
 	if method == http.MethodPost {
 		path = collectionPath(key)
 	}
-	err = cp.api.do(ctx, method, path, body, &reply)
+	err := cp.api.do(ctx, method, path, body, &reply)
 	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		return nil, refusal.Error(), nil
 	}

@@ -128,7 +128,7 @@ func (cp *ControlPlane) write(name string, data []byte) error {
 // daemon starts a program that runs until the control plane closes.
 func (cp *ControlPlane) daemon(ctx context.Context, name string, args ...string) (*process, error) {
 	// Collecting garbage lazily saves the servers about a third of their CPU time.
-	p, err := startProcess(ctx, filepath.Join(cp.assets, name), args, []string{"GOGC=400", "GOMEMLIMIT=3GiB"}, func(string) {})
+	p, err := startProcess(ctx, filepath.Join(cp.assets, name), args, []string{"GOGC=400", "GOMEMLIMIT=3GiB"}, nil)
 	if err == nil {
 		cp.processes = append(cp.processes, p)
 	}
@@ -137,18 +137,15 @@ func (cp *ControlPlane) daemon(ctx context.Context, name string, args ...string)
 
 type object = map[string]any
 
-// startScheduler starts a kube-scheduler that talks to r, and tells r of the facts in its log.
-func (cp *ControlPlane) startScheduler(ctx context.Context, r *relay, config object, env []string, args ...string) (*process, error) {
-	config["apiVersion"], config["kind"], config["leaderElection"] = configAPIVersion, configKind, object{"leaderElect": false}
+// scheduler starts a kube-scheduler that talks to r, and tells r of the facts in its log.
+func (cp *ControlPlane) scheduler(ctx context.Context, r *relay, config object, env, args []string) (*process, error) {
+	config["apiVersion"], config["kind"] = configAPIVersion, configKind
+	config["leaderElection"] = object{"leaderElect": false}
 	if err := cp.write("scheduler", encode(config)); err != nil {
 		return nil, err
 	}
 	args = append(args, "--config="+cp.path("scheduler"), "--master="+r.URL)
-	return startProcess(ctx, filepath.Join(cp.assets, "kube-scheduler"), args, env, func(line string) {
-		if f, ok := parseFact(line); ok {
-			r.observe(f)
-		}
-	})
+	return startProcess(ctx, filepath.Join(cp.assets, "kube-scheduler"), args, env, r.observe)
 }
 
 func freePorts(n int) (ports []string, err error) {

@@ -24,8 +24,8 @@ type process struct {
 	tail []string
 }
 
-// startProcess runs program until it is stopped or ctx ends. It gives each line of the log to follow.
-func startProcess(ctx context.Context, program string, args, env []string, follow func(string)) (*process, error) {
+// startProcess runs program until it is stopped or ctx ends. It gives observe, if any, the facts in the log.
+func startProcess(ctx context.Context, program string, args, env []string, observe func(fact)) (*process, error) {
 	ctx, kill := context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = env // nothing inherited: no proxy or in-cluster setting may lead it off this machine
@@ -49,7 +49,9 @@ func startProcess(ctx context.Context, program string, args, env []string, follo
 			p.mu.Lock()
 			p.tail = append(p.tail[max(0, len(p.tail)-logLinesKept):], line)
 			p.mu.Unlock()
-			follow(line)
+			if f, ok := parseFact(line); ok && observe != nil {
+				observe(f)
+			}
 		}
 	}()
 	return p, nil

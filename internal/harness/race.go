@@ -65,9 +65,10 @@ func (cp *ControlPlane) TimeScheduler(ctx context.Context, percentageOfNodesToSc
 	}
 	r := startRelay(cp.api, true, func(fact) {})
 	defer r.Close()
-	config := object{"percentageOfNodesToScore": percentageOfNodesToScore, "clientConnection": object{"qps": 3, "burst": 20}}
-	scheduler, err := cp.startScheduler(ctx, r, config, []string{},
-		"--bind-address="+loopback, "--secure-port="+ports[0], "--authorization-always-allow-paths=/metrics")
+	config := object{"percentageOfNodesToScore": percentageOfNodesToScore}
+	config["clientConnection"] = object{"qps": 3, "burst": 20}
+	scheduler, err := cp.scheduler(ctx, r, config, []string{},
+		[]string{"--bind-address=" + loopback, "--secure-port=" + ports[0], "--authorization-always-allow-paths=/metrics"})
 	if err != nil {
 		return 0, err
 	}

@@ -58,8 +58,8 @@ func (cp *ControlPlane) Record(ctx context.Context, c Case) (recorded Case, err 
 	})
 	defer s.relay.Close()
 	// One thread and lazy collection: the clusters are small and the process short-lived.
-	env := []string{"GOMAXPROCS=1", "GOGC=800"}
-	if s.process, err = cp.startScheduler(ctx, s.relay, forRecording(config), env, "--secure-port=0", traceFlag); err != nil {
+	env, args := []string{"GOMAXPROCS=1", "GOGC=800"}, []string{"--secure-port=0", traceFlag}
+	if s.process, err = cp.scheduler(ctx, s.relay, forRecording(config), env, args); err != nil {
 		return Case{}, err
 	}
 	defer s.process.stop()
@@ -81,8 +81,8 @@ func (cp *ControlPlane) ask(ctx context.Context, s *subject, raw json.RawMessage
 		return Answer{}, err
 	}
 	pod, err := cp.admit(ctx, written.Namespace, raw)
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && (apierrors.IsInvalid(err) || apierrors.IsForbidden(err)) {
-		return Answer{Outcome: Rejected, Message: refusal.Error()}, nil
+	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
+		return Answer{Outcome: Rejected, Message: errors.Unwrap(err).Error()}, nil
 	} else if err != nil {
 		return Answer{}, err
 	}
@@ -106,7 +106,8 @@ type subject struct {
 func forRecording(config object) object {
 	delete(config, "metadata")
 	config["clientConnection"] = object{
-		"qps": -1, "contentType": "application/json", "acceptContentTypes": "application/vnd.kubernetes.protobuf,application/json",
+		"qps": -1, "contentType": "application/json",
+		"acceptContentTypes": "application/vnd.kubernetes.protobuf,application/json",
 	}
 	config["percentageOfNodesToScore"] = 100
 	config["podInitialBackoffSeconds"], config["podMaxBackoffSeconds"] = 3600, 3600

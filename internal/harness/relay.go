@@ -118,7 +118,8 @@ func (r *relay) provision(w http.ResponseWriter, request *http.Request) {
 }
 
 var refuse = answer(http.StatusBadRequest, object{
-	"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": http.StatusBadRequest, "message": "the harness only observes",
+	"kind": "Status", "apiVersion": "v1", "status": "Failure",
+	"code": http.StatusBadRequest, "message": "the harness only observes",
 })
 
 func answer(code int, body object) http.HandlerFunc {

@@ -90,7 +90,8 @@ func race(ctx context.Context, w benchload.Workload, pods int) error {
 }
 
 // timePeer takes a control plane of its own, since starting one is quicker than emptying one.
-func timePeer(ctx context.Context, objects []apiruntime.Object, pods int) (version string, all, sampling time.Duration, err error) {
+func timePeer(ctx context.Context, objects []apiruntime.Object, pods int) (
+	version string, all, sampling time.Duration, err error) {
 	plane, err := harness.Start(ctx)
 	if err != nil {
 		return "", 0, 0, err

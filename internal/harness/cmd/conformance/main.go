@@ -11,7 +11,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"iter"
 	"maps"
 	"os"
 	"os/signal"
@@ -57,19 +56,18 @@ func (r *round) run(ctx context.Context, recordings []string) (err error) {
 		}
 		defer r.plane.Close()
 	}
-	sources := []iter.Seq2[harness.Case, error]{}
+	for i := int64(0); len(recordings) == 0 && i < r.cases; i++ {
+		c, err := r.plane.Record(ctx, harness.Generate(r.seed+i))
+		if err == nil && r.record != "" {
+			err = harness.AppendCase(r.record, c)
+		}
+		if err := r.check(ctx, c, err); err != nil {
+			return err
+		}
+	}
 	for _, path := range recordings {
-		sources = append(sources, harness.ReadCases(path))
-	}
-	if len(sources) == 0 {
-		sources = append(sources, r.fresh(ctx))
-	}
-	for _, source := range sources {
-		for c, err := range source {
-			if err = errors.Join(err, ctx.Err()); err == nil {
-				err = r.check(ctx, c)
-			}
-			if err != nil {
+		for c, err := range harness.ReadCases(path) {
+			if err := r.check(ctx, c, err); err != nil {
 				return err
 			}
 		}
@@ -86,21 +84,11 @@ func (r *round) run(ctx context.Context, recordings []string) (err error) {
 	return nil
 }
 
-func (r *round) fresh(ctx context.Context) iter.Seq2[harness.Case, error] {
-	return func(yield func(harness.Case, error) bool) {
-		for i := range r.cases {
-			c, err := r.plane.Record(ctx, harness.Generate(r.seed+i))
-			if err == nil && r.record != "" {
-				err = harness.AppendCase(r.record, c)
-			}
-			if !yield(c, err) {
-				return
-			}
-		}
+// check compares podfit's answers with those of c, unless getting c failed or the round is to end.
+func (r *round) check(ctx context.Context, c harness.Case, failure error) error {
+	if err := errors.Join(failure, ctx.Err()); err != nil {
+		return err
 	}
-}
-
-func (r *round) check(ctx context.Context, c harness.Case) error {
 	found, err := harness.Compare(c)
 	if err != nil {
 		fmt.Println(err)
