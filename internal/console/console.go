@@ -98,7 +98,7 @@ func (s *Session) Advance(ctx context.Context, d time.Duration, stdout, stderr i
 // Close runs the EXIT trap and ends the background jobs.
 func (s *Session) Close(stdout, stderr io.Writer) { s.shell.Close(stdout, stderr) }
 
-// Sim returns the cluster. Restore replaces it.
+// Sim returns the cluster.
 func (s *Session) Sim() *sim.Simulator { return s.client.Sim }
 
 // Exited reports whether the last Run ended the shell, as exit does.
@@ -148,25 +148,6 @@ func named(name string, err error) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
-}
-
-// A Snapshot is the cluster, the files and the namespace at one moment. Shell variables are not part of it.
-type Snapshot struct {
-	cluster   *sim.Simulator
-	files     *vfs.FS
-	namespace string
-}
-
-// Snapshot saves the session's state, at a cost that does not grow with the cluster.
-func (s *Session) Snapshot() Snapshot {
-	return Snapshot{s.Sim().Fork(), s.shell.FS.Clone(), s.client.Namespace}
-}
-
-// Restore goes back to a snapshot, which stays usable, and ends the background jobs.
-func (s *Session) Restore(to Snapshot) {
-	s.shell.KillJobs()
-	s.client = kubectl.Client{Sim: to.cluster.Fork(), Namespace: to.namespace}
-	s.shell.FS, s.shell.Clock = to.files.Clone(), s.client.Sim
 }
 
 // Incomplete reports whether input stops within a heredoc, quote, loop or the like, so that a prompt should read on.

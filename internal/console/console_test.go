@@ -176,19 +176,6 @@ func TestAdvanceRunsJobs(t *testing.T) {
 	}
 }
 
-func TestRestore(t *testing.T) {
-	s := newSession(t, sim.Limits{}, console.Options{Files: map[string]string{"notes/a": "one\n"}})
-	saved := s.Snapshot()
-	for range 2 {
-		run(t, s, onEast+`echo two >> notes/a; touch b; sleep 99; kubectl config set-context --current --namespace=other; sleep 5 &`)
-		s.Restore(saved)
-		got, _ := run(t, s, `cat notes/a; kubectl get pods; date +%T; jobs`)
-		if want := "one\nNo resources found in default namespace.\n00:00:00\n"; got != want || !slices.Equal(s.Files(), []string{"/home/learner/notes/a"}) {
-			t.Errorf("got %q and the files %q", got, s.Files())
-		}
-	}
-}
-
 func TestHostEditor(t *testing.T) {
 	var shown []string
 	s := newSession(t, sim.Limits{}, console.Options{Edit: func(_ context.Context, _, text string) (string, error) {

@@ -3,6 +3,7 @@ package console_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"regexp"
 	"strings"
@@ -102,7 +103,7 @@ func FuzzConsole(f *testing.F) {
 		s.Complete(script)
 		console.Incomplete(script)
 		s.Run(budget{t.Context(), new(5000)}, script, &out, &out)
-		s.Restore(s.Snapshot())
+		defer s.Close(io.Discard, io.Discard)
 		if _, crash, found := strings.Cut(out.String(), "internal error: "); found && !strings.Contains(script, "internal") {
 			t.Fatal(crash)
 		}

@@ -2,10 +2,12 @@ package kube
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Finished reports whether a pod has Succeeded or Failed.
@@ -16,15 +18,53 @@ func Finished(pod *corev1.Pod) bool {
 // Active reports whether a pod counts as a replica: it is neither finished nor terminating.
 func Active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !Finished(pod) }
 
+// Condition returns one of a pod's conditions, or the zero one.
+func Condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for i := range pod.Status.Conditions {
+		if pod.Status.Conditions[i].Type == kind {
+			return pod.Status.Conditions[i]
+		}
+	}
+	return corev1.PodCondition{}
+}
+
 // Ready reports a pod's Ready condition. People seldom write conditions, so a
 // pod without that one is ready if it is bound and Running.
 func Ready(pod *corev1.Pod) bool {
-	for i := range pod.Status.Conditions {
-		if c := &pod.Status.Conditions[i]; c.Type == corev1.PodReady {
-			return c.Status == corev1.ConditionTrue
-		}
+	if c := Condition(pod, corev1.PodReady); c.Type != "" {
+		return c.Status == corev1.ConditionTrue
 	}
 	return pod.Spec.NodeName != "" && pod.Status.Phase == corev1.PodRunning
+}
+
+// Mirror reports whether a pod stands for a static one, which its kubelet runs from a file.
+func Mirror(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror
+}
+
+// Containers yields a pod's containers, and then its init containers.
+func Containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
+	return func(yield func(*corev1.Container) bool) {
+		for _, list := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
+			for i := range list {
+				if !yield(&list[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Spec returns the spec of a pod or of a workload's template, or nil.
+func Spec(obj runtime.Object) *corev1.PodSpec {
+	if pod, ok := obj.(*corev1.Pod); ok {
+		return &pod.Spec
+	}
+	if template, _ := Template(obj); template != nil {
+		return &template.Spec
+	}
+	return nil
 }
 
 // Bound returns the pod as the API server stores it once it is bound to the node. It shares all else with the pod.
@@ -54,9 +94,8 @@ func Unbound(pod *corev1.Pod) *corev1.Pod {
 
 // OfNode reports whether a pod belongs to its node, as a DaemonSet's or a static one does, and so never moves.
 func OfNode(pod *corev1.Pod) bool {
-	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	kind := Controller(pod).Kind
-	return mirror || kind == DaemonSet.Name || kind == Node.Name
+	return Mirror(pod) || kind == DaemonSet.Name || kind == Node.Name
 }
 
 // PodTerms returns every pod affinity and anti-affinity term, required or preferred.

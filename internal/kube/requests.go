@@ -95,10 +95,8 @@ func OtherResources(pod *corev1.Pod) []corev1.ResourceName {
 			}
 		}
 	}
-	for _, containers := range [][]corev1.Container{pod.Spec.Containers, pod.Spec.InitContainers} {
-		for i := range containers {
-			collect(containers[i].Resources.Requests)
-		}
+	for c := range Containers(&pod.Spec) {
+		collect(c.Resources.Requests)
 	}
 	if pod.Spec.Resources != nil {
 		collect(pod.Spec.Resources.Requests)

@@ -119,10 +119,5 @@ func (l *largest) offer(value resource.Quantity, ok bool) {
 }
 
 func resizeInfeasible(pod *corev1.Pod) bool {
-	for i := range pod.Status.Conditions {
-		if c := &pod.Status.Conditions[i]; c.Type == corev1.PodResizePending {
-			return c.Reason == corev1.PodReasonInfeasible
-		}
-	}
-	return false
+	return Condition(pod, corev1.PodResizePending).Reason == corev1.PodReasonInfeasible
 }

@@ -59,18 +59,22 @@ func Replicas(obj runtime.Object) **int32 {
 	return replicas
 }
 
-// Selector returns what an object's spec.selector selects. An absent or invalid selector selects nothing.
-func Selector(obj runtime.Object) labels.Selector {
-	var written *metav1.LabelSelector
+// LabelSelector returns an object's spec.selector, or nil if that is absent.
+func LabelSelector(obj runtime.Object) *metav1.LabelSelector {
 	switch selector := address(obj, func(k *Kind) []int { return k.selector }).(type) {
 	case **metav1.LabelSelector:
-		written = *selector
+		return *selector
 	case *map[string]string:
 		if len(*selector) > 0 {
-			written = &metav1.LabelSelector{MatchLabels: *selector}
+			return &metav1.LabelSelector{MatchLabels: *selector}
 		}
 	}
-	selector, err := metav1.LabelSelectorAsSelector(written)
+	return nil
+}
+
+// Selector returns what an object's spec.selector selects. An absent or invalid selector selects nothing.
+func Selector(obj runtime.Object) labels.Selector {
+	selector, err := metav1.LabelSelectorAsSelector(LabelSelector(obj))
 	if err != nil {
 		return labels.Nothing()
 	}

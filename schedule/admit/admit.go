@@ -140,7 +140,7 @@ func (a Admitter) create(obj kube.Object) error {
 		defaults.PodLevel(&pod.Spec, true) // sums the containers' quantities before they are rounded
 	}
 	applyDefaults(obj)
-	if spec := specOf(obj); spec != nil {
+	if spec := kube.Spec(obj); spec != nil {
 		dropDisabled(spec, nil, a.behaviour())
 	}
 	switch o := obj.(type) {
@@ -181,8 +181,8 @@ func (a Admitter) Update(old, obj runtime.Object) (runtime.Object, error) {
 	if status := statusOf(now); status.IsValid() {
 		status.Set(statusOf(before))
 	}
-	if spec := specOf(now); spec != nil {
-		dropDisabled(spec, specOf(before), a.behaviour())
+	if spec := kube.Spec(now); spec != nil {
+		dropDisabled(spec, kube.Spec(before), a.behaviour())
 	}
 	switch o := now.(type) {
 	case *corev1.Pod:

@@ -25,10 +25,10 @@ func (b *batch) inferClasses() {
 	}
 	wanted := map[kube.Key]*entry{}
 	for _, e := range b.entries {
-		if e.dropped || e.Exported || specOf(e.obj) == nil {
+		if e.dropped || e.Exported || kube.Spec(e.obj) == nil {
 			continue
 		}
-		for _, key := range workload.ClassKeys(specOf(e.obj)) {
+		for _, key := range workload.ClassKeys(kube.Spec(e.obj)) {
 			if key.Name != "" && wanted[key] == nil && b.find(key) == nil {
 				wanted[key] = e
 			}
@@ -81,7 +81,7 @@ func (b *batch) assumeDumpedStorage() {
 		if !e.Exported || !slices.ContainsFunc(pod.Spec.Volumes, usesClaim) || kube.Finished(pod) {
 			continue
 		}
-		verdict := schedulerVerdict(pod)
+		verdict := kube.Condition(pod, corev1.PodScheduled).Message // the real scheduler's, which has no other form
 		for _, claim := range claimsOf(pod) {
 			key := kube.KeyOf(claim)
 			if strings.Contains(verdict, "unbound immediate PersistentVolumeClaims") {
@@ -113,16 +113,6 @@ func (b *batch) assumeDumpedStorage() {
 }
 
 func usesClaim(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }
-
-// schedulerVerdict returns what the real scheduler last said of a pod that it could not place.
-func schedulerVerdict(pod *corev1.Pod) string {
-	for i := range pod.Status.Conditions {
-		if c := &pod.Status.Conditions[i]; c.Type == corev1.PodScheduled {
-			return c.Message
-		}
-	}
-	return ""
-}
 
 // claimsOf returns a bare claim for each one that the pod uses.
 func claimsOf(pod *corev1.Pod) []*corev1.PersistentVolumeClaim {

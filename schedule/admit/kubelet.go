@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/nodes"
 	"github.com/podfit/podfit/taints"
@@ -34,8 +35,7 @@ func Kubelet(c *schedule.Cluster, pod *corev1.Pod) (reason, message string) {
 		return check.Name(), fmt.Sprintf("Predicate %s failed: %s", check.Name(), reasons[0].Message)
 	}
 	evicts := func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }
-	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; !mirror &&
-		slices.ContainsFunc(taints.Untolerated(pod.Spec.Tolerations, node.Object().Spec.Taints), evicts) {
+	if !kube.Mirror(pod) && slices.ContainsFunc(taints.Untolerated(pod.Spec.Tolerations, node.Object().Spec.Taints), evicts) {
 		return "TaintToleration", "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate"
 	}
 	return "", ""

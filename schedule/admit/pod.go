@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/podfit/podfit/affinity"
@@ -57,17 +56,6 @@ func updatePod(old, pod *corev1.Pod) {
 	pod.Spec.Priority = cmp.Or(pod.Spec.Priority, old.Spec.Priority)
 	pod.Spec.PreemptionPolicy = cmp.Or(pod.Spec.PreemptionPolicy, old.Spec.PreemptionPolicy)
 	pod.Spec.Tolerations = taints.WithDefaults(pod.Spec.Tolerations)
-}
-
-// specOf returns the spec of a pod or of a workload's template, or nil.
-func specOf(obj runtime.Object) *corev1.PodSpec {
-	if pod, ok := obj.(*corev1.Pod); ok {
-		return &pod.Spec
-	}
-	if template, _ := kube.Template(obj); template != nil {
-		return &template.Spec
-	}
-	return nil
 }
 
 // dropDisabled removes, as the API server silently does, the fields of features that are off.

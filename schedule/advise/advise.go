@@ -138,7 +138,7 @@ func list[T kube.Object](c *catalogue) (all []T) {
 
 // family is shared by the pods that were made from one template.
 func family(pod *corev1.Pod) kube.Key {
-	if key := kube.Controller(pod); key != (kube.Key{}) && !isMirror(pod) {
+	if key := kube.Controller(pod); key != (kube.Key{}) && !kube.Mirror(pod) {
 		return key
 	}
 	return kube.KeyOf(pod)
@@ -180,11 +180,6 @@ func (a *Advisor) ownerOf(pod *corev1.Pod) kube.Key {
 		return cron
 	}
 	return key
-}
-
-func isMirror(pod *corev1.Pod) bool {
-	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return mirror
 }
 
 func isDaemon(pod *corev1.Pod) bool { return kube.Controller(pod).Kind == kube.DaemonSet.Name }

@@ -139,7 +139,7 @@ func usePriorityClass(class *schedulingv1.PriorityClass) step {
 
 func dropHostPort(port int32) step {
 	return podStep(Relax, costRepair, func(spec *corev1.PodSpec) (found bool) {
-		for _, c := range containersOf(spec) {
+		for c := range kube.Containers(spec) {
 			for i := range c.Ports {
 				if c.Ports[i].HostPort == port {
 					c.Ports[i].HostPort, c.Ports[i].HostIP, found = 0, "", true
@@ -150,18 +150,9 @@ func dropHostPort(port int32) step {
 	}, "drop hostPort %d", port)
 }
 
-func containersOf(spec *corev1.PodSpec) (all []*corev1.Container) {
-	for _, list := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
-		for i := range list {
-			all = append(all, &list[i])
-		}
-	}
-	return all
-}
-
 // deletePod returns the step that deletes a pod, unless a controller would only bring it back.
 func deletePod(pod *corev1.Pod) []step {
-	if pod == nil || !isBare(pod) || isMirror(pod) {
+	if pod == nil || !isBare(pod) || kube.Mirror(pod) {
 		return nil
 	}
 	gone := pod.DeepCopy()

@@ -27,7 +27,7 @@ func (s site) forShortage(c schedule.Shortage) []step {
 	}
 	amounts, own := shares(&s.current.Spec, c.Resource, max(room, 0))
 	edit := func(spec *corev1.PodSpec) (found bool) {
-		for _, container := range containersOf(spec) {
+		for container := range kube.Containers(spec) {
 			if amount, ok := amounts[container.Name]; ok {
 				setRequest(&container.Resources, c.Resource, amount)
 				found = true
@@ -61,7 +61,7 @@ func shares(spec *corev1.PodSpec, name corev1.ResourceName, room int64) (amounts
 	request := func(c *corev1.Container) int64 { return kube.Units(name, c.Resources.Requests[name]) }
 	var running []*corev1.Container
 	var total int64
-	for i, c := range containersOf(spec) {
+	for i, c := range slices.Collect(kube.Containers(spec)) {
 		if i < len(spec.Containers) || kube.IsSidecar(c) {
 			running, total = append(running, c), total+request(c)
 		}

@@ -178,7 +178,7 @@ func (s site) dropVolume(claim string) (step, bool) {
 		return podStep(ChangeStorage, costLastResort+costStorage, func(spec *corev1.PodSpec) bool {
 			before := len(spec.Volumes)
 			spec.Volumes = slices.DeleteFunc(spec.Volumes, func(own corev1.Volume) bool { return own.Name == v.Name })
-			for _, c := range containersOf(spec) {
+			for c := range kube.Containers(spec) {
 				c.VolumeMounts = slices.DeleteFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == v.Name })
 				c.VolumeDevices = slices.DeleteFunc(c.VolumeDevices, func(d corev1.VolumeDevice) bool { return d.Name == v.Name })
 			}

@@ -57,7 +57,7 @@ func (a *Advisor) Warnings(pods ...*corev1.Pod) []Warning {
 	in := inspection{Advisor: a, pools: map[string]string{}}
 	seen, owners := map[kube.Key]bool{}, map[kube.Key]bool{}
 	for _, pod := range pods {
-		if pod == nil || isMirror(pod) || seen[family(pod)] {
+		if pod == nil || kube.Mirror(pod) || seen[family(pod)] {
 			continue
 		}
 		seen[family(pod)] = true

@@ -68,7 +68,7 @@ func (s *Simulator) checkBudget(pod *corev1.Pod) error {
 }
 
 // wakeBudgets has the budgets among a pod's indexes count again.
-func (s *Simulator) wakeBudgets(indexes []index) {
+func (s *Simulator) wakeBudgets(indexes []indexKey) {
 	for _, at := range indexes {
 		if at.holds == holdsBudgeted {
 			s.work.budgets = append(s.work.budgets, at.of)

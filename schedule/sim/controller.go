@@ -90,7 +90,7 @@ func (r *readiness) available(pod *corev1.Pod) bool {
 	if !kube.Ready(pod) || r.minReady == 0 {
 		return kube.Ready(pod)
 	}
-	from := podCondition(pod, corev1.PodReady).LastTransitionTime.Add(r.minReady)
+	from := kube.Condition(pod, corev1.PodReady).LastTransitionTime.Add(r.minReady)
 	if from.After(r.now) && (r.next.IsZero() || from.Before(r.next)) {
 		r.next = from
 	}

@@ -12,31 +12,31 @@ import (
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-// An index names a set of objects that is kept up to date, so that no change has to search the cluster.
-type index struct {
+// An indexKey names a set of objects that is kept up to date, so that no change has to search the cluster.
+type indexKey struct {
 	holds string
 	of    kube.Key
 }
 
 const holdsBudgeted = "budgeted pods"
 
-func byOwner(owner kube.Key) index     { return index{"dependents", owner} }
-func byBudget(budget kube.Key) index   { return index{holdsBudgeted, budget} }
-func byClaim(claim kube.Key) index     { return index{"users", claim} }
-func byNode(node string) index         { return index{"bound pods", kube.Key{Name: node}} }
-func byNomination(node string) index   { return index{"nominees", kube.Key{Name: node}} }
-func orphansIn(namespace string) index { return index{"orphans", kube.Key{Name: namespace}} }
-func quotasIn(namespace string) index  { return index{"quotas", kube.Key{Name: namespace}} }
+func byOwner(owner kube.Key) indexKey     { return indexKey{"dependents", owner} }
+func byBudget(budget kube.Key) indexKey   { return indexKey{holdsBudgeted, budget} }
+func byClaim(claim kube.Key) indexKey     { return indexKey{"users", claim} }
+func byNode(node string) indexKey         { return indexKey{"bound pods", kube.Key{Name: node}} }
+func byNomination(node string) indexKey   { return indexKey{"nominees", kube.Key{Name: node}} }
+func orphansIn(namespace string) indexKey { return indexKey{"orphans", kube.Key{Name: namespace}} }
+func quotasIn(namespace string) indexKey  { return indexKey{"quotas", kube.Key{Name: namespace}} }
 
-func byDaemonNode(set kube.Key, node string) index { return index{"daemon pods on " + node, set} }
+func byDaemonNode(set kube.Key, node string) indexKey { return indexKey{"daemon pods on " + node, set} }
 
 var (
-	unboundClaims = index{holds: "unbound claims"}
-	freeVolumes   = index{holds: "free volumes"}
+	unboundClaims = indexKey{holds: "unbound claims"}
+	freeVolumes   = indexKey{holds: "free volumes"}
 )
 
 // indexed lists the objects of type T in an index, by path.
-func indexed[T any](s *Simulator, at index) []T {
+func indexed[T any](s *Simulator, at indexKey) []T {
 	members := s.indexes.At(at)
 	if members == nil {
 		return nil
@@ -51,7 +51,7 @@ func indexed[T any](s *Simulator, at index) []T {
 	return all
 }
 
-func (s *Simulator) editIndex(at index) *tree[kube.Object] {
+func (s *Simulator) editIndex(at indexKey) *tree[kube.Object] {
 	slot := s.indexes.Edit(s.own, at)
 	if *slot == nil {
 		*slot = &tree[kube.Object]{owner: s.own}
@@ -61,7 +61,7 @@ func (s *Simulator) editIndex(at index) *tree[kube.Object] {
 	return *slot
 }
 
-func (s *Simulator) unindex(at index, path string) {
+func (s *Simulator) unindex(at indexKey, path string) {
 	members := s.editIndex(at)
 	if members.drop(s.own, path); members.m.Len() == 0 {
 		s.indexes.Delete(s.own, at)
@@ -69,9 +69,9 @@ func (s *Simulator) unindex(at index, path string) {
 }
 
 // indexesOf returns where obj belongs.
-func (s *Simulator) indexesOf(obj kube.Object) []index {
-	var all []index
-	add := func(at index, belongs bool) {
+func (s *Simulator) indexesOf(obj kube.Object) []indexKey {
+	var all []indexKey
+	add := func(at indexKey, belongs bool) {
 		if belongs && !slices.Contains(all, at) {
 			all = append(all, at)
 		}
@@ -135,10 +135,10 @@ func (s *Simulator) refile(was, now *entry) {
 	}
 	switch subject := either(obj, old); {
 	case kube.KindOf(subject) == kube.PodDisruptionBudget:
-		s.budgets.replace(s.own, old, obj)
+		s.budgets.replace(s.own, kube.KeyOf(subject), obj)
 		s.refileBudget(kube.KeyOf(subject), obj)
 	case adopts(subject):
-		s.adopters.replace(s.own, old, obj)
+		s.adopters.replace(s.own, kube.KeyOf(subject), obj)
 	}
 }
 

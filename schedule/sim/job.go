@@ -150,7 +150,7 @@ func failureRule(policy *batchv1.PodFailurePolicy, pod *corev1.Pod) (batchv1.Pod
 	}
 	for i, rule := range policy.Rules {
 		for _, c := range rule.OnPodConditions {
-			if got := podCondition(pod, c.Type).Status; got != "" && (got == c.Status || c.Status == "" && got == corev1.ConditionTrue) {
+			if got := kube.Condition(pod, c.Type).Status; got != "" && (got == c.Status || c.Status == "" && got == corev1.ConditionTrue) {
 				return rule.Action, fmt.Sprintf("Pod %s/%s has condition %s matching %s rule at index %d", pod.Namespace, pod.Name, c.Type, rule.Action, i)
 			}
 		}

@@ -47,15 +47,6 @@ func (s *Simulator) runningPod(namespace, name string) (*corev1.Pod, error) {
 
 func (s *Simulator) kubeletUp(node string) bool { return !s.down.At(node) && s.Node(node) != nil }
 
-func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for i := range pod.Status.Conditions {
-		if pod.Status.Conditions[i].Type == kind {
-			return pod.Status.Conditions[i]
-		}
-	}
-	return corev1.PodCondition{}
-}
-
 // setPodConditions changes a pod that is being edited.
 func (s *Simulator) setPodConditions(pod *corev1.Pod, conditions ...corev1.PodCondition) {
 	all := append(make([]corev1.PodCondition, 0, len(pod.Status.Conditions)+len(conditions)), pod.Status.Conditions...)
@@ -115,7 +106,7 @@ func (s *Simulator) start(pod *corev1.Pod) {
 	if status.PodIP != "" {
 		status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
 	}
-	scheduled := podCondition(pod, corev1.PodScheduled)
+	scheduled := kube.Condition(pod, corev1.PodScheduled)
 	status.Conditions = without(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled })
 	s.setPodConditions(pod,
 		corev1.PodCondition{Type: corev1.PodReadyToStartContainers, Status: corev1.ConditionTrue},
@@ -321,7 +312,7 @@ func (s *Simulator) resumeKubelet(node string) {
 			s.deliverPod(edit(pod))
 			s.watchPlaced(s.Pod(pod.Namespace, pod.Name))
 		default:
-			if !kube.Ready(pod) && podCondition(pod, corev1.ContainersReady).Status != corev1.ConditionFalse {
+			if !kube.Ready(pod) && kube.Condition(pod, corev1.ContainersReady).Status != corev1.ConditionFalse {
 				s.setReady(pod, corev1.ConditionTrue)
 			}
 			if _, running := s.timerOf(on(exitPod, pod)); !running {
@@ -334,7 +325,7 @@ func (s *Simulator) resumeKubelet(node string) {
 
 // unreported reports whether no kubelet has said anything yet about a bound pod.
 func unreported(pod *corev1.Pod) bool {
-	return !kube.Finished(pod) && len(pod.Status.ContainerStatuses) == 0 && podCondition(pod, corev1.PodReady).Type == ""
+	return !kube.Finished(pod) && len(pod.Status.ContainerStatuses) == 0 && kube.Condition(pod, corev1.PodReady).Type == ""
 }
 
 func (s *Simulator) setReady(pod *corev1.Pod, status corev1.ConditionStatus) {

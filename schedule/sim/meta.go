@@ -6,15 +6,15 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podfit/podfit/internal/kube"
 )
 
 // hasGeneration reports whether the API server counts the changes to this kind's spec.
 func hasGeneration(obj kube.Object) bool {
-	_, templatePath := kube.Template(obj)
 	kind := kube.KindOf(obj)
-	return templatePath != "" || kind == kube.Pod || kind == kube.PodDisruptionBudget
+	return kind.TemplatePath != "" || kind == kube.Pod || kind == kube.PodDisruptionBudget
 }
 
 func firstGeneration(obj kube.Object) int64 {
@@ -32,10 +32,7 @@ func isNewGeneration(old, obj kube.Object) bool {
 
 // with returns a copy of m, which may be nil, with one entry set.
 func with(m map[string]string, key, value string) map[string]string {
-	c := make(map[string]string, len(m)+1)
-	maps.Copy(c, m)
-	c[key] = value
-	return c
+	return labels.Merge(m, labels.Set{key: value})
 }
 
 func count(b bool) int32 {

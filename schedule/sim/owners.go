@@ -110,7 +110,7 @@ func (s *Simulator) adopt(obj kube.Object) {
 	for _, key := range s.adopters.matching(obj) {
 		if owner := s.find(key); mayAdopt(owner, obj) {
 			obj = kube.ShallowCopy(obj)
-			obj.SetOwnerReferences(append(slices.Clip(obj.GetOwnerReferences()), *metav1.NewControllerRef(owner, kube.KindOf(owner).GVK())))
+			obj.SetOwnerReferences(append(slices.Clip(obj.GetOwnerReferences()), workload.ControlledBy(owner)...))
 			s.put(obj)
 			return
 		}

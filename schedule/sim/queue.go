@@ -153,7 +153,7 @@ func (s *Simulator) attempt(pod *corev1.Pod) {
 }
 
 func (s *Simulator) unschedulable(pod *corev1.Pod, reason, message, nominated string) {
-	news := podCondition(pod, corev1.PodScheduled).Message != message
+	news := kube.Condition(pod, corev1.PodScheduled).Message != message
 	if !news && nominated == pod.Status.NominatedNodeName {
 		return
 	}

@@ -12,15 +12,15 @@ import (
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-// A census is what a ReplicaSet or a ReplicationController has after a pass.
-type census struct {
+// A replicaStatus is what a ReplicaSet or a ReplicationController has after a pass.
+type replicaStatus struct {
 	replicas, labelled, ready, available int32
 	failure                              string // why a pod was refused
 }
 
 // replicate creates or deletes pods until owner has as many as it wants.
-func (s *Simulator) replicate(source string, owner kube.Object, minReadySeconds int32) census {
-	var c census
+func (s *Simulator) replicate(source string, owner kube.Object, minReadySeconds int32) replicaStatus {
+	var c replicaStatus
 	want := int(replicasOf(owner))
 	template, _ := kube.Template(owner)
 	pods := slices.DeleteFunc(controlled[*corev1.Pod](s, owner), inactive)
@@ -109,7 +109,7 @@ func (s *Simulator) syncReplicaSet(rs *appsv1.ReplicaSet) {
 	c, was := s.replicate(replicaSetController, rs, rs.Spec.MinReadySeconds), &rs.Status
 	failing := len(was.Conditions) > 0
 	if was.ObservedGeneration == rs.Generation && failing == (c.failure != "") &&
-		c == (census{was.Replicas, was.FullyLabeledReplicas, was.ReadyReplicas, was.AvailableReplicas, c.failure}) {
+		c == (replicaStatus{was.Replicas, was.FullyLabeledReplicas, was.ReadyReplicas, was.AvailableReplicas, c.failure}) {
 		return
 	}
 	rs = edit(rs)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // A revision names the ReplicaSet or ControllerRevision that has a workload's template at one generation.
@@ -93,7 +94,7 @@ func (s *Simulator) recordRevision(owner kube.Object, name string) string {
 			UID: s.newUID(name), CreationTimestamp: s.stamp(),
 		}
 	}
-	rev.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, kube.KindOf(owner).GVK())}
+	rev.OwnerReferences = workload.ControlledBy(owner)
 	var data revisionData
 	data.Spec.Template.Patch, data.Spec.Template.PodTemplateSpec = "replace", *template
 	rev.Data.Raw, _ = json.Marshal(data) // API types always encode

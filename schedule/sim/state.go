@@ -37,7 +37,7 @@ type state struct {
 
 	objects  cow.Map[kube.Key, *entry]
 	listing  tree[kube.Key] // of all objects but events, by path
-	indexes  cow.Map[index, *tree[kube.Object]]
+	indexes  cow.Map[indexKey, *tree[kube.Object]]
 	budgets  selectors // to find a pod's budgets
 	adopters selectors // to find who would adopt an orphan
 

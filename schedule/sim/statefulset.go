@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/workload"
@@ -152,7 +151,7 @@ func (p *statefulPass) createClaims(n int) bool {
 			continue
 		}
 		if policy := p.set.Spec.PersistentVolumeClaimRetentionPolicy; policy != nil && policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
-			claim.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(p.set, kube.StatefulSet.GVK())}
+			claim.OwnerReferences = workload.ControlledBy(p.set)
 		}
 		what := fmt.Sprintf("Pod %s in StatefulSet %s", workload.StatefulSlot(p.set, n).Name, p.set.Name)
 		if _, err := p.createFor(self, claim, p.admitter.Create, (p.end-p.first)*len(p.set.Spec.VolumeClaimTemplates)); err != nil {

@@ -15,7 +15,7 @@ import (
 type entry struct {
 	obj     kube.Object
 	path    string
-	indexes []index
+	indexes []indexKey
 }
 
 func (s *Simulator) find(key kube.Key) kube.Object {

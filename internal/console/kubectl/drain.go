@@ -63,11 +63,10 @@ func drain(c *command) func([]string) error {
 // judge says whether a pod is to be evicted, and gives any warning about it or any obstacle that stops the drain.
 func (d drainer) judge(pod *corev1.Pod) (evict bool, warning, obstacle string) {
 	owner := metav1.GetControllerOf(pod)
-	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	daemon := owner != nil && owner.Kind == kube.DaemonSet.Name
 	local := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	switch {
-	case mirror || !d.pods.Matches(labels.Set(pod.Labels)):
+	case kube.Mirror(pod) || !d.pods.Matches(labels.Set(pod.Labels)):
 		return false, "", ""
 	case kube.Finished(pod):
 		return true, "", ""

@@ -54,12 +54,8 @@ func scale(c *command) func([]string) error {
 // modifyContainers changes the containers of pods and workloads, and reports those that end up different.
 func (c *command) modifyContainers(args []string, done string, change func([]*corev1.Container) error) {
 	c.modify(c.selected(args), func(obj kube.Object) (string, error) {
-		var spec *corev1.PodSpec
-		if pod, ok := obj.(*corev1.Pod); ok {
-			spec = &pod.Spec
-		} else if template, _ := kube.Template(obj); template != nil {
-			spec = &template.Spec
-		} else {
+		spec := kube.Spec(obj)
+		if spec == nil {
 			return "", fmt.Errorf("%s the object is not a pod or does not have a pod template", printers.Name(obj))
 		}
 		var containers []*corev1.Container

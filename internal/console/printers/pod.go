@@ -37,7 +37,7 @@ func (r row) pod(o *corev1.Pod) {
 	gates := none
 	if n := len(o.Spec.ReadinessGates); n > 0 {
 		open := slices.DeleteFunc(slices.Clone(o.Spec.ReadinessGates), func(g corev1.PodReadinessGate) bool {
-			return condition(o, g.ConditionType).Status != corev1.ConditionTrue
+			return kube.Condition(o, g.ConditionType).Status != corev1.ConditionTrue
 		})
 		gates = fmt.Sprintf("%d/%d", len(open), n)
 	}
@@ -51,13 +51,6 @@ func (r row) pod(o *corev1.Pod) {
 	r.wide("READINESS GATES", gates)
 }
 
-func condition(pod *corev1.Pod, t corev1.PodConditionType) corev1.PodCondition {
-	if i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == t }); i >= 0 {
-		return pod.Status.Conditions[i]
-	}
-	return corev1.PodCondition{}
-}
-
 // podStatus returns the STATUS column: the most telling of the pod's and its containers' states.
 func podStatus(pod *corev1.Pod) string {
 	switch {
@@ -65,10 +58,10 @@ func podStatus(pod *corev1.Pod) string {
 		return "Unknown"
 	case pod.DeletionTimestamp != nil && !kube.Finished(pod):
 		return "Terminating"
-	case condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated:
+	case kube.Condition(pod, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated:
 		return corev1.PodReasonSchedulingGated
 	}
-	if condition(pod, corev1.PodInitialized).Status != corev1.ConditionTrue {
+	if kube.Condition(pod, corev1.PodInitialized).Status != corev1.ConditionTrue {
 		for i, s := range pod.Status.InitContainerStatuses {
 			if done := s.State.Terminated; done != nil && done.ExitCode == 0 || s.Ready {
 				continue
@@ -82,7 +75,7 @@ func podStatus(pod *corev1.Pod) string {
 	running := slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Ready && s.State.Running != nil })
 	for _, s := range pod.Status.ContainerStatuses {
 		switch reason := containerReason(s); {
-		case reason == "Completed" && running && condition(pod, corev1.PodReady).Status == corev1.ConditionTrue:
+		case reason == "Completed" && running && kube.Condition(pod, corev1.PodReady).Status == corev1.ConditionTrue:
 			return "Running"
 		case reason == "Completed" && running:
 			return "NotReady"

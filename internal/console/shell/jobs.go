@@ -82,8 +82,8 @@ func (s *Shell) kill(t *task) {
 	s.switchTo(t)
 }
 
-// KillJobs ends the background jobs.
-func (s *Shell) KillJobs() {
+// killJobs ends the background jobs.
+func (s *Shell) killJobs() {
 	s.run.stdout, s.run.stderr = io.Discard, io.Discard
 	for _, t := range s.live() {
 		s.kill(t)

@@ -175,7 +175,7 @@ func (s *Shell) Close(stdout, stderr io.Writer) {
 			fmt.Fprintf(stderr, "podfit: stopped: %v\n", err)
 		}
 	}
-	s.KillJobs()
+	s.killJobs()
 }
 
 // enter runs one call from the host under fresh limits, and returns what stopped it.
@@ -188,7 +188,7 @@ func (s *Shell) enter(ctx context.Context, stdout, stderr io.Writer, f func()) (
 			s.current, s.main.depth, s.main.piped = s.main, 0, nil
 		}
 		if err = s.run.stopped; err != nil && !isInterruption(err) {
-			s.KillJobs()
+			s.killJobs()
 		}
 	}()
 	f()

@@ -57,16 +57,6 @@ func New(host fs.FS) *FS {
 	return &FS{host: host, entries: map[string]entry{"/": {dir: true}, "/tmp": {dir: true}}}
 }
 
-// Clone returns an independent copy that shares the files' bytes.
-func (f *FS) Clone() *FS {
-	c := &FS{host: f.host, entries: make(map[string]entry, len(f.entries)), size: f.size}
-	for name, e := range f.entries {
-		e.data = slices.Clip(e.data) // so that an append copies
-		c.entries[name] = e
-	}
-	return c
-}
-
 // Abs resolves name against the folder dir.
 func Abs(dir, name string) string {
 	slashed := func(s string) string { return filepath.ToSlash(s[len(filepath.VolumeName(s)):]) }

@@ -3,7 +3,6 @@ package workload
 import (
 	"cmp"
 	"iter"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -74,7 +73,7 @@ func BudgetStatus(budget *policyv1.PodDisruptionBudget, pods iter.Seq[*corev1.Po
 
 // Healthy reports whether a budget counts on the pod. One that has just got its node is taken to start at once.
 func Healthy(pod *corev1.Pod) bool {
-	reported := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
+	reported := kube.Condition(pod, corev1.PodReady).Type != ""
 	return kube.Active(pod) && (kube.Ready(pod) || pod.Spec.NodeName != "" && !reported)
 }
 

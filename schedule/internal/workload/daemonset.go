@@ -113,9 +113,6 @@ func Residents(node *corev1.Node, daemons []*Daemon) (pods []runtime.Object) {
 	return pods
 }
 
-// Revision returns the controller-revision-hash label of the daemon's pods.
-func (d *Daemon) Revision() string { return d.pod.Labels[appsv1.ControllerRevisionHashLabelKey] }
-
 // Wants reports whether the controller starts a pod on the node, and whether it
 // keeps one that is there: a NoSchedule taint stops only the first.
 func (d *Daemon) Wants(node *corev1.Node) (start, keep bool) {
@@ -123,12 +120,8 @@ func (d *Daemon) Wants(node *corev1.Node) (start, keep bool) {
 		return false, false
 	}
 	untolerated := taints.Untolerated(d.pod.Spec.Tolerations, node.Spec.Taints)
-	for _, taint := range untolerated {
-		if taint.Effect == corev1.TaintEffectNoExecute {
-			return false, false
-		}
-	}
-	return len(untolerated) == 0, true
+	evicts := func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }
+	return len(untolerated) == 0, !slices.ContainsFunc(untolerated, evicts)
 }
 
 // Pod returns the daemon's unnamed pod for a node: its required node affinity names that node alone.
