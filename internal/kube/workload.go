@@ -59,9 +59,14 @@ func Replicas(obj runtime.Object) **int32 {
 	return replicas
 }
 
+// SelectorField returns the address of an object's spec.selector as it is written, or nil if its kind has none.
+func SelectorField(obj runtime.Object) any {
+	return address(obj, func(k *Kind) []int { return k.selector })
+}
+
 // LabelSelector returns an object's spec.selector, or nil if that is absent.
 func LabelSelector(obj runtime.Object) *metav1.LabelSelector {
-	switch selector := address(obj, func(k *Kind) []int { return k.selector }).(type) {
+	switch selector := SelectorField(obj).(type) {
 	case **metav1.LabelSelector:
 		return *selector
 	case *map[string]string:

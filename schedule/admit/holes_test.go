@@ -85,3 +85,11 @@ func TestAnyFieldMayBeMissing(t *testing.T) {
 		}
 	}
 }
+
+func TestAClaimTemplateBesideAnotherSourceIsChecked(t *testing.T) {
+	_, err := all(t, input(node("n1", ""), `kind: Pod, metadata: {name: x}, spec: {APP, volumes: [{name: v, hostPath: {path: /a},
+		ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce]}}}}]}`))
+	if !errors.As(err, new(admit.Problems)) || !strings.Contains(err.Error(), "volumeClaimTemplate.spec.resources") {
+		t.Errorf("All gave %v, want the missing size", err)
+	}
+}

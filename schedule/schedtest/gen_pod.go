@@ -9,7 +9,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/podfit/podfit/schedule/internal/defaults"
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // The priority classes that generated pods use.
@@ -65,7 +65,7 @@ func (d *drawer) pod(name string, pending bool) *corev1.Pod {
 	}
 	d.containers(pod)
 	d.with(Images, often(80), func() {
-		for c := range defaults.Containers(spec) {
+		for c := range kube.Containers(spec) {
 			c.Image = pick(d, "app", "app:latest", "registry.example:5000/db", "db:2", "nginx", "tool:1")
 		}
 	})
@@ -108,7 +108,7 @@ func (d *drawer) ports(pod *corev1.Pod) {
 	pod.Spec.HostNetwork = d.Chance(15)
 	var used []corev1.ContainerPort // the API server refuses a pod that repeats one
 	d.Repeat(1, 2, func(int) {
-		c, number := pick(d, slices.Collect(defaults.Containers(&pod.Spec))...), pick[int32](d, 80, 443)
+		c, number := pick(d, slices.Collect(kube.Containers(&pod.Spec))...), pick[int32](d, 80, 443)
 		port := corev1.ContainerPort{
 			ContainerPort: number,
 			Protocol:      pick(d, corev1.ProtocolTCP, corev1.ProtocolTCP, corev1.ProtocolUDP),

@@ -7,6 +7,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/defaults"
 )
 
@@ -74,12 +75,12 @@ func (d *drawer) containers(pod *corev1.Pod) {
 // podLevel draws pod-level resources, no smaller than all the containers' together.
 func (d *drawer) podLevel(pod *corev1.Pod) *corev1.ResourceRequirements {
 	// The API server refuses a pod whose containers, rounded one by one, exceed their rounded sum.
-	for c := range defaults.Containers(&pod.Spec) {
+	for c := range kube.Containers(&pod.Spec) {
 		defaults.Round(c.Resources.Requests, c.Resources.Limits)
 	}
 	above := func(name corev1.ResourceName, margins ...string) resource.Quantity {
 		sum := d.quantity(margins...)
-		for c := range defaults.Containers(&pod.Spec) {
+		for c := range kube.Containers(&pod.Spec) {
 			sum.Add(c.Resources.Requests[name])
 			sum.Add(c.Resources.Limits[name])
 		}

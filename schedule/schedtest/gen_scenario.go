@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/schedule/internal/defaults"
 )
 
 func (d *drawer) scenario() Scenario {
@@ -133,7 +132,7 @@ func (d *drawer) spreadOwners() (objects []runtime.Object) {
 			if rc, ok := controller.(*corev1.ReplicationController); ok {
 				rc.Spec.Selector, rc.Spec.Template = maps.Clone(labels), &corev1.PodTemplateSpec{}
 			} else {
-				*defaults.SelectorField(controller).(**metav1.LabelSelector) = metav1.SetAsLabelSelector(labels)
+				*kube.SelectorField(controller).(**metav1.LabelSelector) = metav1.SetAsLabelSelector(labels)
 			}
 			template, _ := kube.Template(controller)
 			template.Labels, template.Spec = labels, newPod("", "").Spec

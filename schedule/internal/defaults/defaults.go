@@ -4,7 +4,6 @@ package defaults
 import (
 	"maps"
 	"math"
-	"reflect"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -24,7 +23,7 @@ import (
 func Apply(obj runtime.Object) {
 	if template, _ := kube.Template(obj); template != nil {
 		podSpec(&template.Spec)
-		if selector, ok := SelectorField(obj).(*map[string]string); ok {
+		if selector, ok := kube.SelectorField(obj).(*map[string]string); ok {
 			inherit(selector, template.Labels)
 		}
 	}
@@ -88,16 +87,6 @@ func Apply(obj runtime.Object) {
 		fill(&o.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete)
 		fill(&o.VolumeBindingMode, storagev1.VolumeBindingImmediate)
 	}
-}
-
-// SelectorField returns the address of an object's spec.selector as it is written, or nil if its kind has none.
-func SelectorField(obj runtime.Object) any {
-	if spec := reflect.ValueOf(obj).Elem().FieldByName("Spec"); spec.IsValid() {
-		if selector := spec.FieldByName("Selector"); selector.IsValid() {
-			return selector.Addr().Interface()
-		}
-	}
-	return nil
 }
 
 // zero sets a field that has its zero value.

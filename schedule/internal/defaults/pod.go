@@ -1,7 +1,6 @@
 package defaults
 
 import (
-	"iter"
 	"maps"
 	"strings"
 
@@ -19,28 +18,15 @@ func pod(spec *corev1.PodSpec) {
 	if !spec.HostNetwork {
 		return
 	}
-	for c := range Containers(spec) {
+	for c := range kube.Containers(spec) {
 		for i := range c.Ports {
 			zero(&c.Ports[i].HostPort, c.Ports[i].ContainerPort)
 		}
 	}
 }
 
-// Containers yields a pod's containers, then its init containers.
-func Containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
-	return func(yield func(*corev1.Container) bool) {
-		for _, containers := range [...][]corev1.Container{spec.Containers, spec.InitContainers} {
-			for i := range containers {
-				if !yield(&containers[i]) {
-					return
-				}
-			}
-		}
-	}
-}
-
 func requestsFromLimits(spec *corev1.PodSpec) {
-	for c := range Containers(spec) {
+	for c := range kube.Containers(spec) {
 		Missing(&c.Resources.Requests, c.Resources.Limits)
 	}
 }
@@ -53,7 +39,7 @@ func podSpec(spec *corev1.PodSpec) {
 	fill(&spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 	zero(&spec.ServiceAccountName, spec.DeprecatedServiceAccount)
 	spec.DeprecatedServiceAccount = spec.ServiceAccountName
-	for c := range Containers(spec) {
+	for c := range kube.Containers(spec) {
 		container(c)
 	}
 	for i := range spec.Volumes {
@@ -119,7 +105,8 @@ func volume(v *corev1.VolumeSource) {
 		fill(&v.HostPath.Type, corev1.HostPathUnset)
 	case v.RBD != nil:
 		zero(&v.RBD.RBDPool, "rbd") // the pool decides whether two disks conflict
-	case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil:
+	}
+	if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil { // it is validated even beside another source
 		claimSpec(&v.Ephemeral.VolumeClaimTemplate.Spec)
 	}
 }
@@ -193,7 +180,7 @@ func ContainerLimits(spec *corev1.PodSpec) corev1.ResourceList {
 
 func combined(spec *corev1.PodSpec, list func(*corev1.Container) corev1.ResourceList) corev1.ResourceList {
 	total := corev1.ResourceList{}
-	for c := range Containers(spec) {
+	for c := range kube.Containers(spec) {
 		for name := range list(c) {
 			if _, done := total[name]; !done {
 				total[name], _ = kube.OverContainers(spec, name, list)

@@ -18,7 +18,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/schedule/internal/defaults"
 )
 
 var same = equality.Semantic.DeepEqual
@@ -66,9 +65,9 @@ func Update(old, obj kube.Object, b kube.Behaviour) field.ErrorList {
 			c.immutable(o.Spec.NodeAffinity, before.Spec.NodeAffinity, field.NewPath("nodeAffinity"))
 		}
 	default:
-		selector, ok := defaults.SelectorField(obj).(**metav1.LabelSelector)
+		selector, ok := kube.SelectorField(obj).(**metav1.LabelSelector)
 		if ok && kube.KindOf(obj).TemplatePath != "" {
-			c.immutable(*selector, *defaults.SelectorField(old).(**metav1.LabelSelector), selectorPath)
+			c.immutable(*selector, *kube.SelectorField(old).(**metav1.LabelSelector), selectorPath)
 		}
 	}
 	return c.errs

@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/schedule/internal/defaults"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
@@ -34,7 +33,7 @@ func (c *checker) workload(obj kube.Object) {
 	if replicas := kube.Replicas(obj); replicas != nil {
 		nonNegative(c, *replicas, specPath.Child("replicas"))
 	}
-	switch written := defaults.SelectorField(obj).(type) {
+	switch written := kube.SelectorField(obj).(type) {
 	case **metav1.LabelSelector:
 		c.selectsTemplate(c.ownSelector(*written, kube.KindOf(obj).Singular()), t)
 	case *map[string]string:
