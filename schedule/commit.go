@@ -86,9 +86,9 @@ func budgetsAfter(c *store.Store, bound *corev1.Pod, victims []*corev1.Pod) (bud
 		if pod == nil || !workload.Healthy(pod) {
 			return
 		}
-		for _, r := range c.Objects.Budgets.Candidates(nil, store.TraitsOf(pod).Namespace, pod.Labels) {
+		for _, r := range store.Selecting(&c.Objects.Budgets, new(store.TraitsOf(pod))) {
 			_, writtenOff := store.Lookup[*policyv1.PodDisruptionBudget](r).Status.DisruptedPods[pod.Name]
-			if !writtenOff && r.Selector.Match(pod.Labels) {
+			if !writtenOff {
 				changes[r] += sign
 			}
 		}

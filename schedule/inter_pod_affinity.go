@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/rank"
@@ -268,7 +269,7 @@ func (cy *cycle) resolveNamespaceSelectors() {
 
 func (cy *cycle) lacksNamespaces() bool {
 	for namespace := range cy.store.Pods.Cohorts.Namespaces() {
-		if namespace != corev1.NamespaceDefault && cy.store.Objects.Find(store.KindNamespace, "", namespace) == nil {
+		if namespace != corev1.NamespaceDefault && cy.store.Objects.Find(kube.Namespace.Key("", namespace)) == nil {
 			return true
 		}
 	}

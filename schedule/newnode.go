@@ -35,11 +35,7 @@ func (s *Scheduler) FitsNewNode(c *Cluster, pod *corev1.Pod, node *corev1.Node, 
 	}
 	prepared := make([]*workload.Daemon, len(daemons))
 	for i, daemon := range daemons {
-		owner := kube.Controller(daemon)
-		var set *appsv1.DaemonSet
-		if owner.Kind == store.KindDaemonSet {
-			set = store.Lookup[*appsv1.DaemonSet](st.Objects.Find(owner.Kind, owner.Namespace, owner.Name))
-		}
+		set := store.Lookup[*appsv1.DaemonSet](st.Objects.Find(kube.Controller(daemon)))
 		prepared[i], err = workload.DaemonOf(daemon, set)
 		if err != nil {
 			return false, err

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/rank"
@@ -293,16 +294,12 @@ func (cy *cycle) ownerSelector() affinity.Selector {
 		return cy.owners
 	}
 	var all []affinity.Requirement
-	services := cy.store.Objects.Services.Candidates(nil, cy.traits.Namespace, cy.traits.Labels)
-	slices.SortFunc(services, store.ByName)
-	for _, service := range services {
-		if service.Selector.Match(cy.traits.Labels) {
-			all = append(all, service.Selector.Requirements...)
-		}
+	for _, service := range store.Selecting(&cy.store.Objects.Services, &cy.traits) {
+		all = append(all, service.Selector.Requirements...)
 	}
 	if kind, owner := cy.spreadingOwner(); owner != nil {
 		for _, own := range owner.Selector.Requirements {
-			if kind == store.KindController { // its labels replace the Services' rather than join them
+			if kind == kube.ReplicationController.Name { // its labels replace the Services' rather than join them
 				all = slices.DeleteFunc(all, func(r affinity.Requirement) bool { return r.Key == own.Key })
 			}
 			all = append(all, own)
@@ -316,9 +313,9 @@ func (cy *cycle) ownerSelector() affinity.Selector {
 func (cy *cycle) spreadingOwner() (kind string, owner *store.Record) {
 	switch ref := metav1.GetControllerOfNoCopy(cy.pod); {
 	case ref == nil:
-	case ref.APIVersion == "apps/v1" && (ref.Kind == store.KindReplicaSet || ref.Kind == store.KindStatefulSet),
-		ref.APIVersion == "v1" && ref.Kind == store.KindController:
-		return ref.Kind, cy.store.Objects.Find(ref.Kind, cy.traits.Namespace, ref.Name)
+	case ref.APIVersion == "apps/v1" && (ref.Kind == kube.ReplicaSet.Name || ref.Kind == kube.StatefulSet.Name),
+		ref.APIVersion == "v1" && ref.Kind == kube.ReplicationController.Name:
+		return ref.Kind, cy.store.Objects.Find(kube.Key{Kind: ref.Kind, Namespace: cy.traits.Namespace, Name: ref.Name})
 	}
 	return "", nil
 }

@@ -193,9 +193,7 @@ func (s *victimSearch) budgetsOver(p *store.Pod) []*priority.Budget {
 	if known {
 		return budgets
 	}
-	records := s.cy.store.Objects.Budgets.Candidates(nil, p.Cohort.Value.Namespace, p.Cohort.Value.Labels)
-	slices.SortFunc(records, store.ByName)
-	for _, r := range records {
+	for _, r := range store.Selecting(&s.cy.store.Objects.Budgets, p.Traits()) {
 		if r.Budget.Protects(p.Object) {
 			budgets = append(budgets, r.Budget)
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/store"
 	"github.com/podfit/podfit/schedule/internal/volumes"
@@ -62,7 +63,7 @@ func (p VolumeBinding) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 		case isAssumed(claim):
 			caveats = append(caveats, claim.Annotations[AssumedAnnotation])
 		case name != "" && metav1.HasAnnotation(claim.ObjectMeta, volumes.BindCompleted):
-			bound = append(bound, boundClaim{claim, objects.Find(store.KindVolume, "", name)})
+			bound = append(bound, boundClaim{claim, objects.Find(kube.PersistentVolume.Key("", name))})
 		case name == "" && waitsForConsumer(objects.ClassOf(claim)):
 			waiting = append(waiting, claim)
 		case immediate == nil:

@@ -8,6 +8,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/store"
 	"github.com/podfit/podfit/schedule/internal/volumes"
@@ -144,7 +145,7 @@ func (cy *cycle) findProvisioning(w *waitingClaim) {
 		return
 	}
 	w.provisionable = cy.allNodes()
-	cy.keepMatching(w.provisionable, objects.Find(store.KindClass, "", class.Name).Reach)
+	cy.keepMatching(w.provisionable, objects.Find(kube.StorageClass.Key("", class.Name)).Reach)
 	_, sized := w.claim.Spec.Resources.Requests[corev1.ResourceStorage]
 	driver := objects.Driver(class.Provisioner)
 	if !sized || driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {

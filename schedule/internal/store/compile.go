@@ -51,7 +51,7 @@ func compileRange(batch []compiled, objects []runtime.Object, from, to int, acco
 		case *corev1.Node:
 			c.node = object
 		default:
-			if key.kind != "" {
+			if key.Kind != "" {
 				c.record, err = newRecord(key, object)
 			}
 		}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -16,101 +15,46 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
 )
 
-// The kinds that are looked up by name.
-const (
-	kindPod         = "Pod"
-	kindNode        = "Node"
-	KindNamespace   = "Namespace"
-	KindController  = "ReplicationController"
-	KindReplicaSet  = "ReplicaSet"
-	KindStatefulSet = "StatefulSet"
-	KindDaemonSet   = "DaemonSet"
-	kindClaim       = "PersistentVolumeClaim"
-	KindVolume      = "PersistentVolume"
-	KindClass       = "StorageClass"
-	kindDriver      = "CSIDriver"
-)
-
-type objectKey struct {
-	kind string
-	ObjectName
+// kept lists the kinds that bear on placement, the commonest first.
+var kept = []*kube.Kind{
+	kube.Pod, kube.Node, kube.Namespace, kube.Service, kube.PodDisruptionBudget,
+	kube.ReplicationController, kube.ReplicaSet, kube.StatefulSet, kube.DaemonSet,
+	kube.PersistentVolumeClaim, kube.PersistentVolume, kube.StorageClass,
+	kube.CSIDriver, kube.CSINode, kube.CSIStorageCapacity, kube.VolumeAttachment,
 }
 
-func (k objectKey) String() string { return k.kind + " " + k.ObjectName.String() }
-
-// keyOf identifies an object. The kind is empty if it does not bear on placement.
-func keyOf(object runtime.Object) (objectKey, error) {
+// keyOf identifies an object. The key is zero if the kind is not kept.
+func keyOf(object runtime.Object) (kube.Key, error) {
 	if v := reflect.ValueOf(object); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
-		return objectKey{}, errors.New("is nil")
+		return kube.Key{}, errors.New("is nil")
 	}
-	kind, namespaced := kindOf(object)
-	if kind == "" {
+	kind := kube.KindOf(object)
+	if !slices.Contains(kept, kind) {
 		// Ignoring these would silently lose the pods and nodes inside them.
 		switch object.(type) {
 		case runtime.Unstructured, *runtime.Unknown, *metav1.PartialObjectMetadata:
-			return objectKey{}, fmt.Errorf("is a %T: convert it to its API type first", object)
+			return kube.Key{}, fmt.Errorf("is a %T: convert it to its API type first", object)
 		case metav1.ListInterface:
-			return objectKey{}, fmt.Errorf("is a %T: add its items instead", object)
+			return kube.Key{}, fmt.Errorf("is a %T: add its items instead", object)
 		}
-		return objectKey{}, nil
+		return kube.Key{}, nil
 	}
 	meta := object.(metav1.Object)
-	key := objectKey{kind, ObjectName{Name: meta.GetName()}}
-	if key.Name == "" {
-		return key, fmt.Errorf("%s: %w", kind, field.Required(field.NewPath("metadata", "name"), ""))
+	if meta.GetName() == "" {
+		return kube.Key{}, fmt.Errorf("%s: %w", kind.Name, field.Required(field.NewPath("metadata", "name"), ""))
 	}
-	if namespaced {
-		key.ObjectName = NameIn(meta.GetNamespace(), key.Name)
-	}
-	return key, nil
-}
-
-func kindOf(object runtime.Object) (kind string, namespaced bool) {
-	switch object.(type) {
-	case *corev1.Pod:
-		return kindPod, true
-	case *corev1.Node:
-		return kindNode, false
-	case *corev1.Namespace:
-		return KindNamespace, false
-	case *corev1.Service:
-		return "Service", true
-	case *corev1.ReplicationController:
-		return KindController, true
-	case *appsv1.ReplicaSet:
-		return KindReplicaSet, true
-	case *appsv1.StatefulSet:
-		return KindStatefulSet, true
-	case *appsv1.DaemonSet:
-		return KindDaemonSet, true
-	case *policyv1.PodDisruptionBudget:
-		return "PodDisruptionBudget", true
-	case *corev1.PersistentVolumeClaim:
-		return kindClaim, true
-	case *corev1.PersistentVolume:
-		return KindVolume, false
-	case *storagev1.StorageClass:
-		return KindClass, false
-	case *storagev1.CSIDriver:
-		return kindDriver, false
-	case *storagev1.CSINode:
-		return "CSINode", false
-	case *storagev1.CSIStorageCapacity:
-		return "CSIStorageCapacity", true
-	case *storagev1.VolumeAttachment:
-		return "VolumeAttachment", false
-	}
-	return "", false
+	return kind.Key(meta.GetNamespace(), meta.GetName()), nil
 }
 
 // A Record is an object other than a node or a pod, compiled.
 type Record struct {
-	key    objectKey
+	key    kube.Key
 	object runtime.Object
 	// Selector picks the pods of a Service, controller or budget.
 	Selector affinity.Selector
@@ -119,7 +63,7 @@ type Record struct {
 	Budget *priority.Budget
 }
 
-func newRecord(key objectKey, object runtime.Object) (r *Record, err error) {
+func newRecord(key kube.Key, object runtime.Object) (r *Record, err error) {
 	r = &Record{key: key, object: object}
 	path := "spec.selector"
 	switch object := object.(type) {
@@ -153,7 +97,7 @@ func newRecord(key objectKey, object runtime.Object) (r *Record, err error) {
 
 // Objects indexes the objects other than nodes and pods.
 type Objects struct {
-	records cow.Map[objectKey, *Record]
+	records cow.Map[kube.Key, *Record]
 
 	Services, Budgets index.Selectors[*Record]
 	Volumes           index.Groups[VolumeKey, *Record]
@@ -161,51 +105,50 @@ type Objects struct {
 	Attachments       index.Groups[int32, *Record]  // by node
 }
 
-// Find returns a record, or nil. Pass no namespace for a kind that has none.
-func (s *Objects) Find(kind, namespace, name string) *Record {
-	return s.records.At(objectKey{kind, ObjectName{namespace, name}})
-}
+// Find returns a record, or nil.
+func (s *Objects) Find(key kube.Key) *Record { return s.records.At(key) }
 
-// Lookup returns the object in a record that may be nil.
+// Lookup returns the object in a record, or nil if the record is nil or of another kind.
 func Lookup[T runtime.Object](r *Record) (object T) {
-	if r == nil {
-		return object
+	if r != nil {
+		object, _ = r.object.(T)
 	}
-	return r.object.(T)
+	return object
 }
 
 func (s *Objects) namespaceLabels(name string) map[string]string {
-	if ns := Lookup[*corev1.Namespace](s.Find(KindNamespace, "", name)); ns != nil {
+	if ns := Lookup[*corev1.Namespace](s.Find(kube.Namespace.Key("", name))); ns != nil {
 		return ns.Labels
 	}
 	return nil
 }
 
 // putRecord replaces the record with this key; nil removes it.
-func (c *Store) putRecord(key objectKey, r *Record) {
+func (c *Store) putRecord(key kube.Key, r *Record) {
 	o, s := c.writer(), &c.Objects
 	if old := s.records.At(key); old != nil {
-		c.fileRecord(o, old, false)
+		c.fileRecord(o, old, -1)
 	}
 	if r == nil {
 		s.records.Delete(o, key)
 		return
 	}
 	s.records.Set(o, key, r)
-	c.fileRecord(o, r, true)
+	c.fileRecord(o, r, +1)
 }
 
-func (c *Store) fileRecord(o cow.Owner, r *Record, member bool) {
-	s, nodes := &c.Objects, &c.Nodes
+// fileRecord adds a record to the indexes of its kind, or takes it out.
+func (c *Store) fileRecord(o cow.Owner, r *Record, sign int32) {
+	s, nodes, member := &c.Objects, &c.Nodes, sign > 0
 	switch object := r.object.(type) {
 	case *corev1.Namespace:
 		c.tallies = cow.List[tally]{} // its labels may change what a query selects
 	case *corev1.Service:
 		if !r.Selector.Empty() {
-			s.Services.Put(o, r, []string{r.key.namespace}, r.Selector, member)
+			s.Services.Put(o, r, []string{r.key.Namespace}, r.Selector, member)
 		}
 	case *policyv1.PodDisruptionBudget:
-		s.Budgets.Put(o, r, []string{r.key.namespace}, r.Selector, member)
+		s.Budgets.Put(o, r, []string{r.key.Namespace}, r.Selector, member)
 	case *corev1.PersistentVolume:
 		s.Volumes.Put(o, volumeKeyOf(object), r, member)
 	case *storagev1.CSIStorageCapacity:
@@ -220,29 +163,25 @@ func (c *Store) fileRecord(o cow.Owner, r *Record, member bool) {
 	case *storagev1.VolumeAttachment:
 		id := nodes.acquire(o, object.Spec.NodeName)
 		s.Attachments.Put(o, id, r, member)
-		if storage := nodes.Storage.Edit(o, id); member {
-			storage.Volumes++
-		} else {
-			storage.Volumes--
-		}
+		nodes.Storage.Edit(o, id).Volumes += sign
 		nodes.release(o, object.Spec.NodeName, id)
 	}
 }
 
 // Sorted returns the objects by kind and name.
 func (s *Objects) Sorted() (objects []runtime.Object) {
-	var records []*Record
-	for _, r := range s.records.All() {
-		records = append(records, r)
-	}
-	slices.SortFunc(records, func(a, b *Record) int {
-		return cmp.Or(cmp.Compare(a.key.kind, b.key.kind), ByName(a, b))
-	})
-	for _, r := range records {
-		objects = append(objects, r.object)
+	keys := s.records.AppendKeys(nil)
+	slices.SortFunc(keys, kube.Key.Compare)
+	for _, key := range keys {
+		objects = append(objects, s.Find(key).object)
 	}
 	return objects
 }
 
-// ByName orders the records of one kind.
-func ByName(a, b *Record) int { return a.key.compare(b.key.ObjectName) }
+// Selecting returns, by name, the Services or the budgets that select a pod.
+func Selecting(among *index.Selectors[*Record], pod *index.Traits) []*Record {
+	records := among.Candidates(nil, pod.Namespace, pod.Labels)
+	records = slices.DeleteFunc(records, func(r *Record) bool { return !r.Selector.Match(pod.Labels) })
+	slices.SortFunc(records, func(a, b *Record) int { return a.key.Compare(b.key) })
+	return records
+}

@@ -162,12 +162,12 @@ func Compare(a, b *Pod) int {
 	return a.Name().compare(b.Name())
 }
 
-// An ObjectName identifies an object among those of its kind.
+// An ObjectName identifies a pod or a claim among those of its kind.
 type ObjectName struct {
 	namespace, Name string
 }
 
-// NameIn names an object of a kind that has namespaces.
+// NameIn names an object. An empty namespace means the default one.
 func NameIn(namespace, name string) ObjectName {
 	return ObjectName{cmp.Or(namespace, corev1.NamespaceDefault), name}
 }
@@ -179,12 +179,7 @@ func (n ObjectName) compare(other ObjectName) int {
 	return cmp.Compare(n.Name, other.Name)
 }
 
-func (n ObjectName) String() string {
-	if n.namespace == "" {
-		return n.Name
-	}
-	return n.namespace + "/" + n.Name
-}
+func (n ObjectName) String() string { return n.namespace + "/" + n.Name }
 
 const anyIP = "0.0.0.0"
 

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
@@ -37,7 +38,7 @@ func (s *Pods) Sorted() []*Pod {
 // putPod stores p, which no cluster holds yet, in place of its namesake.
 func (c *Store) putPod(p *Pod) {
 	o, s, name := c.writer(), &c.Pods, p.Name()
-	if phase := p.Object.Status.Phase; phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+	if kube.Finished(p.Object) {
 		c.dropPod(name)
 		return
 	}

@@ -87,9 +87,9 @@ func (c *Store) Remove(objects ...runtime.Object) {
 	for _, object := range objects {
 		switch key, err := keyOf(object); {
 		case err != nil: // nothing like it was ever added
-		case key.kind == kindPod:
-			c.dropPod(key.ObjectName)
-		case key.kind == kindNode:
+		case key.Kind == kube.Pod.Name:
+			c.dropPod(NameIn(key.Namespace, key.Name))
+		case key.Kind == kube.Node.Name:
 			c.Nodes.put(c.writer(), key.Name, nil)
 			c.settleVersion()
 		default:

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/volumes"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
@@ -37,22 +38,22 @@ func ClaimsOf(pod *corev1.Pod) iter.Seq[ClaimRef] {
 
 // Claim returns a claim, or nil.
 func (s *Objects) Claim(ref ClaimRef) *corev1.PersistentVolumeClaim {
-	return Lookup[*corev1.PersistentVolumeClaim](s.Find(kindClaim, ref.namespace, ref.Name))
+	return Lookup[*corev1.PersistentVolumeClaim](s.Find(kube.PersistentVolumeClaim.Key(ref.namespace, ref.Name)))
 }
 
 // Volume returns a volume, or nil.
 func (s *Objects) Volume(name string) *corev1.PersistentVolume {
-	return Lookup[*corev1.PersistentVolume](s.Find(KindVolume, "", name))
+	return Lookup[*corev1.PersistentVolume](s.Find(kube.PersistentVolume.Key("", name)))
 }
 
 // ClassOf returns a claim's class, or nil.
 func (s *Objects) ClassOf(claim *corev1.PersistentVolumeClaim) *storagev1.StorageClass {
-	return Lookup[*storagev1.StorageClass](s.Find(KindClass, "", volumes.ClaimClass(claim)))
+	return Lookup[*storagev1.StorageClass](s.Find(kube.StorageClass.Key("", volumes.ClaimClass(claim))))
 }
 
 // Driver returns a CSI driver, or nil.
 func (s *Objects) Driver(name string) *storagev1.CSIDriver {
-	return Lookup[*storagev1.CSIDriver](s.Find(kindDriver, "", name))
+	return Lookup[*storagev1.CSIDriver](s.Find(kube.CSIDriver.Key("", name)))
 }
 
 // A VolumeKey is where volumes are filed: by class, and by the claim that they are reserved for, if any.
