@@ -66,15 +66,9 @@ func (c *Cohorts) file(o cow.Owner, cohort *Cohort, member bool) {
 	}
 }
 
-// Namespaces yields, in no order, the namespaces that have pods on nodes.
-func (c *Cohorts) Namespaces() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for namespace := range c.byNamespace.sets.All() {
-			if !yield(namespace) {
-				return
-			}
-		}
-	}
+// Namespaces yields, in no order, the namespaces that have pods on nodes, and their cohorts.
+func (c *Cohorts) Namespaces() iter.Seq2[string, cow.Map[*Cohort, struct{}]] {
+	return c.byNamespace.All()
 }
 
 // A Query selects the pods that match all of its terms, of which it has at least one.
@@ -153,14 +147,14 @@ func (c *Cohorts) Count(counts []cow.Count, q Query, labelsOf NamespaceLabels) (
 			return
 		}
 		for i, value := range anchor.Values {
-			if !repeats(anchor.Values, i) {
+			if !slices.Contains(anchor.Values[:i], value) {
 				gather(c.byLabel.At(label{namespace, anchor.Key, value}))
 			}
 		}
 	}
 	if first := &q.Terms[0]; first.NamespaceSelector.None {
 		for i, namespace := range first.Namespaces {
-			if !repeats(first.Namespaces, i) {
+			if !slices.Contains(first.Namespaces[:i], namespace) {
 				search(namespace)
 			}
 		}

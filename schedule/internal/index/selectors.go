@@ -2,6 +2,7 @@ package index
 
 import (
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -49,7 +50,7 @@ func (s *Selectors[V]) Put(o cow.Owner, v V, namespaces []string, selector affin
 		namespaces = []string{""}
 	}
 	for i, namespace := range namespaces {
-		if repeats(namespaces, i) {
+		if slices.Contains(namespaces[:i], namespace) {
 			continue
 		}
 		anchor, _ := rarest(&s.filed, namespace, selector.Requirements)
@@ -87,14 +88,4 @@ func (s *Selectors[V]) Candidates(list []V, namespace string, labels map[string]
 		}
 	}
 	return list
-}
-
-// repeats reports whether list[i] came earlier in the list too.
-func repeats(list []string, i int) bool {
-	for _, s := range list[:i] {
-		if s == list[i] {
-			return true
-		}
-	}
-	return false
 }

@@ -2,7 +2,6 @@ package index
 
 import (
 	"encoding/binary"
-	"iter"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/schedule/internal/cow"
@@ -83,31 +82,22 @@ func (k Key) selector(s affinity.Selector) Key {
 	return k
 }
 
-// Groups is a map of sets, which keeps no empty one.
+// Groups is a map of sets. Write to it with Put, which keeps no empty one.
 type Groups[K, V comparable] struct {
-	sets cow.Map[K, cow.Map[V, struct{}]]
+	cow.Map[K, cow.Map[V, struct{}]]
 }
 
 // Put makes v a member of key's group, or not.
 func (g *Groups[K, V]) Put(o cow.Owner, key K, v V, member bool) {
 	if member {
-		g.sets.Edit(o, key).Set(o, v, struct{}{})
+		g.Edit(o, key).Set(o, v, struct{}{})
 	} else if _, ok := g.At(key).Get(v); ok {
-		set := g.sets.Edit(o, key)
+		set := g.Edit(o, key)
 		if set.Delete(o, v); set.Len() == 0 {
-			g.sets.Delete(o, key)
+			g.Delete(o, key)
 		}
 	}
 }
-
-// At returns the members of key's group.
-func (g *Groups[K, V]) At(key K) cow.Map[V, struct{}] { return g.sets.At(key) }
-
-// All yields the groups, in no order.
-func (g *Groups[K, V]) All() iter.Seq2[K, cow.Map[V, struct{}]] { return g.sets.All() }
-
-// Len returns the number of groups.
-func (g *Groups[K, V]) Len() int { return g.sets.Len() }
 
 // Count changes how many of key a node has in m, which keeps no key without any.
 func Count[K comparable](o cow.Owner, m *cow.Map[K, cow.Counts], key K, node, delta int32) {

@@ -75,7 +75,10 @@ func (t *Totals) Add(weight int64, groups []index.Bits, score func(node int32) i
 	}
 	t.base += base
 	for id := range rest.All() {
-		t.addToNode(id, weight*score(id)-base)
+		if amount := weight*score(id) - base; amount != 0 {
+			t.own.Add(id, amount)
+			t.raised[id>>6] |= index.Bit(amount > 0) << (id & lastLane)
+		}
 	}
 }
 
@@ -85,13 +88,6 @@ func (t *Totals) AddLast(weight int64, r Rater) {
 		t.putOff = append(t.putOff, weightedRater{r, weight})
 	} else {
 		t.Add(weight, nil, r.Score)
-	}
-}
-
-func (t *Totals) addToNode(id int32, amount int64) {
-	if amount != 0 {
-		t.own.Add(id, amount)
-		t.raised[id>>6] |= index.Bit(amount > 0) << (id & lastLane)
 	}
 }
 
