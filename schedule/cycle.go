@@ -108,7 +108,7 @@ func (cy *cycle) fail(rule string, err error) {
 	}
 }
 
-func (cy *cycle) caveat(text string) { cy.caveats = addCaveats(cy.caveats, text) }
+func (cy *cycle) caveat(texts ...string) { cy.caveats = addCaveats(cy.caveats, texts...) }
 
 func addCaveats(caveats []string, more ...string) []string {
 	for _, text := range more {
@@ -121,8 +121,10 @@ func addCaveats(caveats []string, more ...string) []string {
 
 func (cy *cycle) allNodes() index.Bits { return cy.SetOf(cy.store.Nodes.Present) }
 
-func (cy *cycle) keepMatching(nodes index.Bits, rules affinity.NodeRules) {
+// keepMatching narrows nodes to those that the rules match, and returns them.
+func (cy *cycle) keepMatching(nodes index.Bits, rules affinity.NodeRules) index.Bits {
 	cy.store.Nodes.KeepMatching(&cy.Scratch, nodes, rules)
+	return nodes
 }
 
 func (cy *cycle) newDomainCounts(key string) index.DomainCounts {

@@ -32,7 +32,7 @@ func (cy *cycle) decide(explain bool) *Decision {
 	}
 	for _, f := range cy.filters {
 		if a, ok := f.rule.(*adapter); ok {
-			cy.caveats = addCaveats(cy.caveats, abilitiesOf(a.filter).Caveats...)
+			cy.caveat(abilitiesOf(a.filter).Caveats...)
 		}
 	}
 	d.Caveats = cy.caveats
@@ -96,7 +96,7 @@ func (cy *cycle) reserve(d *Decision, n nodeView) {
 }
 
 func (cy *cycle) generalCaveats() {
-	cy.caveats = addCaveats(cy.caveats, cy.profile.Caveats...)
+	cy.caveat(cy.profile.Caveats...)
 	if v := (Version{cy.store.Version}); v != v.Nearest() {
 		cy.caveat(fmt.Sprintf("Kubernetes %v is not modelled, so this is the answer of %v", v, v.Nearest()))
 	}

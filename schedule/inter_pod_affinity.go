@@ -3,6 +3,7 @@ package schedule
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -137,16 +138,10 @@ func (r *podAffinityRule) reasons(n nodeView) (reasons []Reason) {
 			reasons = append(reasons, resolvable(antiAffinityMessage, r.culprit(n, &r.away[i], i)))
 		}
 	}
-	// The keys came up in no order, and reasons must have one.
-	var keys []string
 	for i := range r.theirs {
 		if r.theirs[i].At(n.id) > 0 {
-			keys = append(keys, r.theirs[i].Key)
+			reasons = append(reasons, resolvable(theirAntiAffinityMessage, r.culprit(n, &r.theirs[i], theirTerm)))
 		}
-	}
-	slices.Sort(keys)
-	for _, key := range keys {
-		reasons = append(reasons, resolvable(theirAntiAffinityMessage, r.culprit(n, r.theirs.of(r.cy, key), theirTerm)))
 	}
 	return firstCounts(reasons)
 }
@@ -300,17 +295,17 @@ func (cy *cycle) holdersOf(term *store.Term) []cow.Count {
 }
 
 // countsByKey has counts for each topology key that has come up.
+// It is sorted, since the keys come up in no order, and reasons must have one.
 type countsByKey []index.DomainCounts
 
 // of returns the counts for a key, valid until the next call.
 func (list *countsByKey) of(cy *cycle, key string) *index.DomainCounts {
-	for i := range *list {
-		if (*list)[i].Key == key {
-			return &(*list)[i]
-		}
+	byKey := func(counts index.DomainCounts, key string) int { return strings.Compare(counts.Key, key) }
+	i, found := slices.BinarySearchFunc(*list, key, byKey)
+	if !found {
+		*list = slices.Insert(*list, i, cy.newDomainCounts(key))
 	}
-	*list = append(*list, cy.newDomainCounts(key))
-	return &(*list)[len(*list)-1]
+	return &(*list)[i]
 }
 
 // theirTerm stands in for the index of one of the pod's own anti-affinity terms.

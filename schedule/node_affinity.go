@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -29,9 +30,7 @@ func (NodeAffinity) Name() string { return "NodeAffinity" }
 func (p NodeAffinity) Validate() error {
 	added, err := affinity.CompileNodeAffinity(p.Added)
 	for _, term := range slices.Concat(added.Required, added.Preferred) {
-		if err == nil {
-			err = term.Err
-		}
+		err = cmp.Or(err, term.Err)
 	}
 	return err
 }
@@ -105,9 +104,7 @@ func (r *nodeAffinityRule) passes(n nodeView) bool {
 
 func (r *nodeAffinityRule) narrow(nodes index.Bits, why *diagnosis) {
 	if r.added.Required != nil {
-		allowed := r.cy.CopyOf(nodes)
-		r.cy.keepMatching(allowed, r.added)
-		why.keep(nodes, allowed, addedAffinityMessage)
+		why.keep(nodes, r.cy.keepMatching(r.cy.CopyOf(nodes), r.added), addedAffinityMessage)
 	}
 	why.keep(nodes, r.cy.selectedNodes(), nodeAffinityMessage)
 }
@@ -115,8 +112,7 @@ func (r *nodeAffinityRule) narrow(nodes index.Bits, why *diagnosis) {
 // selectedNodes returns the nodes that the pod's own nodeSelector and required node affinity allow, for reading.
 func (cy *cycle) selectedNodes() index.Bits {
 	if cy.selected == nil {
-		cy.selected = cy.allNodes()
-		cy.keepMatching(cy.selected, cy.nodeRules)
+		cy.selected = cy.keepMatching(cy.allNodes(), cy.nodeRules)
 	}
 	return cy.selected
 }

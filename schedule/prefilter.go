@@ -27,7 +27,7 @@ func (cy *cycle) prepare() {
 		}
 		cy.lent--
 		cy.filters = append(cy.filters, f)
-		cy.caveats = addCaveats(cy.caveats, f.abilities.Caveats...)
+		cy.caveat(f.abilities.Caveats...)
 	}
 }
 

@@ -129,10 +129,7 @@ func ask[T any](s *Scheduler, c *Cluster, pod *corev1.Pod, question func(*cycle)
 	}
 	cy.prepare()
 	answer, err := question(cy)
-	if cy.err != nil {
-		err = cy.err
-	}
-	if err != nil {
+	if err := cmp.Or(cy.err, err); err != nil {
 		return none, kube.ErrorIn(pod, err)
 	}
 	return answer, nil

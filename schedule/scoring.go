@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -36,10 +37,8 @@ func (cy *cycle) score(feasible index.Bits, verdicts []Verdict) index.Bits {
 		}
 	}
 	best := s.Best()
-	cy.caveats = addCaveats(cy.caveats, s.caveats...)
-	if cy.err == nil {
-		cy.err = s.err
-	}
+	cy.caveat(s.caveats...)
+	cy.err = cmp.Or(cy.err, s.err)
 	return best
 }
 

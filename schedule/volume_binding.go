@@ -7,9 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
@@ -64,7 +62,7 @@ func (p VolumeBinding) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 			caveats = append(caveats, claim.Annotations[AssumedAnnotation])
 		case name != "" && metav1.HasAnnotation(claim.ObjectMeta, volumes.BindCompleted):
 			bound = append(bound, boundClaim{claim, objects.Find(kube.PersistentVolume.Key("", name))})
-		case name == "" && waitsForConsumer(objects.ClassOf(claim)):
+		case name == "" && volumes.Waits(objects.ClassOf(claim)):
 			waiting = append(waiting, claim)
 		case immediate == nil:
 			immediate = claim
@@ -116,10 +114,6 @@ const AssumedAnnotation = "podfit/assumed"
 func isAssumed(claim *corev1.PersistentVolumeClaim) bool {
 	_, assumed := claim.Annotations[AssumedAnnotation]
 	return assumed
-}
-
-func waitsForConsumer(class *storagev1.StorageClass) bool {
-	return class != nil && ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
 type boundClaim struct {
@@ -187,9 +181,7 @@ func (r *volumeBindingRule) narrow(nodes index.Bits, why *diagnosis) {
 			why.keep(nodes, r.cy.NoNodes(), missingVolumeMessage)
 			continue
 		}
-		reached := r.cy.CopyOf(nodes)
-		r.cy.keepMatching(reached, b.volume.Reach)
-		why.keep(nodes, reached, volumeReachMessage)
+		why.keep(nodes, r.cy.keepMatching(r.cy.CopyOf(nodes), b.volume.Reach), volumeReachMessage)
 	}
 	if len(r.waiting) > 0 {
 		for id := range nodes.All() {

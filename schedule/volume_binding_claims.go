@@ -144,8 +144,7 @@ func (cy *cycle) findProvisioning(w *waitingClaim) {
 		w.provisionable = cy.NoNodes()
 		return
 	}
-	w.provisionable = cy.allNodes()
-	cy.keepMatching(w.provisionable, objects.Find(kube.StorageClass.Key("", class.Name)).Reach)
+	w.provisionable = cy.keepMatching(cy.allNodes(), objects.Find(kube.StorageClass.Key("", class.Name)).Reach)
 	_, sized := w.claim.Spec.Resources.Requests[corev1.ResourceStorage]
 	driver := objects.Driver(class.Provisioner)
 	if !sized || driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
@@ -161,8 +160,7 @@ func (cy *cycle) findProvisioning(w *waitingClaim) {
 		}
 		total := cmp.Or(published.Capacity, published.MaximumVolumeSize).Value()
 		copy(reached, w.provisionable)
-		cy.keepMatching(reached, r.Reach)
-		for id := range reached.All() {
+		for id := range cy.keepMatching(reached, r.Reach).All() {
 			w.capacity[id] = max(w.capacity[id], total)
 		}
 	}

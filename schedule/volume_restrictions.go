@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/store"
 )
 
@@ -38,12 +39,10 @@ func (p VolumeRestrictions) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error)
 			continue
 		}
 		r.exclusive = append(r.exclusive, ref.Name)
-		for _, user := range cy.listed(cy.store.Pods.Claims.At(ref.ObjectName)) {
-			if cy.store.Nodes.Objects.At(user.ID) != nil {
-				r.conflicts++
-				r.contested = ref.Name
-				break
-			}
+		onNode := func(user cow.Count) bool { return cy.node(user.ID).Object() != nil }
+		if slices.ContainsFunc(cy.listed(cy.store.Pods.Claims.At(ref.ObjectName)), onNode) {
+			r.conflicts++
+			r.contested = ref.Name
 		}
 	}
 	for i := range cy.pod.Spec.Volumes {
