@@ -40,7 +40,7 @@ func ForNodes(pod *corev1.Pod) (NodeRules, error) {
 	if pod.Spec.Affinity != nil {
 		nodeAffinity = pod.Spec.Affinity.NodeAffinity
 	}
-	rules, err := compileNodeAffinity(nodeAffinity)
+	rules, err := CompileNodeAffinity(nodeAffinity)
 	if err != nil {
 		return NodeRules{}, under(err, "spec.affinity.nodeAffinity")
 	}
@@ -49,15 +49,7 @@ func ForNodes(pod *corev1.Pod) (NodeRules, error) {
 }
 
 // CompileNodeAffinity compiles node affinity that is not a pod's, such as a profile's or a volume's. It may be nil.
-func CompileNodeAffinity(a *corev1.NodeAffinity) (NodeRules, error) {
-	rules, err := compileNodeAffinity(a)
-	if err != nil {
-		return NodeRules{}, err
-	}
-	return rules, nil
-}
-
-func compileNodeAffinity(a *corev1.NodeAffinity) (rules NodeRules, err *field.Error) {
+func CompileNodeAffinity(a *corev1.NodeAffinity) (rules NodeRules, err error) {
 	if a == nil {
 		return rules, nil
 	}
@@ -66,28 +58,28 @@ func compileNodeAffinity(a *corev1.NodeAffinity) (rules NodeRules, err *field.Er
 		rules.Required = make([]NodeTerm, max(1, len(required.NodeSelectorTerms)))
 		for i, term := range required.NodeSelectorTerms {
 			if rules.Required[i], err = compileNodeTerm(term, i); err != nil {
-				return rules, under(err, "requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[%d]", i)
+				return NodeRules{}, under(err, "requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[%d]", i)
 			}
 		}
 	}
 	for i, preferred := range a.PreferredDuringSchedulingIgnoredDuringExecution {
 		term, err := compileNodeTerm(preferred.Preference, i)
 		if err != nil {
-			return rules, under(err, "preferredDuringSchedulingIgnoredDuringExecution[%d].preference", i)
+			return NodeRules{}, under(err, "preferredDuringSchedulingIgnoredDuringExecution[%d].preference", i)
 		}
 		if term.Weight = preferred.Weight; term.Weight < 0 {
-			return rules, under(badWeight(term.Weight), "preferredDuringSchedulingIgnoredDuringExecution[%d]", i)
+			return NodeRules{}, under(badWeight(term.Weight), "preferredDuringSchedulingIgnoredDuringExecution[%d]", i)
 		}
 		rules.Preferred = append(rules.Preferred, term)
 	}
 	return rules, nil
 }
 
-func badWeight(weight int32) *field.Error {
+func badWeight(weight int32) error {
 	return field.Invalid(field.NewPath("weight"), weight, "must be in the range 1-100")
 }
 
-func compileNodeTerm(source corev1.NodeSelectorTerm, index int) (NodeTerm, *field.Error) {
+func compileNodeTerm(source corev1.NodeSelectorTerm, index int) (NodeTerm, error) {
 	term := NodeTerm{Requirements: make([]Requirement, 0, len(source.MatchExpressions)+len(source.MatchFields))}
 	var unparsable []error
 	for i, e := range source.MatchExpressions {

@@ -1,6 +1,7 @@
 package affinity
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,60 +35,55 @@ type PodTerm struct {
 
 // ForPods compiles the pod's affinity and anti-affinity to other pods.
 // Like the scheduler it ignores matchLabelKeys, which [MergeLabelKeys] has dealt with by then.
-func ForPods(pod *corev1.Pod) (PodRules, error) {
-	var rules PodRules
-	if pod.Spec.Affinity == nil {
+func ForPods(pod *corev1.Pod) (rules PodRules, err error) {
+	a := pod.Spec.Affinity
+	if a == nil {
 		return rules, nil
 	}
-	var err *field.Error
-	if a := pod.Spec.Affinity.PodAffinity; a != nil {
-		rules.Affinity, err = rules.compile(pod, a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution, 1)
-		if err != nil {
-			return PodRules{}, under(err, "spec.affinity.podAffinity")
-		}
+	if rules.Affinity, err = rules.compile(pod, a.PodAffinity, 1); err != nil {
+		return PodRules{}, under(err, "spec.affinity.podAffinity")
 	}
-	if a := pod.Spec.Affinity.PodAntiAffinity; a != nil {
-		rules.AntiAffinity, err = rules.compile(pod, a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution, -1)
-		if err != nil {
-			return PodRules{}, under(err, "spec.affinity.podAntiAffinity")
-		}
+	if rules.AntiAffinity, err = rules.compile(pod, (*corev1.PodAffinity)(a.PodAntiAffinity), -1); err != nil {
+		return PodRules{}, under(err, "spec.affinity.podAntiAffinity")
 	}
 	return rules, nil
 }
 
 // compile returns the required terms, and adds the preferred ones to r with this sign.
-func (r *PodRules) compile(pod *corev1.Pod, required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm, sign int32) ([]PodTerm, *field.Error) {
-	var terms []PodTerm
-	for i := range required {
-		term, err := compilePodTerm(pod, &required[i])
+func (r *PodRules) compile(pod *corev1.Pod, a *corev1.PodAffinity, sign int32) (terms []PodTerm, _ error) {
+	if a == nil {
+		return nil, nil
+	}
+	for i, required := range a.RequiredDuringSchedulingIgnoredDuringExecution {
+		term, err := compilePodTerm(pod, &required)
 		if err != nil {
 			return nil, under(err, "requiredDuringSchedulingIgnoredDuringExecution[%d]", i)
 		}
 		terms = append(terms, term)
 	}
-	for i := range preferred {
-		if weight := preferred[i].Weight; weight < 0 {
-			return nil, under(badWeight(weight), "preferredDuringSchedulingIgnoredDuringExecution[%d]", i)
+	for i, preferred := range a.PreferredDuringSchedulingIgnoredDuringExecution {
+		if preferred.Weight < 0 {
+			return nil, under(badWeight(preferred.Weight), "preferredDuringSchedulingIgnoredDuringExecution[%d]", i)
 		}
-		term, err := compilePodTerm(pod, &preferred[i].PodAffinityTerm)
+		term, err := compilePodTerm(pod, &preferred.PodAffinityTerm)
 		if err != nil {
 			return nil, under(err, "preferredDuringSchedulingIgnoredDuringExecution[%d].podAffinityTerm", i)
 		}
-		term.Weight = sign * preferred[i].Weight
+		term.Weight = sign * preferred.Weight
 		r.Preferred = append(r.Preferred, term)
 	}
 	return terms, nil
 }
 
-func compilePodTerm(pod *corev1.Pod, source *corev1.PodAffinityTerm) (term PodTerm, err *field.Error) {
+func compilePodTerm(pod *corev1.Pod, source *corev1.PodAffinityTerm) (term PodTerm, err error) {
 	term = PodTerm{TopologyKey: source.TopologyKey, Namespaces: source.Namespaces}
 	if term.TopologyKey == "" {
 		return term, field.Required(field.NewPath("topologyKey"), "can not be empty")
 	}
-	if term.Selector, err = compileSelector(source.LabelSelector); err != nil {
+	if term.Selector, err = CompileSelector(source.LabelSelector); err != nil {
 		return term, under(err, "labelSelector")
 	}
-	if term.NamespaceSelector, err = compileSelector(source.NamespaceSelector); err != nil {
+	if term.NamespaceSelector, err = CompileSelector(source.NamespaceSelector); err != nil {
 		return term, under(err, "namespaceSelector")
 	}
 	if len(term.Namespaces) == 0 && term.NamespaceSelector.None {
@@ -96,12 +92,7 @@ func compilePodTerm(pod *corev1.Pod, source *corev1.PodAffinityTerm) (term PodTe
 	return term, nil
 }
 
-func namespaceOf(pod *corev1.Pod) string {
-	if pod.Namespace == "" {
-		return metav1.NamespaceDefault
-	}
-	return pod.Namespace
-}
+func namespaceOf(pod *corev1.Pod) string { return cmp.Or(pod.Namespace, metav1.NamespaceDefault) }
 
 // Covers reports whether the term looks in this namespace. The labels may be nil; the
 // one that holds the namespace's name, which every namespace has, need not be among them.

@@ -8,6 +8,7 @@
 package affinity
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -77,7 +78,7 @@ func (r Requirement) String() string {
 }
 
 // check refuses a requirement that has no meaning. Paths are relative to the requirement.
-func (r Requirement) check(forNodes bool) *field.Error {
+func (r Requirement) check(forNodes bool) error {
 	switch op := r.Operator; {
 	case r.Field && r.Key != metav1.ObjectNameField:
 		return field.Invalid(field.NewPath("key"), r.Key, "not a valid field selector key")
@@ -104,8 +105,10 @@ func (r Requirement) check(forNodes bool) *field.Error {
 }
 
 // under moves err below a path. Paths are built on the way out so that valid input allocates none.
-func under(err *field.Error, format string, args ...any) *field.Error {
-	err.Field = fmt.Sprintf(format, args...) + "." + err.Field
+func under(err error, format string, args ...any) error {
+	if fieldErr, ok := errors.AsType[*field.Error](err); ok {
+		fieldErr.Field = fmt.Sprintf(format, args...) + "." + fieldErr.Field
+	}
 	return err
 }
 
@@ -140,14 +143,6 @@ func SelectorOf(labels map[string]string) Selector {
 
 // CompileSelector compiles s. A nil selector matches nothing and an empty one everything.
 func CompileSelector(s *metav1.LabelSelector) (Selector, error) {
-	compiled, err := compileSelector(s)
-	if err != nil {
-		return Selector{}, err
-	}
-	return compiled, nil
-}
-
-func compileSelector(s *metav1.LabelSelector) (Selector, *field.Error) {
 	if s == nil {
 		return Selector{None: true}, nil
 	}

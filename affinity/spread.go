@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 // SpreadRules is a pod's topology spread constraints, each kind in the order written.
@@ -28,24 +29,16 @@ type Constraint struct {
 
 // ForSpread compiles the pod's topology spread constraints.
 func ForSpread(pod *corev1.Pod) (SpreadRules, error) {
-	rules, err := compileSpread(pod.Spec.TopologySpreadConstraints, pod.Labels)
-	if err != nil {
-		err.Field = "spec.topologySpreadConstraints" + err.Field
-		return SpreadRules{}, err
-	}
-	return rules, nil
+	return compileSpread("spec.topologySpreadConstraints", pod.Spec.TopologySpreadConstraints, pod.Labels)
 }
 
 // DefaultSpread compiles a profile's default constraints for a pod that has none of its own.
 // The selector, which takes the place of theirs, comes from the pod's Services and
 // controller; if it is empty there is nothing to spread.
 func DefaultSpread(constraints []corev1.TopologySpreadConstraint, selector Selector) (SpreadRules, error) {
-	rules, err := compileSpread(constraints, nil)
-	if err != nil {
+	rules, err := compileSpread("", constraints, nil)
+	if err != nil || selector.Empty() {
 		return SpreadRules{}, err
-	}
-	if selector.Empty() {
-		return SpreadRules{}, nil
 	}
 	for _, list := range [][]Constraint{rules.Hard, rules.Soft} {
 		for i := range list {
@@ -63,14 +56,15 @@ func SystemSpread() []corev1.TopologySpreadConstraint {
 	}
 }
 
-func compileSpread(constraints []corev1.TopologySpreadConstraint, podLabels map[string]string) (rules SpreadRules, _ *field.Error) {
-	for i := range constraints {
-		c, err := compileConstraint(&constraints[i], podLabels)
+func compileSpread(path string, list []corev1.TopologySpreadConstraint, labels map[string]string) (SpreadRules, error) {
+	var rules SpreadRules
+	for i := range list {
+		c, err := compileConstraint(&list[i], labels)
 		if err != nil {
-			return rules, under(err, "[%d]", i)
+			return SpreadRules{}, under(err, "%s[%d]", path, i)
 		}
 		c.Index = i
-		if constraints[i].WhenUnsatisfiable == corev1.DoNotSchedule {
+		if list[i].WhenUnsatisfiable == corev1.DoNotSchedule {
 			rules.Hard = append(rules.Hard, c)
 		} else {
 			rules.Soft = append(rules.Soft, c)
@@ -79,16 +73,13 @@ func compileSpread(constraints []corev1.TopologySpreadConstraint, podLabels map[
 	return rules, nil
 }
 
-func compileConstraint(source *corev1.TopologySpreadConstraint, podLabels map[string]string) (c Constraint, err *field.Error) {
+func compileConstraint(source *corev1.TopologySpreadConstraint, podLabels map[string]string) (c Constraint, err error) {
 	c = Constraint{
 		TopologyKey:   source.TopologyKey,
 		MaxSkew:       source.MaxSkew,
-		MinDomains:    1,
+		MinDomains:    ptr.Deref(source.MinDomains, 1),
 		HonorAffinity: source.NodeAffinityPolicy == nil || *source.NodeAffinityPolicy == corev1.NodeInclusionPolicyHonor,
 		HonorTaints:   source.NodeTaintsPolicy != nil && *source.NodeTaintsPolicy == corev1.NodeInclusionPolicyHonor,
-	}
-	if source.MinDomains != nil {
-		c.MinDomains = *source.MinDomains
 	}
 	switch when := source.WhenUnsatisfiable; {
 	case c.MaxSkew < 1:
@@ -100,7 +91,7 @@ func compileConstraint(source *corev1.TopologySpreadConstraint, podLabels map[st
 	case when != corev1.DoNotSchedule && when != corev1.ScheduleAnyway:
 		return c, field.NotSupported(field.NewPath("whenUnsatisfiable"), when, []corev1.UnsatisfiableConstraintAction{corev1.DoNotSchedule, corev1.ScheduleAnyway})
 	}
-	if c.Selector, err = compileSelector(MergeLabelKeys(source.LabelSelector, source.MatchLabelKeys, nil, podLabels)); err != nil {
+	if c.Selector, err = CompileSelector(MergeLabelKeys(source.LabelSelector, source.MatchLabelKeys, nil, podLabels)); err != nil {
 		return c, under(err, "labelSelector")
 	}
 	return c, nil

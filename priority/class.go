@@ -13,6 +13,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -23,12 +24,7 @@ const (
 )
 
 // Of returns the priority of an admitted pod, which is 0 if it has none.
-func Of(pod *corev1.Pod) int32 {
-	if pod.Spec.Priority == nil {
-		return 0
-	}
-	return *pod.Spec.Priority
-}
+func Of(pod *corev1.Pod) int32 { return ptr.Deref(pod.Spec.Priority, 0) }
 
 // CompareQueue orders waiting pods as the scheduler takes them: higher priority first, then
 // older first. A pod without a creationTimestamp is not created yet, so it is the youngest.
@@ -128,10 +124,7 @@ func (cs Classes) Resolve(pod *corev1.Pod) (Grant, error) {
 	}
 	grant := Grant{Policy: corev1.PreemptLowerPriority}
 	if class != nil {
-		grant.ClassName, grant.Priority = class.Name, class.Value
-		if class.PreemptionPolicy != nil {
-			grant.Policy = *class.PreemptionPolicy
-		}
+		grant = Grant{class.Name, class.Value, ptr.Deref(class.PreemptionPolicy, grant.Policy)}
 	}
 	if p := pod.Spec.Priority; p != nil && *p != grant.Priority {
 		return refuse("priority", "the integer value of priority (%d) must not be provided in pod spec; "+
