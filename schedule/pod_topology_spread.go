@@ -88,6 +88,9 @@ type spreadLimit struct {
 	fewest, slack int64
 	// domainsAt says how many domains have each count, which keeps fewest right as pods move. It is built on need.
 	domainsAt map[int64]int
+	// selected tells if the pod that was last tracked counts. Preemption moves like pods again and again.
+	tracked  *index.Traits
+	selected bool
 }
 
 func (l *spreadLimit) floor() int64 { return l.Floor(l.fewest, l.domains) }
@@ -139,7 +142,11 @@ func (r *spreadRule) track(p *store.Pod, n nodeView, sign int64) {
 		return
 	}
 	for i := range r.limits {
-		if l := &r.limits[i]; l.nodes.Has(n.id) && l.Selector.Match(traits.Labels) {
+		l := &r.limits[i]
+		if l.tracked != traits {
+			l.tracked, l.selected = traits, l.Selector.Match(traits.Labels)
+		}
+		if l.selected && l.nodes.Has(n.id) {
 			l.move(n.id, sign)
 		}
 	}

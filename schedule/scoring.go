@@ -59,11 +59,12 @@ func (s *scores) add(cy *cycle, w Weighted) bool {
 		return false
 	}
 	s.caveats = addCaveats(s.caveats, abilitiesOf(ranking).Caveats...)
-	if r, ok := ranking.(*groupRanking); ok && r.cy == cy {
-		cy.lent-- // it came straight here
-	}
 	var groups []index.Bits
 	switch r := ranking.(type) {
+	case *groupRanking: // a BulkRanking whose groups need no copy
+		if groups = r.groups; r.cy == cy {
+			cy.lent-- // it came straight here
+		}
 	case *resourceRanking: // a BoundedRanking with a faster loop
 		s.AddLast(w.Weight, r.Rater)
 		return true
