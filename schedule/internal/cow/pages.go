@@ -58,7 +58,6 @@ type Column[T any] struct {
 	pages Pages[[PageSize]T]
 }
 
-
 // At returns the value for id.
 func (c *Column[T]) At(id int32) (value T) {
 	if p := c.pages.At(int(id >> 6)); p != nil {
