@@ -28,6 +28,8 @@ type Result struct {
 	Warnings []Problem
 	// Refusals say what is well formed, but is not among Objects because there is no room for it.
 	Refusals []Refusal
+	// Gaps say what bears on the answer, but could not be read or is not modelled.
+	Gaps []Gap
 	// Version is the one that was chosen, else the nodes' newest, else the default.
 	Version schedule.Version
 }
@@ -99,6 +101,7 @@ type batch struct {
 	dumped           map[*kube.Kind]bool // the kinds of which some object was exported
 	errors, warnings []Problem
 	refusals         []Refusal
+	gaps             []Gap
 
 	quotas map[string][]*corev1.ResourceQuota // by namespace; the batch owns these copies
 	pinned *schedule.Cluster                  // the nodes that templates name, and their pods
@@ -260,7 +263,7 @@ func (b *batch) result() (*Result, error) {
 		return r, Problems(slices.Compact(b.errors))
 	}
 
-	r.Refusals = b.refusals
+	r.Refusals, r.Gaps = b.refusals, b.gaps
 
 	// The input's own entries come first, and are in order: merge the derived ones in.
 	own := b.entries

@@ -51,6 +51,16 @@ func (b *batch) refuse(e *entry, path, message string) {
 	b.refusals = append(b.refusals, Refusal{e.problem(path, message), e.obj})
 }
 
+// A Gap is something that bears on the answer, but could not be read or is not modelled. It makes a check incomplete.
+type Gap struct {
+	// Problem names the object that it is about. For a gap in the whole input, its Index is -1 and its Object is empty.
+	Problem
+	// Cause is a word that stays the same from run to run, such as "unknown-kind". With Object, it identifies the gap.
+	Cause string
+	// Namespace is the one whose pods it bears on, or "" for all.
+	Namespace string
+}
+
 // misplaced corrects the paths that the API server reports and no manifest has.
 var misplaced = strings.NewReplacer(
 	"metadata.taints", "spec.taints",

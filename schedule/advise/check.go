@@ -62,6 +62,10 @@ type Result struct {
 	Counterexample *Counterexample
 	// Notes list what is worth knowing, but does not fail the check.
 	Notes []Note
+	// Findings has each cause on its own, the errors first.
+	Findings []Finding
+	// Draws is in how many ways Kubernetes' lots were drawn.
+	Draws int
 }
 
 // Passed reports whether no case fails.

@@ -102,6 +102,9 @@ func admitted(sources []Source, options Options) (*Result, error) {
 	for _, p := range r.Admitted.Warnings {
 		r.Warnings = append(r.Warnings, r.placed(p))
 	}
+	for _, gap := range r.Admitted.Gaps {
+		r.Warnings = append(r.Warnings, r.placed(gap.Problem))
+	}
 	for _, refusal := range r.Admitted.Refusals {
 		r.Refused = append(r.Refused, r.placed(refusal.Problem))
 	}

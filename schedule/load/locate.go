@@ -85,7 +85,10 @@ func (r *Result) Located(err error) error {
 }
 
 func (r *Result) placed(p admit.Problem) manifest.Problem {
-	position := r.Documents[p.Index].Locate(p.Field)
+	var position manifest.Position
+	if p.Index >= 0 {
+		position = r.Documents[p.Index].Locate(p.Field)
+	}
 	return manifest.Problem{Position: position, Object: strings.TrimRight(p.Object, " "), Field: p.Field, Message: p.Message}
 }
 
