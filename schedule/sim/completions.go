@@ -41,6 +41,23 @@ func (x completions) merged() completions {
 
 func (x completions) with(i int) completions { return append(x, span{i, i}).merged() }
 
+// below returns the indexes that are less than end.
+func (x completions) below(end int) (kept completions) {
+	for _, s := range x {
+		if s.first < end {
+			kept = append(kept, span{s.first, min(s.last, end-1)})
+		}
+	}
+	return kept
+}
+
+func (x completions) size() (n int32) {
+	for _, s := range x {
+		n += int32(s.last - s.first + 1)
+	}
+	return n
+}
+
 func (x completions) has(i int) bool { return x.next(i) != i }
 
 // next returns the first index from i on that is not in the set.

@@ -95,6 +95,11 @@ func (p *jobPass) indexed() bool {
 	return ptr.Deref(p.job.Spec.CompletionMode, "") == batchv1.IndexedCompletion
 }
 
+func (p *jobPass) indexes() int { return int(ptr.Deref(p.job.Spec.Completions, 1)) }
+
+// outOfRange reports whether an Indexed Job has been scaled down past a pod's index.
+func (p *jobPass) outOfRange(pod *corev1.Pod) bool { return p.indexed() && indexOf(pod) >= p.indexes() }
+
 func indexOf(pod *corev1.Pod) int {
 	index, _ := strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation]) // the controller wrote it
 	return index
@@ -116,16 +121,19 @@ func (p *jobPass) account() {
 			continue
 		}
 		switch {
+		case p.outOfRange(pod):
 		case pod.Status.Phase != corev1.PodSucceeded:
 			p.countFailure(pod)
 		case !p.indexed():
 			p.job.Status.Succeeded++
-		case !p.done.has(indexOf(pod)):
-			p.job.Status.Succeeded++
+		default:
 			p.done = p.done.with(indexOf(pod))
-			p.job.Status.CompletedIndexes = p.done.String()
 		}
 		p.releaseFromJob(pod)
+	}
+	if p.indexed() && p.ended() == nil {
+		p.done = p.done.below(p.indexes())
+		p.job.Status.Succeeded, p.job.Status.CompletedIndexes = p.done.size(), p.done.String()
 	}
 }
 
@@ -242,12 +250,19 @@ func (p *jobPass) checkLimits() {
 	}
 }
 
-// shrink deletes the pods beyond want. They do not count as failed.
+// shrink deletes the pods whose index is gone, and then those beyond want. They do not count as failed.
 func (p *jobPass) shrink(want int) {
+	drop := func(pod *corev1.Pod) { p.dismiss(jobController, p.job, p.releaseFromJob(pod).(*corev1.Pod)) }
+	for _, pod := range p.active {
+		if p.outOfRange(pod) {
+			drop(pod)
+		}
+	}
+	p.active = slices.DeleteFunc(p.active, p.outOfRange)
 	if surplus := len(p.active) - want; surplus > 0 {
 		slices.SortFunc(p.active, workload.CompareForDeletion)
 		for _, pod := range p.active[:surplus] {
-			p.dismiss(jobController, p.job, p.releaseFromJob(pod).(*corev1.Pod))
+			drop(pod)
 		}
 		p.active = p.active[surplus:]
 	}
@@ -270,7 +285,7 @@ func (p *jobPass) grow(want int) {
 		taken[index] = true
 		pod := workload.Of(p.job).Pod(workload.Slot{Numbered: true, Index: index})
 		pod.Finalizers = append(pod.Finalizers, batchv1.JobTrackingFinalizer)
-		created, err := p.createFor(on(reconcile, p.job), pod, p.admitter.Create, max(want, int(ptr.Deref(p.job.Spec.Completions, 1))))
+		created, err := p.createFor(on(reconcile, p.job), pod, p.admitter.Create, max(want, p.indexes()))
 		if p.reportCreation(jobController, p.job, created, err) != nil {
 			return
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 func (s *Simulator) quotasOver(obj kube.Object) []*corev1.ResourceQuota {
-	if obj.GetNamespace() == "" || kube.KindOf(obj) == kube.ResourceQuota {
+	if obj.GetNamespace() == "" {
 		return nil
 	}
 	return indexed[*corev1.ResourceQuota](s, quotasIn(obj.GetNamespace()))
@@ -29,7 +29,7 @@ func (s *Simulator) checkQuotas(old, obj kube.Object) error {
 	return quota.Check(s.quotasOver(obj), s.charged(old), s.charged(obj), s.rules.Accounting)
 }
 
-// recount gives a quota that is being written its status.
+// recount gives a quota that is being written its status. A new one is charged to itself as it is stored.
 func (s *Simulator) recount(q *corev1.ResourceQuota) {
 	q.Status = quota.Unused(q)
 	for _, kind := range kube.Kinds() {

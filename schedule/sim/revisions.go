@@ -103,10 +103,11 @@ func (s *Simulator) recordRevision(owner kube.Object, name string) string {
 	return name
 }
 
-// trimRevisions deletes the oldest revisions beyond the limit. Call it only when no pod has an old one.
-func (s *Simulator) trimRevisions(owner kube.Object, limit *int32) {
+// trimRevisions deletes the oldest revisions beyond the limit, in which neither the newest nor those in use count.
+func (s *Simulator) trimRevisions(owner kube.Object, limit *int32, inUse ...string) {
 	history := s.history(owner)
-	for _, rev := range history[:max(0, len(history)-1-max(0, int(ptr.Deref(limit, defaultHistory))))] {
+	unused := slices.DeleteFunc(history[:max(0, len(history)-1)], func(rev *appsv1.ControllerRevision) bool { return slices.Contains(inUse, rev.Name) })
+	for _, rev := range unused[:max(0, len(unused)-max(0, int(ptr.Deref(limit, defaultHistory))))] {
 		s.delete(rev, nil)
 	}
 }

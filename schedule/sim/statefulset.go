@@ -16,11 +16,10 @@ import (
 // A statefulPass is one pass of the StatefulSet controller.
 type statefulPass struct {
 	*Simulator
-	set        *appsv1.StatefulSet
-	members    map[int]*corev1.Pod // by ordinal
-	first, end int
-	// Ordinals below partition keep the current revision; the others get the update.
-	partition       int
+	set             *appsv1.StatefulSet
+	members         map[int]*corev1.Pod // by ordinal
+	first, end      int
+	partition       int // a rollout leaves the ordinals below it alone
 	current, update string
 	inOrder         bool // each pod waits for those before it
 	readiness       *readiness
@@ -104,9 +103,18 @@ func (p *statefulPass) roll() {
 	}
 }
 
+// keepsCurrent reports whether the pod with this ordinal is made from the current revision, not the update.
+// A strategy that names RollingUpdate and no more gets no partition, and goes by how many pods are still current.
+func (p *statefulPass) keepsCurrent(n int) bool {
+	if s := p.set.Spec.UpdateStrategy; s.Type == appsv1.RollingUpdateStatefulSetStrategyType && s.RollingUpdate == nil {
+		return n < p.first+int(p.set.Status.CurrentReplicas)
+	}
+	return n < p.partition
+}
+
 func (p *statefulPass) createMember(n int) bool {
 	set, name := p.set, p.update
-	if n < p.partition {
+	if p.keepsCurrent(n) {
 		if template, ok := templateOf(get[*appsv1.ControllerRevision](p.Simulator, kube.ControllerRevision, set.Namespace, p.current)); ok {
 			set, name = edit(set), p.current
 			set.Spec.Template = *template
@@ -177,17 +185,22 @@ func (p *statefulPass) report() {
 		ObservedGeneration: next.Generation, CurrentRevision: p.current, UpdateRevision: p.update,
 		CollisionCount: cmp.Or(next.Status.CollisionCount, new(int32(0))),
 	}
+	inUse := map[string]bool{p.current: true}
 	for _, pod := range p.members {
+		inUse[revisionLabel(pod)] = true
 		status.Replicas++
 		status.ReadyReplicas += count(kube.Ready(pod))
 		status.AvailableReplicas += count(p.readiness.available(pod))
 		status.CurrentReplicas += count(pod.DeletionTimestamp == nil && revisionLabel(pod) == p.current)
 		status.UpdatedReplicas += count(pod.DeletionTimestamp == nil && revisionLabel(pod) == p.update)
 	}
-	if want := replicasOf(next); p.current != p.update && status.UpdatedReplicas == want && status.ReadyReplicas == want && status.Replicas == want {
+	// Under OnDelete no rollout ever ends, so the current revision stays the first.
+	rolls := next.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType
+	if want := replicasOf(next); rolls && status.UpdatedReplicas == want && status.ReadyReplicas == want && status.Replicas == want {
 		status.CurrentRevision, status.CurrentReplicas = p.update, want
-		p.trimRevisions(next, next.Spec.RevisionHistoryLimit)
+		delete(inUse, p.current)
 	}
+	p.trimRevisions(next, next.Spec.RevisionHistoryLimit, slices.Collect(maps.Keys(inUse))...)
 	next.Status = status
 	p.wakeAt(on(reconcile, next), p.readiness.next)
 	p.putStatus(next, &p.set.Status, &next.Status)

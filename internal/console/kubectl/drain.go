@@ -3,6 +3,7 @@ package kubectl
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ import (
 type drainer struct {
 	*command
 	force, ignoreDaemonSets, deleteEmptyDir, noEviction bool
-	grace                                               int64
+	grace, skipAfter                                    int64 // in seconds
 	timeout                                             time.Duration
 	pods                                                labels.Selector
 }
@@ -32,6 +33,7 @@ func drain(c *command) func([]string) error {
 	c.flags.BoolVar(&d.deleteEmptyDir, "delete-emptydir-data", false, "")
 	c.flags.BoolVar(&d.noEviction, "disable-eviction", false, "")
 	c.flags.Int64Var(&d.grace, "grace-period", -1, "")
+	c.flags.Int64Var(&d.skipAfter, "skip-wait-for-delete-timeout", 0, "")
 	c.flags.DurationVar(&d.timeout, "timeout", 0, "")
 	selector := c.flags.String("pod-selector", "", "")
 	return func(args []string) (err error) {
@@ -60,13 +62,19 @@ func drain(c *command) func([]string) error {
 	}
 }
 
+// givenUp reports whether a pod has outstayed its grace period by more than --skip-wait-for-delete-timeout.
+func (d drainer) givenUp(pod kube.Object) bool {
+	due := pod.GetDeletionTimestamp()
+	return d.skipAfter > 0 && due != nil && int64(d.Now().Sub(due.Time)/time.Second) > d.skipAfter
+}
+
 // judge says whether a pod is to be evicted, and gives any warning about it or any obstacle that stops the drain.
 func (d drainer) judge(pod *corev1.Pod) (evict bool, warning, obstacle string) {
 	owner := metav1.GetControllerOf(pod)
 	daemon := owner != nil && owner.Kind == kube.DaemonSet.Name
 	local := slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil })
 	switch {
-	case kube.Mirror(pod) || !d.pods.Matches(labels.Set(pod.Labels)):
+	case kube.Mirror(pod) || d.givenUp(pod) || !d.pods.Matches(labels.Set(pod.Labels)):
 		return false, "", ""
 	case kube.Finished(pod):
 		return true, "", ""
@@ -117,7 +125,7 @@ func (d drainer) drain(node string) (errs []error) {
 	if warnings.lines != nil {
 		d.warnf("%s", strings.Join(warnings.lines, "; "))
 	}
-	if d.isDryRun() {
+	if d.dryRun == dryRunClient {
 		for _, pod := range victims {
 			fmt.Fprintf(d.Stdout, "evicting pod %s/%s%s\n", pod.Namespace, pod.Name, d.dryRunNote())
 		}
@@ -154,22 +162,29 @@ func (d drainer) evictAll(blocked []*corev1.Pod) (left []*corev1.Pod, errs []err
 				case err != nil:
 					err = fmt.Errorf("error when evicting pods/%q -n %q: %w", pod.Name, pod.Namespace, err)
 					left, errs = append(left, pod), append(errs, err)
-				default:
+				case !d.isDryRun():
 					leaving, changed = append(leaving, pod), true
 				}
 				return true
 			})
 		}
 		leaving = slices.DeleteFunc(leaving, func(pod *corev1.Pod) bool {
-			gone := d.current(pod) == nil
-			if gone {
+			current := d.current(pod)
+			if current == nil {
 				d.report(pod, done)
 			}
-			return gone
+			return current == nil || d.givenUp(current)
 		})
 		until := deadline
 		if len(blocked) > 0 && (changed || !deadline.IsZero()) {
 			until = retryAt
+		}
+		for _, pod := range leaving {
+			if due := d.current(pod).GetDeletionTimestamp(); due != nil && d.skipAfter > 0 {
+				if at := due.Add(time.Duration(min(d.skipAfter, math.MaxInt32)+1) * time.Second); until.IsZero() || at.Before(until) {
+					until = at
+				}
+			}
 		}
 		if len(blocked)+len(leaving) == 0 || !d.Wait(until) {
 			break
@@ -198,7 +213,7 @@ func (d drainer) timedOut() error { return fmt.Errorf("global timeout reached: %
 func (d drainer) evict(pod *corev1.Pod, expired bool) error {
 	options := deletion{grace: d.grace}.options()
 	if !d.noEviction {
-		fmt.Fprintf(d.Stdout, "evicting pod %s/%s\n", pod.Namespace, pod.Name)
+		fmt.Fprintf(d.Stdout, "evicting pod %s/%s%s\n", pod.Namespace, pod.Name, d.dryRunNote())
 	}
 	switch {
 	case expired:
@@ -206,7 +221,7 @@ func (d drainer) evict(pod *corev1.Pod, expired bool) error {
 	case d.current(pod) == nil:
 		return nil
 	case d.noEviction:
-		return d.Sim.Delete(kube.Pod.Name, pod.Namespace, pod.Name, options)
+		return d.server().Delete(kube.Pod.Name, pod.Namespace, pod.Name, options)
 	}
-	return d.Sim.Evict(pod.Namespace, pod.Name, options)
+	return d.server().Evict(pod.Namespace, pod.Name, options)
 }

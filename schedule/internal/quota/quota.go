@@ -12,44 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/priority"
-	"github.com/podfit/podfit/schedule/internal/volumes"
 )
-
-// Charge returns what obj, which may be nil, uses of the resources that a quota limits.
-func Charge(quota *corev1.ResourceQuota, obj kube.Object, rules kube.Accounting) corev1.ResourceList {
-	charged := corev1.ResourceList{}
-	if obj == nil || kube.KindOf(obj) == kube.ResourceQuota || !inScope(quota, obj) {
-		return charged
-	}
-	add := func(name string, amount resource.Quantity) {
-		if _, limited := quota.Spec.Hard[corev1.ResourceName(name)]; limited {
-			charged[corev1.ResourceName(name)] = amount
-		}
-	}
-	one, kind := *resource.NewQuantity(1, resource.DecimalSI), kube.KindOf(obj)
-	add("count/"+kind.GroupResource().String(), one)
-	switch o := obj.(type) {
-	case *corev1.Pod:
-		if kube.Finished(o) {
-			return charged
-		}
-		for name, amount := range kube.Requests(o, rules) {
-			add(string(name), amount)
-			add("requests."+string(name), amount)
-		}
-		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage} {
-			add("limits."+string(name), podLimit(o, name))
-		}
-	case *corev1.PersistentVolumeClaim:
-		add("requests.storage", *o.Spec.Resources.Requests.Storage())
-		class := volumes.ClaimClass(o) + ".storageclass.storage.k8s.io/"
-		add(class+"requests.storage", *o.Spec.Resources.Requests.Storage())
-		add(class+kind.Plural, one)
-	}
-	add(kind.Plural, one)
-	return charged
-}
 
 // Change returns what replacing old by obj adds to a quota's usage, without the zeros. Either may be nil.
 func Change(quota *corev1.ResourceQuota, old, obj kube.Object, rules kube.Accounting) corev1.ResourceList {
@@ -67,7 +30,9 @@ func Change(quota *corev1.ResourceQuota, old, obj kube.Object, rules kube.Accoun
 func Unused(quota *corev1.ResourceQuota) corev1.ResourceQuotaStatus {
 	used := corev1.ResourceList{}
 	for name := range quota.Spec.Hard {
-		used[name] = resource.Quantity{Format: resource.DecimalSI}
+		if tracked(name) {
+			used[name] = resource.Quantity{Format: resource.DecimalSI}
+		}
 	}
 	return corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: used}
 }
@@ -87,11 +52,16 @@ func Check(quotas []*corev1.ResourceQuota, old, obj kube.Object, rules kube.Acco
 	forbid := func(format string, args ...any) error {
 		return apierrors.NewForbidden(kube.KindOf(obj).GroupResource(), obj.GetName(), fmt.Errorf(format, args...))
 	}
-	for _, quota := range quotas {
-		if pod, ok := obj.(*corev1.Pod); ok && old == nil && inScope(quota, pod) {
+	if pod, ok := obj.(*corev1.Pod); ok && old == nil {
+		for _, quota := range quotas {
 			if missing := unspecified(quota, pod); missing != "" {
 				return forbid("failed quota: %s: must specify %s", quota.Name, missing)
 			}
+		}
+	}
+	for _, quota := range quotas {
+		if kube.KindOf(obj) == kube.ResourceQuota && obj.GetName() == quota.Name {
+			continue // it counts itself, but is not there to refuse itself
 		}
 		more := Change(quota, old, obj, rules)
 		var requested, used, limited []string
@@ -113,7 +83,7 @@ func Check(quotas []*corev1.ResourceQuota, old, obj kube.Object, rules kube.Acco
 
 // unspecified lists the cpu and memory that a quota limits and that a container leaves open.
 func unspecified(quota *corev1.ResourceQuota, pod *corev1.Pod) string {
-	if pod.Spec.Resources != nil {
+	if r := pod.Spec.Resources; r != nil && len(r.Requests)+len(r.Limits) > 0 || !inScope(quota, pod) {
 		return ""
 	}
 	var missing []string
@@ -143,57 +113,4 @@ func plus(a, b resource.Quantity) resource.Quantity {
 	sum := a.DeepCopy()
 	sum.Add(b)
 	return sum
-}
-
-func podLimit(pod *corev1.Pod, name corev1.ResourceName) resource.Quantity {
-	limit, _ := kube.OverContainers(&pod.Spec, name, func(c *corev1.Container) corev1.ResourceList { return c.Resources.Limits })
-	if r := pod.Spec.Resources; r != nil {
-		if own, set := r.Limits[name]; set {
-			limit = own
-		}
-	}
-	if limit.IsZero() {
-		return limit
-	}
-	return plus(limit, pod.Spec.Overhead[name])
-}
-
-// inScope reports whether a quota counts obj. A quota with scopes counts only pods.
-func inScope(quota *corev1.ResourceQuota, obj kube.Object) bool {
-	var scopes []corev1.ScopedResourceSelectorRequirement
-	for _, scope := range quota.Spec.Scopes {
-		scopes = append(scopes, corev1.ScopedResourceSelectorRequirement{ScopeName: scope, Operator: corev1.ScopeSelectorOpExists})
-	}
-	if quota.Spec.ScopeSelector != nil {
-		scopes = append(scopes, quota.Spec.ScopeSelector.MatchExpressions...)
-	}
-	pod, isPod := obj.(*corev1.Pod)
-	return !slices.ContainsFunc(scopes, func(scope corev1.ScopedResourceSelectorRequirement) bool { return !isPod || !meetsScope(pod, scope) })
-}
-
-func meetsScope(pod *corev1.Pod, scope corev1.ScopedResourceSelectorRequirement) bool {
-	switch scope.ScopeName {
-	case corev1.ResourceQuotaScopeTerminating:
-		return pod.Spec.ActiveDeadlineSeconds != nil
-	case corev1.ResourceQuotaScopeNotTerminating:
-		return pod.Spec.ActiveDeadlineSeconds == nil
-	case corev1.ResourceQuotaScopeBestEffort:
-		return priority.QoS(pod) == corev1.PodQOSBestEffort
-	case corev1.ResourceQuotaScopeNotBestEffort:
-		return priority.QoS(pod) != corev1.PodQOSBestEffort
-	case corev1.ResourceQuotaScopeCrossNamespacePodAffinity:
-		crosses := func(t *corev1.PodAffinityTerm) bool { return len(t.Namespaces) > 0 || t.NamespaceSelector != nil }
-		return slices.ContainsFunc(kube.PodTerms(pod.Spec.Affinity), crosses)
-	case corev1.ResourceQuotaScopePriorityClass:
-		class := pod.Spec.PriorityClassName
-		listed := class != "" && slices.Contains(scope.Values, class)
-		switch scope.Operator {
-		case corev1.ScopeSelectorOpIn:
-			return listed
-		case corev1.ScopeSelectorOpNotIn:
-			return !listed
-		}
-		return (class != "") == (scope.Operator == corev1.ScopeSelectorOpExists)
-	}
-	return false
 }
