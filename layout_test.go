@@ -22,7 +22,7 @@ func goList(t *testing.T, format string, packages ...string) []string {
 
 // floors has every package, from the ground up, as docs/architecture.md draws them.
 var floors = [][]string{
-	{"internal/kube", "internal/kube/words"},
+	{"internal/kube", "internal/kube/words", "internal/patch"},
 	{"affinity", "taints", "priority"},
 	below("cow", "choice", "defaults", "nodes", "volumes", "workload", "reference"),
 	below("index", "quota", "validate"),
@@ -34,7 +34,7 @@ var floors = [][]string{
 	{"schedule/load"},
 	{"schedule/advise", "schedule/schedtest"},
 	{"internal/report", "internal/live", "internal/lessons", "internal/harness", "internal/benchload", "internal/fixture"},
-	console("vfs", "patch", "printers"),
+	console("vfs", "printers"),
 	console("shell", "describe"),
 	console("tools", "kubectl"),
 	{"internal/console"},

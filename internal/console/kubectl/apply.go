@@ -9,9 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"github.com/podfit/podfit/internal/console/patch"
 	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/patch"
 )
 
 // eachManifest returns what runs a verb that takes only files: it calls f on each object in them.

@@ -10,9 +10,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/podfit/podfit/internal/console/patch"
 	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/patch"
 )
 
 const editHeader = `# Edit the object below and save it. Lines that begin with '#' are ignored, and an

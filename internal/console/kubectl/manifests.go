@@ -19,9 +19,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	strictjson "sigs.k8s.io/json"
 
-	"github.com/podfit/podfit/internal/console/patch"
 	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/patch"
 )
 
 // A manifest is one object of a file, as it was written.

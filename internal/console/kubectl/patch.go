@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/podfit/podfit/internal/console/patch"
 	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/patch"
 )
 
 func patchObjects(c *command) func([]string) error {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/podfit/podfit/internal/console/patch"
 	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/patch"
 )
 
 func timedOut(kind *kube.Kind, name string) error {

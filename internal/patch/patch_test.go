@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/podfit/podfit/internal/console/patch"
+	"github.com/podfit/podfit/internal/patch"
 )
 
 func object(t *testing.T, text string) (o patch.Object) {
