@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/live"
 	"github.com/podfit/podfit/internal/report"
 	"github.com/podfit/podfit/schedule"
@@ -23,7 +24,7 @@ type inputFlags struct {
 	namespace string
 	version   versionFlag
 	live      bool
-	kubectl   live.Kubectl
+	target    live.Target
 
 	// whole keeps the fields of exported pods that do not bear on placement, for a command that shows them.
 	whole bool
@@ -34,19 +35,20 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.StringArrayVarP(&f.files, "filename", "f", nil, "a YAML or JSON `file`, a folder of them, or - for standard input; repeats, and later objects replace their namesakes")
 	flags.StringArrayVar(&f.pools, "nodes", nil, "add a `pool` of nodes, such as "+load.PoolExample+"; repeats")
-	flags.BoolVar(&f.live, "live", false, "start from a read-only snapshot of a cluster, taken with your kubectl")
-	flags.StringVar(&f.kubectl.Context, "context", "", "the kubeconfig context for --live")
-	flags.StringVar(&f.kubectl.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` for --live")
-	flags.StringVarP(&f.namespace, "namespace", "n", "", "the namespace of objects that name none, and the only one to report on")
-	flags.Var(&f.version, "kubernetes-version", "the version to follow, such as 1.34 (default: the nodes' newest)")
+	flags.BoolVar(&f.live, "live", false, "start from a read-only snapshot of the cluster that your kubeconfig names")
+	flags.StringVar(&f.target.Context, "context", "", "the kubeconfig context for --live")
+	flags.StringVar(&f.target.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` for --live")
+	flags.DurationVar(&f.target.Timeout, "request-timeout", 0, "how long --live waits for each reply (default "+live.DefaultTimeout.String()+")")
+	flags.VarP((*namespaceFlag)(&f.namespace), "namespace", "n", "the namespace of objects that name none, and the only one to report on")
+	flags.Var(&f.version, "kubernetes-version", "the version to follow, such as 1.34 (default: the API server's with --live, else the nodes' newest)")
 
 	offer(cmd, "kubernetes-version", followedVersions()...)
 	offer(cmd, "nodes", load.PoolExample)
 	offer(cmd, "namespace")
 	// These fail only for a flag that does not exist.
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
-	_ = cmd.RegisterFlagCompletionFunc("context", func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-		return f.kubectl.Contexts(cmd.Context()), cobra.ShellCompDirectiveNoFileComp
+	_ = cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return f.target.Contexts(), cobra.ShellCompDirectiveNoFileComp
 	})
 }
 
@@ -95,10 +97,7 @@ type loader func([]load.Source, load.Options) (*load.Result, error)
 
 // read loads the snapshot, if one is asked for, and the files, and prints the warnings about them.
 func (f *inputFlags) read(cmd *cobra.Command, with loader) (*load.Result, error) {
-	busy := startProgress(cmd, "Reading")
-	defer busy.stop()
 	var sources []load.Source
-	notes := func() []manifest.Problem { return nil } // what the snapshot lacks, once it has been read
 	for i, path := range f.files {
 		switch {
 		case path == "-" && slices.Contains(f.files[:i], path):
@@ -116,15 +115,14 @@ func (f *inputFlags) read(cmd *cobra.Command, with loader) (*load.Result, error)
 		// A command that failed leaves nothing in its pipe or file, and that must not pass for success.
 		sources[i].Required = len(sources) == 1 || sources[i].Name == stdinName
 	}
-	if f.live {
-		snapshot, err := f.kubectl.Snapshot(cmd.Context(), f.namespace, cmd.ErrOrStderr())
-		if err != nil {
-			return nil, err
-		}
-		sources, notes = append(snapshot.Sources, sources...), snapshot.Warnings
-	} else if f.kubectl != (live.Kubectl{}) {
-		return nil, errors.New("--context and --kubeconfig need --live")
+	options := f.options()
+	snapshot, err := f.snapshot(cmd, &options)
+	if err != nil {
+		return nil, err
 	}
+	sources = append(snapshot, sources...)
+	busy := startProgress(cmd, "Reading")
+	defer busy.stop()
 	if slices.Contains(f.files, "-") && isTerminal(cmd.InOrStdin()) {
 		busy.stop() // it would write over what is being typed
 	}
@@ -134,10 +132,28 @@ func (f *inputFlags) read(cmd *cobra.Command, with loader) (*load.Result, error)
 			return busy.watch(source.Name, in), err
 		}
 	}
-	result, err := with(sources, f.options())
+	result, err := with(sources, options)
 	busy.stop()
-	printWarnings(cmd, append(notes(), result.Warnings...))
+	printWarnings(cmd, result.Warnings)
 	return result, err
+}
+
+// snapshot returns the sources of the live cluster, if one is asked for, and adds to options what it learns.
+func (f *inputFlags) snapshot(cmd *cobra.Command, options *load.Options) ([]load.Source, error) {
+	switch {
+	case !f.live && f.target != (live.Target{}):
+		return nil, errors.New("--context, --kubeconfig and --request-timeout need --live")
+	case !f.live:
+		return nil, nil
+	case f.target.Timeout < 0:
+		return nil, errors.New("--request-timeout cannot be negative")
+	}
+	client, err := f.target.Connect(cmd.Context())
+	if err != nil {
+		return nil, err
+	}
+	defer startProgress(cmd, "Listing").stop() // any earlier, it would write over a prompt to sign in
+	return client.Snapshot(cmd.Context(), options)
 }
 
 // completePods completes the names of the unbound pods in the files named so far.
@@ -163,4 +179,15 @@ func (v *versionFlag) Type() string { return "version" }
 func (v *versionFlag) Set(s string) (err error) {
 	v.Version, err = schedule.ParseVersion(s)
 	return err
+}
+
+// A namespaceFlag is a namespace's name that is checked as the flag is parsed.
+type namespaceFlag string
+
+func (n *namespaceFlag) Type() string   { return "string" }
+func (n *namespaceFlag) String() string { return string(*n) }
+
+func (n *namespaceFlag) Set(s string) error {
+	*n = namespaceFlag(s)
+	return kube.CheckNamespace(s)
 }

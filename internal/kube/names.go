@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -84,4 +85,13 @@ func Clip(name string, n int) string {
 		return name
 	}
 	return strings.TrimRight(name[:n], ".")
+}
+
+// CheckNamespace refuses a name that no namespace can have, which would select nothing. "" names none, and passes.
+func CheckNamespace(name string) error {
+	if name == "" || len(validation.IsDNS1123Label(name)) == 0 {
+		return nil
+	}
+	return fmt.Errorf("no namespace can be called %+.80q: give one name, of at most %d lower-case letters, digits and inner dashes",
+		name, validation.DNS1123LabelMaxLength)
 }

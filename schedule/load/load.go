@@ -29,6 +29,8 @@ type Options struct {
 	Trim      bool
 	// NodePools each describe like nodes in a line such as [PoolExample].
 	NodePools []string
+	// Gaps are what the caller knows the sources to lack, each with an Index of -1. They join those that admission finds.
+	Gaps []admit.Gap
 }
 
 // A Result is a loaded input. Its Cluster may be changed, and nothing else.
@@ -95,6 +97,7 @@ func admitted(sources []Source, options Options) (*Result, error) {
 
 	var err error
 	r.Admitted, err = admit.All(options.Version, r.Objects()...)
+	r.Admitted.Gaps = append(r.Admitted.Gaps, options.Gaps...)
 	invalid, _ := errors.AsType[admit.Problems](err)
 	for _, p := range invalid {
 		problems = append(problems, r.placed(p))
@@ -120,6 +123,9 @@ func admitted(sources []Source, options Options) (*Result, error) {
 
 func (r *Result) read(sources []Source, options Options) manifest.Problems {
 	pools, problems := poolSources(options.NodePools)
+	if err := kube.CheckNamespace(options.Namespace); err != nil {
+		return append(problems, manifest.Problem{Message: err.Error()})
+	}
 	reader := manifest.Reader{Namespace: options.Namespace, Trim: options.Trim}
 	for _, source := range slices.Concat(sources, pools) {
 		file, bad := source.read(reader)

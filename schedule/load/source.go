@@ -1,11 +1,11 @@
 package load
 
 import (
-	"bufio"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,7 +22,7 @@ type Source struct {
 
 	// Unseen is set for text that the user cannot open, in which lines would mean nothing.
 	Unseen bool
-	// Required makes it an error if there is not a byte to read.
+	// Required makes it an error if there is not a byte to read. Otherwise a blank source gets a warning, unless it is Unseen.
 	Required bool
 
 	objects []runtime.Object
@@ -69,20 +69,42 @@ func (s Source) read(reader manifest.Reader) (*manifest.File, manifest.Problems)
 	if err != nil {
 		return file, s.problems(err)
 	}
-	buffered := bufio.NewReader(in)
-	if _, err := buffered.Peek(1); err != nil && (s.Required || !errors.Is(err, io.EOF)) {
-		if errors.Is(err, io.EOF) {
-			err = errors.New("empty; did the command that writes it fail?")
-		}
-		return file, append(s.problems(err), s.problems(in.Close())...)
+	seen := &contents{in: in}
+	file, err = reader.Read(s.Name, seen)
+	const empty = "empty; did the command that writes it fail?"
+	switch {
+	case err != nil || seen.text:
+	case s.Required && !seen.bytes:
+		err = errors.New(empty)
+	case !s.Unseen:
+		file.Warnings = s.problems(errors.New(empty))
 	}
-	file, err = reader.Read(s.Name, buffered)
+	problems := append(s.problems(err), s.problems(in.Close())...)
 	if s.Unseen {
 		for i, o := range file.Objects {
 			file.Objects[i] = s.object(o.Value)
 		}
+		for i := range problems {
+			problems[i].Position = manifest.Position{File: s.Name}
+		}
 	}
-	return file, append(s.problems(err), s.problems(in.Close())...)
+	return file, problems
+}
+
+// contents notes whether what is read through it has any bytes, and any text.
+type contents struct {
+	in          io.Reader
+	bytes, text bool
+}
+
+// noText has the bytes of white space and of byte order marks, in every encoding that is read.
+const noText = " \t\r\n\x00\xef\xbb\xbf\xfe\xff"
+
+func (c *contents) Read(p []byte) (int, error) {
+	n, err := c.in.Read(p)
+	c.bytes = c.bytes || n > 0
+	c.text = c.text || slices.ContainsFunc(p[:n], func(b byte) bool { return strings.IndexByte(noText, b) < 0 })
+	return n, err
 }
 
 func (s Source) object(value runtime.Object) manifest.Object {
