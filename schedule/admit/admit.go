@@ -53,6 +53,8 @@ type Admitter struct {
 	runtimeClasses  []*nodev1.RuntimeClass
 	storageClasses  []*storagev1.StorageClass
 	limitRanges     []*corev1.LimitRange
+	// precedents are by workload. Only [All] fills them in.
+	precedents map[kube.Key]*precedent
 }
 
 // With returns an Admitter that also knows these objects, in place of their

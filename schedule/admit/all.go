@@ -32,6 +32,9 @@ type Result struct {
 	Gaps []Gap
 	// Version is the one that was chosen, else the nodes' newest, else the default.
 	Version schedule.Version
+	// Admitter admits further objects as the input's were. It knows the input's classes and LimitRanges, and
+	// gives a workload's new pods what webhooks have given its exported ones.
+	Admitter Admitter
 }
 
 // An Origin says where an object of a [Result] comes from.
@@ -66,6 +69,7 @@ func All(v schedule.Version, objects ...runtime.Object) (*Result, error) {
 	b := newBatch(v, objects)
 	b.inferClasses()
 	b.admitWritten()
+	b.learnWebhooks()
 	b.assumeDumpedStorage()
 	b.expand()
 	b.provideClaims()
@@ -263,7 +267,7 @@ func (b *batch) result() (*Result, error) {
 		return r, Problems(slices.Compact(b.errors))
 	}
 
-	r.Refusals, r.Gaps = b.refusals, b.gaps
+	r.Refusals, r.Gaps, r.Admitter = b.refusals, b.gaps, b.admitter
 
 	// The input's own entries come first, and are in order: merge the derived ones in.
 	own := b.entries

@@ -18,7 +18,7 @@ import (
 )
 
 // inferClasses rebuilds, from exported pods that use them, the PriorityClasses and
-// RuntimeClasses that written objects name and the input lacks.
+// RuntimeClasses that written objects name and the input lacks. Where the dump has the kind, a class that it lacks has been deleted.
 func (b *batch) inferClasses() {
 	if !b.dumped[kube.Pod] {
 		return
@@ -29,7 +29,7 @@ func (b *batch) inferClasses() {
 			continue
 		}
 		for _, key := range workload.ClassKeys(kube.Spec(e.obj)) {
-			if key.Name != "" && wanted[key] == nil && b.find(key) == nil {
+			if key.Name != "" && wanted[key] == nil && !b.dumped[kube.KindNamed(key.Kind)] && b.find(key) == nil {
 				wanted[key] = e
 			}
 		}

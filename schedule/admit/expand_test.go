@@ -70,7 +70,7 @@ func census(r *admit.Result) (kept []string, added []*corev1.Pod) {
 func TestExpansion(t *testing.T) {
 	const rs = "ReplicaSet/web-abc"
 	a, b := running("a", rs, "n1"), running("b", rs, "n2")
-	revision := exported(strings.NewReplacer("name: web}", "name: web-abc, "+owned("Deployment/web")+"}", "app: web", "app: web, pod-template-hash: abc").Replace(web("ReplicaSet", "replicas: 2,", "APP")))
+	revision := revisionOf("APP")
 	sts0, sts1 := running("web-0", "StatefulSet/web", "n1"), running("web-1", "StatefulSet/web", "n1")
 	n1, n2, daemon := node("n1", ""), node("n2", ""), running("a", "DaemonSet/web", "n1")
 	done := func(line string) string { return strings.Replace(line, "Running", "Succeeded", 1) }
@@ -138,7 +138,7 @@ func TestExpansion(t *testing.T) {
 			equal(t, "pods kept", strings.Join(kept, " "), c.kept)
 			equal(t, "pods added", len(added), c.added)
 			given := strings.Count(strings.Join(c.input, ""), "kind: Pod,")
-			equal(t, "warned", len(r.Warnings) > 0, len(kept) < given)
+			equal(t, "warned", strings.Contains(fmt.Sprint(r.Warnings), "left out"), len(kept) < given)
 			if names := namesOf[*corev1.Pod](r); len(slices.Compact(slices.Sorted(slices.Values(names)))) != len(names) {
 				t.Errorf("names repeat: %v", names)
 			}

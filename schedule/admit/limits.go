@@ -14,6 +14,8 @@ import (
 	"github.com/podfit/podfit/schedule/internal/defaults"
 )
 
+const limitRangerAnnotation = "kubernetes.io/limit-ranger"
+
 func (a Admitter) limitRangesIn(namespace string) []*corev1.LimitRange {
 	start, _ := slices.BinarySearchFunc(a.limitRanges, namespace, func(r *corev1.LimitRange, namespace string) int {
 		return strings.Compare(r.Namespace, namespace)
@@ -50,7 +52,7 @@ func (a Admitter) applyLimitRanges(pod *corev1.Pod) {
 			}
 		}
 		if len(set) > 0 {
-			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "kubernetes.io/limit-ranger", "LimitRanger plugin set: "+strings.Join(set, "; "))
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, limitRangerAnnotation, "LimitRanger plugin set: "+strings.Join(set, "; "))
 		}
 	}
 }

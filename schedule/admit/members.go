@@ -50,8 +50,7 @@ func (b *batch) ownership(namespaces map[string]bool) ownership {
 // manager returns the Deployment of a ReplicaSet or the CronJob of a Job. Where a
 // dump does not say, the name does: it is the manager's and one more part.
 func (b *batch) manager(key kube.Key) kube.Key {
-	kind := key.Manager()
-	if kind == nil {
+	if key.Manager() == nil {
 		return kube.Key{}
 	}
 	if e := b.find(key); e != nil {
@@ -59,8 +58,12 @@ func (b *batch) manager(key kube.Key) kube.Key {
 			return owner
 		}
 	}
-	dash := strings.LastIndexByte(key.Name, '-')
-	if dash < 0 || kind == kube.CronJob && strings.Trim(key.Name[dash+1:], "0123456789") != "" {
+	return managerByName(key)
+}
+
+func managerByName(key kube.Key) kube.Key {
+	kind, dash := key.Manager(), strings.LastIndexByte(key.Name, '-')
+	if kind == nil || dash < 0 || kind == kube.CronJob && strings.Trim(key.Name[dash+1:], "0123456789") != "" {
 		return kube.Key{}
 	}
 	return kind.Key(key.Namespace, key.Name[:dash])

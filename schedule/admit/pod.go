@@ -24,6 +24,7 @@ import (
 // mutating admission, preparation for storage, validation, validating admission.
 func (a Admitter) createPod(pod *corev1.Pod) error {
 	b := a.behaviour()
+	a.applyWebhooks(pod) // first, since the API server runs its own plugins again after a webhook
 	a.applyLimitRanges(pod)
 	if err := a.applyPriority(pod); err != nil {
 		return err

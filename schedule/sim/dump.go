@@ -21,7 +21,7 @@ func (s *Simulator) reconnect(written []kube.Key, exported []*corev1.Pod) {
 	for _, key := range written {
 		s.inherit(s.find(key))
 	}
-	s.restoreReplicaSets(written, exported)
+	s.restoreReplicaSets(exported)
 	for _, set := range list[*appsv1.StatefulSet](s, kube.StatefulSet, "") {
 		if name := s.statefulRevision(set); name != "" {
 			s.recordRevision(set, name)
@@ -73,12 +73,11 @@ func (s *Simulator) statefulRevision(set *appsv1.StatefulSet) string {
 	return ""
 }
 
-// restoreReplicaSets notes a model pod for each exported ReplicaSet, and rebuilds from
-// their pods those that the dump leaves out.
-func (s *Simulator) restoreReplicaSets(written []kube.Key, exported []*corev1.Pod) {
+// restoreReplicaSets rebuilds from their pods those that the dump leaves out.
+func (s *Simulator) restoreReplicaSets(exported []*corev1.Pod) {
 	members := map[kube.Key][]*corev1.Pod{}
 	for _, pod := range exported {
-		if key := kube.Controller(pod); key.Kind == kube.ReplicaSet.Name && kube.Active(pod) {
+		if key := kube.Controller(pod); key.Kind == kube.ReplicaSet.Name && kube.Active(pod) && s.find(key) == nil {
 			members[key] = append(members[key], pod)
 		}
 	}
@@ -87,24 +86,13 @@ func (s *Simulator) restoreReplicaSets(written []kube.Key, exported []*corev1.Po
 		return cmp.Or(byAge(slices.MinFunc(members[b], byAge), slices.MinFunc(members[a], byAge)), a.Compare(b))
 	})
 	for _, key := range keys {
-		model := slices.MaxFunc(members[key], byAge)
-		if s.find(key) == nil {
-			s.put(s.rebuiltReplicaSet(key, model, len(members[key])))
-		}
-		// A bare ReplicaSet's template can change under its pods; a Deployment's cannot.
-		rs := s.find(key).(*appsv1.ReplicaSet)
-		if controls(rs, model) && (rs.Generation <= 1 || kube.Controller(rs).Kind != "") {
-			s.models.Set(s.own, key, model)
-		}
-	}
-	for _, key := range written {
-		s.models.Delete(s.own, key)
+		s.put(s.rebuiltReplicaSet(key, slices.MaxFunc(members[key], byAge), len(members[key])))
 	}
 }
 
 func (s *Simulator) rebuiltReplicaSet(key kube.Key, model *corev1.Pod, replicas int) *appsv1.ReplicaSet {
 	hash := model.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: model.Labels}, Spec: kube.Unbound(model).Spec}
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: model.Labels}, Spec: workload.Unadmitted(model).Spec}
 
 	rs := kube.ReplicaSet.New().(*appsv1.ReplicaSet)
 	rs.Labels, rs.Spec.Template = model.Labels, template

@@ -3,6 +3,7 @@ package sim_test
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -125,4 +126,47 @@ func TestWrittenCronJobRunsOnce(t *testing.T) {
  {metadata: {labels: {app: c}}, spec: `+podSpec("1", "restartPolicy: Never,")+`}}}}}`)
 	r.sleep(3600)
 	r.shows("c Running n1")
+}
+
+func TestEveryKindGetsInjectedContainers(t *testing.T) {
+	r := startFrom(t, exported(t, "Node", "Pod", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet")...)
+	injected := func() {
+		t.Helper()
+		r.ok(r.Settle())
+		r.equal(len(r.Pods()), 4)
+		for _, p := range r.Pods() {
+			r.equal(p.Finalizers, []string(nil)) // it is new
+			r.equal(p.Spec.Containers[len(p.Spec.Containers)-1].Name, "injected")
+		}
+	}
+	for _, p := range r.Pods() {
+		r.ok(r.Delete("Pod", "", p.Name, metav1.DeleteOptions{}))
+	}
+	injected()
+	setImage[*appsv1.Deployment](r, "web", "v2")
+	setImage[*appsv1.StatefulSet](r, "db", "v2")
+	setImage[*appsv1.DaemonSet](r, "agent", "v2")
+	injected()
+}
+
+func TestReplacementsAreAdmitted(t *testing.T) {
+	const meta = `metadata: {name: x, uid: u, creationTimestamp: "2025-01-01T00:00:00Z"}`
+	for added, want := range map[string]string{
+		`{kind: PriorityClass, ` + meta + `, value: 1}`:                                          "no PriorityClass with name high was found",
+		`{kind: LimitRange, ` + meta + `, spec: {limits: [{type: Container, max: {cpu: 50m}}]}}`: "must be less than or equal to cpu limit of 50m",
+		`{kind: ResourceQuota, ` + meta + `, spec: {hard: {limits.memory: 1Gi}}}`:                "must specify limits.memory",
+	} {
+		for _, kinds := range [][]string{{"Node", "Pod", "Deployment", "ReplicaSet"}, {"Node", "Pod"}} {
+			r := startFrom(t, append(exported(t, kinds...), parse(added)...)...)
+			r.equal(len(r.Refusals()), 0)
+			for _, p := range r.Pods() {
+				r.ok(r.Delete("Pod", "", p.Name, metav1.DeleteOptions{}))
+			}
+			r.ok(r.Settle())
+			r.shows()
+			if got := r.Refusals(); len(got) != 1 || !strings.Contains(got[0].Message, want) {
+				t.Errorf("%v with %s: got %v, want %q", kinds, added, got, want)
+			}
+		}
+	}
 }

@@ -47,7 +47,8 @@ func Start(opts Options, input *admit.Result) (*Simulator, error) {
 	}
 	opts.Limits = Limits{Pods: cmp.Or(opts.Limits.Pods, defaultPods), Steps: cmp.Or(opts.Limits.Steps, defaultSteps), Events: cmp.Or(opts.Limits.Events, maxEvents)}
 	s, followed := &Simulator{opts: opts}, input.Version.Nearest()
-	s.now, s.admitter, s.unadmitted = opts.Start, admit.Admitter{Version: input.Version}, input.Refusals
+	s.now, s.admitter, s.unadmitted = opts.Start, input.Admitter, input.Refusals
+	s.admitter.Version = input.Version
 	s.rules = new(kube.BehaviourOf(followed.Minor(), followed.Patch()))
 	s.cluster, _ = schedule.NewCluster() // only objects can be at fault
 	s.cluster.SetVersion(input.Version)
@@ -176,15 +177,18 @@ func (s *Simulator) addMissing(objects []arrival, exported []*corev1.Pod) error 
 		needed = append(needed, class)
 	}
 	namespaces := []string{metav1.NamespaceDefault, corev1.NamespaceNodeLease, metav1.NamespacePublic, metav1.NamespaceSystem}
-	seen := map[kube.Key]bool{}
+	seen, dumped := map[kube.Key]bool{}, map[*kube.Kind]bool{}
 	for _, obj := range objects {
+		if obj.exported {
+			dumped[kube.KindOf(obj.Object)] = true
+		}
 		if ns := obj.GetNamespace(); ns != "" && ns != namespaces[len(namespaces)-1] {
 			namespaces = append(namespaces, ns)
 		}
 	}
 	for _, pod := range exported {
 		for _, key := range workload.ClassKeys(&pod.Spec) {
-			if key.Name != "" && !seen[key] {
+			if key.Name != "" && !seen[key] && !dumped[kube.KindNamed(key.Kind)] { // else it has been deleted
 				seen[key] = true
 				needed = append(needed, workload.ClassOf(pod, key))
 			}

@@ -100,7 +100,6 @@ func (s *Simulator) forget(obj kube.Object) {
 		s.down.Delete(s.own, key.Name)
 	default:
 		s.revisions.Delete(s.own, key)
-		s.models.Delete(s.own, key)
 		s.daemons.Delete(s.own, key)
 		s.tallies.dropUnder(s.own, path(key)+"/")
 	}

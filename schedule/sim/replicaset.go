@@ -47,26 +47,13 @@ func (s *Simulator) replicate(source string, owner kube.Object, minReadySeconds 
 	return c
 }
 
-// firstReplica returns a pod for owner, and the admission that it needs.
-func (s *Simulator) firstReplica(owner kube.Object, template *corev1.PodTemplateSpec) (*corev1.Pod, admission) {
-	pod := workload.Of(owner).Pod(workload.Slot{})
-	model, exported := s.models.Get(kube.KeyOf(owner))
-	if !exported {
-		return pod, s.admitter.Create
-	}
-	// An exported sibling shows what the cluster's admission, webhooks included, makes of the template.
-	pod.Spec = kube.Unbound(model).Spec
-	pod.Spec.NodeName = template.Spec.NodeName
-	return pod, alreadyAdmitted
-}
-
 // addReplicas appends new pods until there are want, or one is refused.
 func (s *Simulator) addReplicas(source string, owner kube.Object, pods []*corev1.Pod, want int) ([]*corev1.Pod, error) {
 	template, _ := kube.Template(owner)
 	if len(pods) >= want || template == nil {
 		return pods, nil
 	}
-	pod, admit := s.firstReplica(owner, template)
+	pod, admit := workload.Of(owner).Pod(workload.Slot{}), admission(s.admitter.Create)
 	for len(pods) < want {
 		created, err := s.createFor(on(reconcile, owner), pod, admit, want)
 		if s.reportCreation(source, owner, created, err) != nil {

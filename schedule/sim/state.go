@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/tidwall/btree"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
@@ -44,14 +43,13 @@ type state struct {
 	timers tree[timer]           // in the order that they fire
 	due    cow.Map[task, string] // a task's key in timers
 
-	unbound    tree[waiter]                   // by path
-	schedulers cow.Map[string, bool]          // those that podfit has no profile for, but that have placed pods
-	blocked    tree[refusal]                  // controllers whose object the API server refused
-	rejected   tree[refusal]                  // and those whose pod a kubelet rejected
-	unadmitted []admit.Refusal                // what admission refused of the input
-	revisions  cow.Map[kube.Key, revision]    // by workload: which revision has its template
-	models     cow.Map[kube.Key, *corev1.Pod] // by exported ReplicaSet: a pod for replacements to copy
-	imported   cow.Map[kube.Key, bool]        // exported objects whose finalizers nobody is here to remove
+	unbound    tree[waiter]                // by path
+	schedulers cow.Map[string, bool]       // those that podfit has no profile for, but that have placed pods
+	blocked    tree[refusal]               // controllers whose object the API server refused
+	rejected   tree[refusal]               // and those whose pod a kubelet rejected
+	unadmitted []admit.Refusal             // what admission refused of the input
+	revisions  cow.Map[kube.Key, revision] // by workload: which revision has its template
+	imported   cow.Map[kube.Key, bool]     // exported objects whose finalizers nobody is here to remove
 	daemons    cow.Map[kube.Key, *daemon]
 	tallies    tree[tally] // by DaemonSet, and by DaemonSet and node
 

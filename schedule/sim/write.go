@@ -211,7 +211,6 @@ func (s *Simulator) update(obj kube.Object) (kube.Object, error) {
 	}
 	if rs, ok := obj.(*appsv1.ReplicaSet); ok && !kube.SameTemplate(&rs.Spec.Template, &old.(*appsv1.ReplicaSet).Spec.Template) {
 		s.revisions.Delete(s.own, kube.Controller(rs))
-		s.models.Delete(s.own, kube.KeyOf(rs))
 	}
 	s.put(obj)
 	if obj.GetDeletionTimestamp() != nil {
