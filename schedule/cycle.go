@@ -23,6 +23,7 @@ type cycle struct {
 	store   *store.Store
 	pod     *corev1.Pod
 	profile *Profile
+	seed    int
 
 	traits    index.Traits
 	priority  int32

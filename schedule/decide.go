@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/index"
 )
 
@@ -68,7 +69,8 @@ func (cy *cycle) attempt(d *Decision, explain bool) {
 		return
 	}
 	if feasible > sampleSize && !cy.profile.ScoresEveryNode {
-		cy.caveat("more than 100 nodes fit: a default kube-scheduler scores a sample of them, and may pick another")
+		cy.caveat(kube.SampledNodes)
+		cy.drawSample(best, nodesToScore(cy.store.Nodes.Count))
 	}
 	if feasible > 1 {
 		best = cy.score(best, d.Nodes)
@@ -78,10 +80,10 @@ func (cy *cycle) attempt(d *Decision, explain bool) {
 	}
 }
 
-// choose settles on the first by name of the nodes that tie, and returns it.
+// choose settles on one of the nodes that tie, and returns it.
 func (cy *cycle) choose(d *Decision, outcome Outcome, tied index.Bits) int32 {
 	names := &cy.store.Nodes.Names
-	id := names.First(tied)
+	id := cy.drawOne(tied)
 	d.Outcome, d.Node, d.tied, d.names = outcome, names.At(id), slices.Clone(tied), *names
 	return id
 }

@@ -57,8 +57,8 @@ type Decision struct {
 // Placed reports whether the pod gets a node, with or without preemption.
 func (d *Decision) Placed() bool { return d.Outcome == Scheduled || d.Outcome == Preempts }
 
-// Tied returns, sorted, the nodes that are as good as Node, which is the first of them.
-// kube-scheduler may pick any.
+// Tied returns, sorted, the nodes that are as good as Node, which is the first of them
+// unless the scheduler is [Scheduler.Seeded]. kube-scheduler may pick any.
 func (d *Decision) Tied() []string { return d.names.Sorted(d.tied) }
 
 // A Verdict is what the scheduler makes of one node.

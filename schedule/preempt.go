@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/store"
@@ -44,8 +45,7 @@ func (cy *cycle) preempt(d *Decision, explain bool) {
 	cy.trial.reset()
 	cy.retryOn |= PodRemoved
 	if why.curable.Len() > sampleSize {
-		cy.caveat("more than 100 nodes are full: kube-scheduler looks for victims on a sample of them, " +
-			"and may pick another")
+		cy.caveat(kube.SampledVictims)
 	}
 	if cy.store.Rules.PreemptionInMessage {
 		const found = " preemption: found a potential placement for pod on node %s, preempting %d victims"
@@ -112,6 +112,14 @@ func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, 
 		if f.abilities.IgnoresPods {
 			f.narrow(nodes, nil)
 		}
+	}
+	if cy.seed != 0 && curable.Len() > sampleSize {
+		for id := range cy.CopyOf(nodes).All() {
+			if s.try(id, nil).Victims == 0 {
+				nodes.Remove(id)
+			}
+		}
+		cy.drawSample(nodes, candidatesToFind(curable.Len()))
 	}
 	tied = cy.NoNodes()
 	var lowest priority.Cost

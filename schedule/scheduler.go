@@ -17,6 +17,7 @@ import (
 // takes up its room like any other: to ask where else it could go, remove it from a fork.
 type Scheduler struct {
 	profiles []Profile
+	seed     int
 }
 
 var defaultProfiles = []Profile{DefaultProfile()}
@@ -120,6 +121,9 @@ func ask[T any](s *Scheduler, c *Cluster, pod *corev1.Pod, question func(*cycle)
 	defer cy.recycle()
 	if err := cy.start(c, pod); err != nil {
 		return none, err
+	}
+	if s != nil {
+		cy.seed = s.seed
 	}
 	var named bool
 	cy.profile, named = s.profileFor(pod.Spec.SchedulerName)

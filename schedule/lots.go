@@ -1,0 +1,55 @@
+package schedule
+
+import (
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/index"
+)
+
+// Seeded returns a scheduler with the same profiles that draws lots where kube-scheduler does: among nodes that
+// tie, and for its sample of a large cluster. A lot depends on the seed and on the names of the pod and the node.
+// Seed 0 is the documented draw, which looks at every node and takes the first by name of those that tie.
+func (s *Scheduler) Seeded(seed int) *Scheduler {
+	seeded := &Scheduler{seed: seed}
+	if s != nil {
+		seeded.profiles = s.profiles
+	}
+	return seeded
+}
+
+func (cy *cycle) lot(purpose string) kube.Lot {
+	return kube.Lot(cy.seed).For(purpose, cy.pod.Namespace, cy.pod.Name)
+}
+
+// drawOne returns one of the nodes.
+func (cy *cycle) drawOne(nodes index.Bits) (drawn int32) {
+	names := &cy.store.Nodes.Names
+	if cy.seed == 0 {
+		return names.First(nodes)
+	}
+	lot, highest := cy.lot("tie"), kube.Lot(0)
+	for id := range nodes.All() {
+		if own := lot.For(names.At(id)); own >= highest {
+			drawn, highest = id, own
+		}
+	}
+	return drawn
+}
+
+// drawSample leaves about so many of the nodes, which is at least sampleSize.
+func (cy *cycle) drawSample(nodes index.Bits, size int) {
+	if cy.seed == 0 {
+		return
+	}
+	lot, all := cy.lot("sample"), nodes.Len()
+	for id := range cy.CopyOf(nodes).All() {
+		if lot.For(cy.store.Nodes.Names.At(id)).Below(all) >= size {
+			nodes.Remove(id)
+		}
+	}
+}
+
+// nodesToScore returns how many feasible nodes a default kube-scheduler stops at.
+func nodesToScore(nodes int) int { return max(sampleSize, nodes*max(5, 50-nodes/125)/100) }
+
+// candidatesToFind returns how many nodes with victims it stops at, among those where eviction could help.
+func candidatesToFind(curable int) int { return max(sampleSize, curable/10) }
