@@ -26,6 +26,7 @@ type runFlags struct {
 	inputFlags
 	command, lesson, language string
 	listLessons               bool
+	seed                      int
 }
 
 func newRunCommand() *cobra.Command {
@@ -47,6 +48,7 @@ writes only to memory and starts no program. It gives the exit status.`,
 	cmd.Flags().Lookup("namespace").Usage = "the namespace that kubectl starts in, and that of objects that name none"
 	cmd.Flags().StringVarP(&f.command, "command", "c", "", "run this `script` rather than a file")
 	cmd.Flags().StringVar(&f.lesson, "lesson", "", "start the lesson with this `name`")
+	cmd.Flags().IntVar(&f.seed, "seed", 0, "draw Kubernetes' lots with this `number`, to replay a finding of check")
 	cmd.Flags().BoolVar(&f.listLessons, "lessons", false, "list the lessons")
 	cmd.Flags().StringVar(&f.language, "language", "", "the language of lessons, en or es (default: from LANG)")
 	offer(cmd, "lesson", namesOf(lessons.All(), func(lesson *lessons.Lesson) string { return lesson.Name })...)
@@ -137,7 +139,7 @@ func (f *runFlags) simulate(cmd *cobra.Command) (cluster *sim.Simulator, err err
 		if !f.given() {
 			sources = []load.Source{load.Objects(sim.DefaultNodes()...)}
 		}
-		cluster, in, err = load.Simulate(sources, options, sim.Options{})
+		cluster, in, err = load.Simulate(sources, options, sim.Options{Seed: f.seed})
 		if err == nil && len(in.Cluster.Nodes()) == 0 {
 			const advice = "add some, or leave out -f and kubectl apply the files to the default cluster"
 			in.Warnings = append(in.Warnings, manifest.Problem{Message: "the input has no nodes: " + advice})

@@ -35,6 +35,10 @@ type Result struct {
 	// Admitter admits further objects as the input's were. It knows the input's classes and LimitRanges, and
 	// gives a workload's new pods what webhooks have given its exported ones.
 	Admitter Admitter
+
+	// before and updates are what [Result.Before] returns.
+	before  func() (*Result, error)
+	updates []runtime.Object
 }
 
 // An Origin says where an object of a [Result] comes from.
@@ -75,7 +79,11 @@ func All(v schedule.Version, objects ...runtime.Object) (*Result, error) {
 	b.provideClaims()
 	b.assumeNamespaces()
 	b.computeBudgets()
-	return b.result()
+	r, err := b.result()
+	if len(b.rollouts) > 0 {
+		r.rollFrom(objects, b.rollouts)
+	}
+	return r, err
 }
 
 // versionOf asks a cluster of one node for each kubelet's version.
@@ -106,6 +114,7 @@ type batch struct {
 	errors, warnings []Problem
 	refusals         []Refusal
 	gaps             []Gap
+	rollouts         []rollout
 
 	quotas map[string][]*corev1.ResourceQuota // by namespace; the batch owns these copies
 	pinned *schedule.Cluster                  // the nodes that templates name, and their pods

@@ -111,6 +111,7 @@ func (x *expansion) retire() {
 		running := slices.DeleteFunc(slices.Clone(members), func(e *entry) bool { return e.written() || !kube.Active(podOf(e)) })
 		**kube.Replicas(obj) = max(1, int32(len(running)))
 	}
+	x.noteRollout(members, outdated)
 	if x.maker = obj; kube.KindOf(obj) == kube.CronJob {
 		if x.maker = x.nextRun(obj.(*batchv1.CronJob)); x.maker == nil {
 			return

@@ -115,7 +115,7 @@ func (s *Simulator) deletePod(pod *corev1.Pod, grace *int64) {
 	s.put(pod)
 	s.unbound.drop(s.own, pathOf(pod))
 	s.cancel(on(taintEvict, pod))
-	s.setTimer(on(stopPod, pod), end)
+	s.setTimer(on(stopPod, pod), s.stopsAt(pod, end))
 }
 
 // hasFinalizers reports whether a finalizer holds obj. Those that an object was exported

@@ -27,6 +27,7 @@ const (
 	jobController         = "job-controller"
 	budgetController      = "controllermanager"
 	volumeController      = "persistentvolume-controller"
+	attachController      = "attachdetach-controller"
 )
 
 const (

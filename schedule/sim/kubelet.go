@@ -84,6 +84,11 @@ func (s *Simulator) deliverPod(pod *corev1.Pod) {
 		}
 		return
 	}
+	if s.awaitsVolume(pod) {
+		s.stall(pod)
+		s.put(pod)
+		return
+	}
 	s.start(pod)
 	s.put(pod)
 	s.armExit(pod)
@@ -308,7 +313,7 @@ func (s *Simulator) resumeKubelet(node string) {
 		case kube.Finished(pod) || !s.kubeletUp(node):
 		case pod.DeletionTimestamp != nil:
 			s.setTimer(on(stopPod, pod), pod.DeletionTimestamp.Time)
-		case unreported(pod):
+		case unreported(pod) || s.unattached.has(pathOf(pod)):
 			s.deliverPod(edit(pod))
 			s.watchPlaced(s.Pod(pod.Namespace, pod.Name))
 		default:

@@ -33,14 +33,18 @@ func New(opts Options, objects ...runtime.Object) (*Simulator, error) {
 //
 // Written workloads get their pods from the controllers, in the number and the order that admission gave
 // them. Exported objects are adopted as they are, without being copied, and their controllers rest until
-// something that concerns them changes. The usual namespaces, any others that the objects
+// something that concerns them changes. A manifest with a new template for exported pods starts its rollout. The usual namespaces, any others that the objects
 // use and the system PriorityClasses are added.
 func Start(opts Options, input *admit.Result) (*Simulator, error) {
 	if input == nil || len(input.Origins) != len(input.Objects) {
 		return nil, errors.New("the input was not made by admit.All")
 	}
-	if opts.Scheduler == nil {
-		opts.Scheduler = new(schedule.Scheduler)
+	input, updates, err := input.Before()
+	if err != nil {
+		return nil, err
+	}
+	if opts.Scheduler == nil || opts.Seed != 0 {
+		opts.Scheduler = opts.Scheduler.Seeded(opts.Seed)
 	}
 	if opts.Start.IsZero() {
 		opts.Start = startAfter(input.Objects)
@@ -55,7 +59,20 @@ func Start(opts Options, input *admit.Result) (*Simulator, error) {
 	if err := s.Batch(func() error { return s.load(input) }); err != nil {
 		return nil, err
 	}
+	if err := s.Batch(func() error { return s.roll(updates) }); err != nil {
+		return nil, err
+	}
 	return s, nil
+}
+
+// roll applies the manifests of running workloads.
+func (s *Simulator) roll(updates []runtime.Object) error {
+	for _, obj := range updates {
+		if err := s.Apply(obj); err != nil {
+			return kube.ErrorIn(obj, err)
+		}
+	}
+	return nil
 }
 
 func startAfter(objects []runtime.Object) time.Time {
@@ -245,6 +262,8 @@ func (s *Simulator) resume(obj kube.Object) {
 	case pod.Spec.NodeName == "":
 		s.awaitScheduling(pod)
 	default:
-		s.watchPlaced(pod)
+		if s.watchPlaced(pod); pod.Status.Phase == corev1.PodPending {
+			s.awaitsVolume(pod)
+		}
 	}
 }

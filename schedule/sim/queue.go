@@ -60,12 +60,14 @@ func (s *Simulator) awaitScheduling(pod *corev1.Pod) {
 	s.work.arrived = append(s.work.arrived, kube.KeyOf(pod))
 }
 
+// A queued pod is due for an attempt.
+type queued struct {
+	pod *corev1.Pod
+	waiter
+}
+
 // runScheduler tries once each pod that is due, and reports whether there was any.
 func (s *Simulator) runScheduler() bool {
-	type queued struct {
-		pod *corev1.Pod
-		waiter
-	}
 	var queue []queued
 	if s.work.happened != 0 {
 		for _, w := range s.unbound.under("") {
@@ -83,10 +85,12 @@ func (s *Simulator) runScheduler() bool {
 	slices.SortFunc(queue, func(a, b queued) int {
 		return cmp.Or(priority.CompareQueue(a.pod, b.pod), cmp.Compare(a.written, b.written), cmp.Compare(a.made, b.made))
 	})
-	for _, e := range slices.Compact(queue) {
+	queue = slices.Compact(queue)
+	scarce := s.race(queue)
+	for _, e := range queue {
 		// A preemption earlier in this round may have changed or removed the pod.
 		for key := e.key; s.step() && s.unbound.has(path(key)); key = s.successor(key) {
-			s.attempt(s.Pod(key.Namespace, key.Name))
+			s.attempt(s.Pod(key.Namespace, key.Name), scarce)
 		}
 	}
 	return len(queue) > 0
@@ -120,8 +124,8 @@ func schedulerOf(pod *corev1.Pod) string {
 	return cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
 }
 
-// attempt runs one scheduling cycle and carries out its decision.
-func (s *Simulator) attempt(pod *corev1.Pod) {
+// attempt runs one scheduling cycle and carries out its decision. scarce is for [Simulator.lean].
+func (s *Simulator) attempt(pod *corev1.Pod, scarce []string) {
 	if name := schedulerOf(pod); !s.opts.Scheduler.Serves(name) && !s.schedulers.At(name) {
 		return // it waits, without an event, for a scheduler that is not there
 	}
@@ -131,7 +135,7 @@ func (s *Simulator) attempt(pod *corev1.Pod) {
 	}
 	if err != nil {
 		d = &schedule.Decision{Failed: true, Message: err.Error(), RetryOn: schedule.AnyChange}
-	} else if s.opts.OnDecision != nil {
+	} else if d = s.lean(d, scarce); s.opts.OnDecision != nil {
 		s.opts.OnDecision(s.cluster, d)
 	}
 	if w, _ := s.unbound.get(pathOf(pod)); w.retryOn != d.RetryOn {
@@ -197,7 +201,7 @@ func (s *Simulator) preempt(pod *corev1.Pod, d *schedule.Decision) {
 		return now != nil && now.UID == victim.UID
 	}
 	if !slices.ContainsFunc(d.Victims, leaving) && s.step() && s.unbound.has(pathOf(pod)) {
-		s.attempt(s.Pod(pod.Namespace, pod.Name))
+		s.attempt(s.Pod(pod.Namespace, pod.Name), nil)
 	}
 }
 

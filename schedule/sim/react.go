@@ -143,6 +143,7 @@ func (s *Simulator) watchPlaced(pod *corev1.Pod) {
 // podEnded tells those who wait for a pod to be finished or gone.
 func (s *Simulator) podEnded(pod *corev1.Pod) {
 	s.wakeRejected(pod.Spec.NodeName)
+	s.detach(pod)
 	s.unbound.drop(s.own, pathOf(pod))
 	s.memory.Delete(s.own, kube.KeyOf(pod))
 	for _, a := range []action{taintEvict, exitPod, expirePod} {

@@ -18,20 +18,23 @@ type refusal struct {
 }
 
 // Refusals returns why workloads lack pods at present, and what quotas kept out of the input.
-// The Subject of one that arose here is the pods' own controller, such as a ReplicaSet, and its Index is -1.
+// One that arose here has the Index -1. Its Subject is the pods' own controller, such as a ReplicaSet, or else a pod:
+// one that lacks a claim or, if it has its node, one whose volume is attached to another.
 func (s *Simulator) Refusals() (all []admit.Refusal) {
 	seen := map[kube.Key]bool{}
 	add := func(subject kube.Object, message string) {
 		if key := kube.KeyOf(subject); !seen[key] {
 			seen[key] = true
 			problem := admit.Problem{Index: -1, Object: key.String(), Message: "cannot create its pods: " + message}
-			if key.Kind == kube.Pod.Name {
+			if pod, ok := subject.(*corev1.Pod); ok && s.unattached.has(pathOf(pod)) {
+				problem.Message = "cannot start: " + message
+			} else if ok {
 				problem.Message = "lacks a claim: " + message
 			}
 			all = append(all, admit.Refusal{Problem: problem, Subject: subject})
 		}
 	}
-	for _, refusals := range []*tree[refusal]{&s.rejected, &s.blocked} {
+	for _, refusals := range []*tree[refusal]{&s.unattached, &s.rejected, &s.blocked} {
 		for _, r := range refusals.under("") {
 			if r.err != nil && !apierrors.IsAlreadyExists(r.err) { // a name that is taken is only waited for
 				add(s.find(r.task.key), r.err.Error())

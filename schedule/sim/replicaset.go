@@ -85,6 +85,7 @@ func (s *Simulator) sortForDeletion(owner kube.Object, pods []*corev1.Pod) {
 		return cmp.Or(
 			workload.CompareWorth(a, b),
 			cmp.Compare(crowd[b.Spec.NodeName], crowd[a.Spec.NodeName]),
+			s.compareLots("deletion", a, b),
 			workload.CompareForDeletion(a, b),
 		)
 	})

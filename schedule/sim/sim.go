@@ -33,6 +33,9 @@ type Options struct {
 	// Start is the clock's first reading. Zero means just after the newest
 	// timestamp among the exported objects, or else the start of 2025.
 	Start time.Time
+	// Seed, unless it is 0, draws lots where a cluster does: the scheduler's (see [schedule.Scheduler.Seeded]), the order of
+	// the pods of one instant, which replica goes, and how soon a pod stops. An odd seed leans to the unlucky.
+	Seed int
 	// Limits stop a simulation that runs away.
 	Limits Limits
 	// NoEvents turns off the recording of events, which saves time.

@@ -47,6 +47,7 @@ type state struct {
 	schedulers cow.Map[string, bool]       // those that podfit has no profile for, but that have placed pods
 	blocked    tree[refusal]               // controllers whose object the API server refused
 	rejected   tree[refusal]               // and those whose pod a kubelet rejected
+	unattached tree[refusal]               // pods whose volume another node holds, by path
 	unadmitted []admit.Refusal             // what admission refused of the input
 	revisions  cow.Map[kube.Key, revision] // by workload: which revision has its template
 	imported   cow.Map[kube.Key, bool]     // exported objects whose finalizers nobody is here to remove

@@ -18,6 +18,7 @@ const (
 	adopt                        // give the object the controller that selects it
 	collectGarbage               // delete the object if its owners are gone
 	finalize                     // remove a deleted object if nothing holds it
+	attach                       // a volume that a pod waits for may have come free
 	checkTaints                  // start or stop a pod's NoExecute timer
 	taintEvict                   // that timer has run out
 	stopPod                      // a deleted pod's grace period is over
@@ -97,6 +98,8 @@ func (s *Simulator) run(t task, obj kube.Object) {
 		s.collectGarbage(obj)
 	case finalize:
 		s.finalize(obj)
+	case attach:
+		s.retryAttach(obj.(*corev1.Pod))
 	case checkTaints:
 		s.checkTaints(obj.(*corev1.Pod))
 	case taintEvict:

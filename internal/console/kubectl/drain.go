@@ -149,24 +149,29 @@ func (d drainer) evictAll(blocked []*corev1.Pod) (left []*corev1.Pod, errs []err
 	deadline, retryAt := d.deadline(d.timeout), d.Now()
 	done := map[bool]string{false: "evicted", true: "deleted"}[d.noEviction]
 	expired := func() bool { return !deadline.IsZero() && !d.Now().Before(deadline) }
+	changed := true
+	attempt := func(pod *corev1.Pod) (over bool) {
+		switch err := d.evict(pod, expired()); {
+		case apierrors.IsTooManyRequests(err):
+			fmt.Fprintf(d.Stderr, "error when evicting pods/%q -n %q (will retry after %v): %v\n",
+				pod.Name, pod.Namespace, retryAfter, err)
+			return false
+		case err != nil:
+			err = fmt.Errorf("error when evicting pods/%q -n %q: %w", pod.Name, pod.Namespace, err)
+			left, errs = append(left, pod), append(errs, err)
+		case !d.isDryRun():
+			leaving, changed = append(leaving, pod), true
+		}
+		return true
+	}
 	// Without a timeout, a retry waits for some change, or a blocked drain would fill the screen.
-	for changed := true; ; changed = true {
+	for ; ; changed = true {
 		if len(blocked) > 0 && !d.Now().Before(retryAt) {
 			retryAt, changed = d.Now().Add(retryAfter), false
-			blocked = slices.DeleteFunc(blocked, func(pod *corev1.Pod) bool {
-				switch err := d.evict(pod, expired()); {
-				case apierrors.IsTooManyRequests(err):
-					fmt.Fprintf(d.Stderr, "error when evicting pods/%q -n %q (will retry after %v): %v\n",
-						pod.Name, pod.Namespace, retryAfter, err)
-					return false
-				case err != nil:
-					err = fmt.Errorf("error when evicting pods/%q -n %q: %w", pod.Name, pod.Namespace, err)
-					left, errs = append(left, pod), append(errs, err)
-				case !d.isDryRun():
-					leaving, changed = append(leaving, pod), true
-				}
-				return true
-			})
+			// kubectl sends its evictions together, before any replacement can be ready.
+			if err := d.Sim.Batch(func() error { blocked = slices.DeleteFunc(blocked, attempt); return nil }); err != nil {
+				return blocked, []error{err}
+			}
 		}
 		leaving = slices.DeleteFunc(leaving, func(pod *corev1.Pod) bool {
 			current := d.current(pod)

@@ -98,3 +98,24 @@ func Assume(claim *corev1.PersistentVolumeClaim, caveat string) *corev1.Persiste
 	claim.Annotations = labels.Merge(claim.Annotations, labels.Set{Assumed: caveat})
 	return claim
 }
+
+// AttachesToOneNode reports whether a claim's volume is a disk that one node at a time can have. The volume is nil if
+// the input lacks it, and the driver likewise. Kubernetes takes a CSI driver to attach its volumes unless it says otherwise.
+func AttachesToOneNode(claim *corev1.PersistentVolumeClaim, pv *corev1.PersistentVolume, driver func(name string) *storagev1.CSIDriver) bool {
+	modes := claim.Spec.AccessModes
+	if pv != nil {
+		modes = pv.Spec.AccessModes
+	}
+	switch {
+	case len(modes) == 0 || slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany):
+		return false
+	case pv == nil:
+		return true
+	case pv.Spec.CSI != nil:
+		known := driver(pv.Spec.CSI.Driver)
+		return known == nil || ptr.Deref(known.Spec.AttachRequired, true)
+	}
+	s := &pv.Spec
+	return s.AWSElasticBlockStore != nil || s.GCEPersistentDisk != nil || s.AzureDisk != nil || s.Cinder != nil ||
+		s.VsphereVolume != nil || s.ISCSI != nil || s.FC != nil
+}

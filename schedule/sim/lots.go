@@ -1,0 +1,109 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule"
+)
+
+// A cluster's controllers and kubelets race one another. With [Options.Seed], lots decide who wins.
+
+func (s *Simulator) lot(purpose string, pod *corev1.Pod) kube.Lot {
+	return kube.Lot(s.opts.Seed).For(purpose, pod.Namespace, pod.Name)
+}
+
+// unlucky reports whether the draw looks for the worst of what chance allows.
+func (s *Simulator) unlucky() bool { return s.opts.Seed%2 != 0 }
+
+// compareLots orders pods that only chance tells apart. The documented draw leaves that to the caller.
+func (s *Simulator) compareLots(purpose string, a, b *corev1.Pod) int {
+	if s.opts.Seed == 0 {
+		return 0
+	}
+	return cmp.Compare(s.lot(purpose, a), s.lot(purpose, b))
+}
+
+// stopsAt returns when a deleted pod's containers have ended: some need their whole grace period, and some a moment.
+func (s *Simulator) stopsAt(pod *corev1.Pod, end time.Time) time.Time {
+	if soon := s.now.Add(time.Second); s.opts.Seed != 0 && soon.Before(end) && s.lot("grace", pod).Below(2) == 0 {
+		return soon
+	}
+	return end
+}
+
+// race reorders one round's pods within each priority, and returns the nodes that the last of them needs if the draw
+// is unlucky. Then those with the most nodes to choose from, and the smallest, come first, and take the others' room.
+func (s *Simulator) race(queue []queued) (scarce []string) {
+	if s.opts.Seed == 0 || len(queue) < 2 {
+		return nil
+	}
+	type needs struct {
+		nodes       []string
+		cpu, memory int64
+	}
+	byPod, byOwner := map[*corev1.Pod]needs{}, map[kube.Key]needs{}
+	for _, e := range queue {
+		if !s.unlucky() {
+			break
+		}
+		owner := kube.Controller(e.pod)
+		n, known := byOwner[owner]
+		if !known || !owner.Alike() {
+			n.nodes, _ = s.opts.Scheduler.Feasible(s.cluster, e.pod) // its attempt reports an error
+			for c := range kube.Containers(&e.pod.Spec) {
+				n.cpu, n.memory = n.cpu+c.Resources.Requests.Cpu().MilliValue(), n.memory+c.Resources.Requests.Memory().Value()
+			}
+			byOwner[owner] = n
+		}
+		byPod[e.pod] = n
+	}
+	slices.SortStableFunc(queue, func(a, b queued) int {
+		x, y := byPod[a.pod], byPod[b.pod]
+		return cmp.Or(cmp.Compare(priority.Of(b.pod), priority.Of(a.pod)),
+			cmp.Compare(len(y.nodes), len(x.nodes)), cmp.Compare(x.cpu, y.cpu), cmp.Compare(x.memory, y.memory), s.compareLots("queue", a.pod, b.pod))
+	})
+	for _, e := range slices.Backward(queue) {
+		if nodes := byPod[e.pod].nodes; len(nodes) > 0 {
+			return nodes
+		}
+	}
+	return nil
+}
+
+// lean returns the decision with the unluckiest of its tied nodes: one that a volume of the pod's is not attached to, else a scarce one.
+func (s *Simulator) lean(d *schedule.Decision, scarce []string) *schedule.Decision {
+	if !s.unlucky() || d.Outcome != schedule.Scheduled || len(scarce) == 0 && len(claimsOf(d.Pod)) == 0 {
+		return d
+	}
+	harm := func(node string) int {
+		if holder, _ := s.attachedElsewhere(d.Pod, node); holder != nil {
+			return 2
+		}
+		_, needed := slices.BinarySearch(scarce, node)
+		return int(count(needed))
+	}
+	worst := d.Node
+	for _, node := range d.Tied() {
+		if harm(node) > harm(worst) {
+			worst = node
+		}
+	}
+	if worst == d.Node {
+		return d
+	}
+	// A nominated node is taken if it fits, and the decision then has its bindings.
+	nominee := edit(d.Pod)
+	nominee.Status.NominatedNodeName = worst
+	other, err := s.opts.Scheduler.Schedule(s.cluster, nominee)
+	if err != nil {
+		return d
+	}
+	other.Pod, other.Caveats = d.Pod, d.Caveats
+	return other
+}
