@@ -96,7 +96,7 @@ func (d *CheckDocument) Failed() bool {
 }
 
 var caseNouns = map[advise.Check]string{
-	advise.Fits: "workload", advise.NodeLoss: "node", advise.ZoneLoss: "zone", advise.Drain: "node", advise.Rollout: "Deployment",
+	advise.Fits: "workload", advise.NodeLoss: "node", advise.ZoneLoss: "zone", advise.Drain: "node", advise.Rollout: "workload",
 }
 
 // Text writes each failure's counterexample, the notes, and last a table of the checks, where a log shows it.

@@ -23,6 +23,7 @@ import (
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/load"
+	"github.com/podfit/podfit/schedule/manifest"
 )
 
 // An Advisor gives advice about one state of a cluster. It remembers what it has
@@ -31,6 +32,10 @@ type Advisor struct {
 	scheduler *schedule.Scheduler
 	cluster   *schedule.Cluster
 	objects   []runtime.Object
+	// loaded is the input, if the Advisor was made from one.
+	loaded *load.Result
+	// unadvised spares checks the search for fixes.
+	unadvised bool
 
 	// Each is worked out on first use: most questions need few of them.
 	admitted        func() (*admit.Result, error)
@@ -44,6 +49,7 @@ type Advisor struct {
 	nodeLabels      func() *vocabulary
 	podLabels       func() *vocabulary
 	priorityClasses func() priority.Classes
+	sources         func() map[kube.Key]manifest.Position
 
 	plans map[kube.Key]*workloadPlans
 	// lost names the nodes that a check has taken away, which no fix may count on.
@@ -62,6 +68,7 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 	}
 	a := &Advisor{scheduler: scheduler, cluster: cluster.Fork(), objects: objects, plans: map[kube.Key]*workloadPlans{}}
 	a.admitted = sync.OnceValues(func() (*admit.Result, error) { return admit.All(a.cluster.Version(), objects...) })
+	a.sources = sync.OnceValue(a.findSources)
 	a.daemons = sync.OnceValue(a.findDaemons)
 	a.input = sync.OnceValue(func() *catalogue { return newCatalogue(objects) })
 	a.stored = sync.OnceValue(func() *catalogue { return newCatalogue(a.cluster.Objects()) })
@@ -85,7 +92,7 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 // For is [New] for a loaded input, which it does not admit again. cluster is the input's own, or a later state of it.
 func For(input *load.Result, cluster *schedule.Cluster) *Advisor {
 	a := New(input.Scheduler, cluster, input.Objects()...)
-	a.admitted = func() (*admit.Result, error) { return input.Admitted, nil }
+	a.loaded, a.admitted = input, func() (*admit.Result, error) { return input.Admitted, nil }
 	return a
 }
 
@@ -184,7 +191,7 @@ func (a *Advisor) ownerOf(pod *corev1.Pod) kube.Key {
 
 func isDaemon(pod *corev1.Pod) bool { return kube.Controller(pod).Kind == kube.DaemonSet.Name }
 
-func isBare(pod *corev1.Pod) bool { return kube.Controller(pod) == kube.Key{} }
+func isBare(obj kube.Object) bool { return kube.Controller(obj) == kube.Key{} }
 
 func podName(pod *corev1.Pod) string { return kube.KeyOf(pod).Namespace + "/" + pod.Name }
 

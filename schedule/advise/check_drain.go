@@ -9,86 +9,120 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
-func (c *checker) drain() suite { return suite{cases: c.liveNodes(), try: c.drainNode} }
+func (c *checker) drain() suite {
+	// Only a budget makes a drain wait for a replacement.
+	awaited := func(pod *corev1.Pod) bool { return isReplaced(pod) && budgetOver(c.settled, pod) != nil }
+	return suite{cases: c.liveNodes(), moves: awaited, try: c.drainNode}
+}
+
+// A denial is the eviction API's refusal of a pod.
+type denial struct {
+	pod *corev1.Pod
+	err *apierrors.StatusError
+}
 
 // drainNode does what kubectl drain does: it cordons the node, and evicts its pods as their budgets allow.
 func (c *checker) drainNode(s *sim.Simulator, name string) (*outcome, error) {
-	o, left := &outcome{lost: []string{name}}, movable(s, name)
-	if !slices.ContainsFunc(left, func(pod *corev1.Pod) bool { return c.covers(pod.Namespace, pod.Labels) }) {
+	o, left := &outcome{lost: []string{name}, lead: "In a drain of node " + name + ", "}, movable(s, name)
+	if o.certain = !slices.ContainsFunc(left, c.counts); o.certain {
 		return o, nil
 	}
-	node := s.Node(name).DeepCopy()
+	w, node := c.observe(s), s.Node(name).DeepCopy()
 	node.Spec.Unschedulable = true
 	if _, err := s.Update(node); err != nil {
 		return nil, err
 	}
-	var refused []Stuck
-	var fault error
+	var denials []denial
+	var broken error
 	waited, err := await(s, func() bool {
-		left, refused, fault = c.evict(s, o, left)
-		return len(refused) == 0 || fault != nil
+		left, denials, broken = c.evict(s, o, left)
+		return len(denials) == 0 || broken != nil
 	})
-	if err = errors.Join(err, fault); err != nil {
+	if err = errors.Join(err, broken); err != nil {
 		return nil, err
 	}
-	if len(refused) == 0 {
-		if err := s.Advance(pause); err != nil {
-			return nil, err
+	settling, err := w.calm()
+	if err != nil {
+		return nil, err
+	}
+	err = w.judge(o, SeverityWarning, noExcuse)
+	for _, d := range denials {
+		c.deny(s, o, name, d)
+	}
+	for _, f := range o.faults {
+		if f.cause == causePending && f.severity == SeverityWarning {
+			for _, stuck := range f.stuck {
+				o.note("left Pending by a drain that no budget holds up", stuck.Pod)
+			}
 		}
-		return o, c.judge(s, o, c.isDisplaced, func(*corev1.Pod) string {
-			return "left Pending by a drain that no budget holds up"
-		})
 	}
-
-	// A replacement that finds no node is what keeps the budget from recovering.
-	holdsUp := func(pod *corev1.Pod) bool {
-		budget := budgetOver(s, refused[0].Pod)
-		return budget != nil && budget == budgetOver(s, pod)
-	}
-	err = c.judge(s, o, holdsUp, noExcuse)
-	o.summary = "Node " + name + " cannot be drained: " + words.Count(len(refused), "pod") + " cannot be evicted"
-	if o.stuck = refused; o.pending != nil {
-		o.summary += " while " + podName(o.pending) + " stays Pending"
-	} else {
-		o.cure = func() []Fix { return c.loosenBudget(name, budgetOver(c.settled, refused[0].Pod)) }
-	}
-	o.script = []string{words.Command("kubectl", "drain", name, "--ignore-daemonsets", "--delete-emptydir-data", "--force", timeout(waited))}
+	w.judgeAvailability(o)
+	o.script = []string{words.Command("kubectl", "drain", name, "--ignore-daemonsets", "--delete-emptydir-data", "--force", timeout(waited+settling))}
 	return o, err
 }
 
-// evict evicts all the pods that can be at this instant. It returns the rest, and why for those that count.
-func (c *checker) evict(s *sim.Simulator, o *outcome, pods []*corev1.Pod) (left []*corev1.Pod, refused []Stuck, _ error) {
-	for _, pod := range pods {
-		if now := s.Pod(pod.Namespace, pod.Name); now == nil || now.UID != pod.UID {
-			continue
+// deny records a pod that is never evicted. What keeps its budget from recovering is part of that fault, and none of its own.
+func (c *checker) deny(s *sim.Simulator, o *outcome, node string, d denial) {
+	cause, owner, budget := causeBudget, c.ownerOf(d.pod), budgetOver(s, d.pod)
+	switch {
+	case !apierrors.IsTooManyRequests(d.err):
+		cause = causeBudgets
+	case !kube.Ready(d.pod):
+		cause = causeUnready
+	}
+	f := o.fault(SeverityError, cause, owner)
+	f.stuck = append(f.stuck, Stuck{d.pod, wordRefusal(d.err)})
+	holdsUp := func(g *fault) bool {
+		return cause != causeBudgets && g.severity == SeverityWarning && g.missing && budgetOver(s, g.stuck[0].Pod) == budget
+	}
+	if i := slices.IndexFunc(o.faults, holdsUp); i >= 0 && f.because == "" {
+		g := o.faults[i]
+		if f.pending, f.because = g.pending, " while "+g.text(); g.pending != nil {
+			f.because = " while " + podName(g.pending) + " stays Pending"
 		}
-		counts := c.covers(pod.Namespace, pod.Labels)
-		err := s.Evict(pod.Namespace, pod.Name, metav1.DeleteOptions{})
-		refusal, isRefusal := errors.AsType[*apierrors.StatusError](err)
-		switch {
-		case isRefusal:
-			if left = append(left, pod); counts {
-				refused = append(refused, Stuck{pod, wordRefusal(refusal)})
+		if g.owner == owner {
+			o.faults = slices.Delete(o.faults, i, i+1)
+		}
+	}
+	f.summary = "Node " + node + " cannot be drained: " + words.Count(len(f.stuck), "pod") + " cannot be evicted" + f.because
+}
+
+// evict evicts all the pods that can be at this instant, together as kubectl does. It returns the rest, and why for those that count.
+func (c *checker) evict(s *sim.Simulator, o *outcome, pods []*corev1.Pod) (left []*corev1.Pod, denials []denial, _ error) {
+	if err := s.Batch(func() error {
+		for _, pod := range pods {
+			if now := s.Pod(pod.Namespace, pod.Name); now == nil || now.UID != pod.UID {
+				continue
 			}
-		case err != nil:
-			return nil, nil, err
-		case isBare(pod) && counts:
-			o.note("evicted only by drain --force, since nothing creates a bare pod again", pod)
-		default:
-			standIn(s, o, pod)
+			err := s.Evict(pod.Namespace, pod.Name, metav1.DeleteOptions{})
+			refusal, isRefusal := errors.AsType[*apierrors.StatusError](err)
+			switch {
+			case isRefusal:
+				if left = append(left, pod); c.counts(pod) {
+					denials = append(denials, denial{pod, refusal})
+				}
+			case err != nil:
+				return err
+			case isBare(pod) && c.counts(pod):
+				c.remark(o, SeverityWarning, causeLost, pod, "evicted only by drain --force, since nothing creates a bare pod again")
+			default:
+				c.standIn(s, o, pod)
+			}
 		}
+		return nil
+	}); err != nil {
+		return nil, nil, err
 	}
 	if len(left) > 0 && len(left) < len(pods) { // a replacement may have restored a budget
 		return c.evict(s, o, left)
 	}
-	return left, refused, nil
+	return left, denials, nil
 }
 
 func wordRefusal(err *apierrors.StatusError) string {
@@ -106,26 +140,4 @@ func budgetOver(s *sim.Simulator, pod *corev1.Pod) *policyv1.PodDisruptionBudget
 		}
 	}
 	return nil
-}
-
-// loosenBudget returns the fix of letting one pod go at a time, if the node then drains.
-func (c *checker) loosenBudget(node string, budget *policyv1.PodDisruptionBudget) []Fix {
-	if budget == nil {
-		return nil
-	}
-	loosen := func(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudget {
-		b = b.DeepCopy()
-		b.Spec.MinAvailable, b.Spec.MaxUnavailable = nil, new(intstr.FromInt32(1))
-		return b
-	}
-	s, given := c.settled.Fork(), find[*policyv1.PodDisruptionBudget](c.input(), budget.Namespace, budget.Name)
-	if _, err := s.Update(loosen(budget)); err != nil || given == nil || !passes(c.drainNode(s.Fork(), node)) {
-		return nil
-	}
-	// A budget in an input keeps the status that it is given, so it needs the new one.
-	fixed := loosen(given)
-	if updated, err := s.Get(kube.PodDisruptionBudget.Name, budget.Namespace, budget.Name); err == nil {
-		fixed.Status = updated.(*policyv1.PodDisruptionBudget).Status
-	}
-	return patchFix(Change{ChangeBudget, "set maxUnavailable: 1 in PodDisruptionBudget " + budget.Name}, fixed, object{"minAvailable": nil, "maxUnavailable": 1})
 }

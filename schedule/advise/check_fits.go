@@ -1,64 +1,94 @@
 package advise
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
+// A standing is how a workload or a bare pod fares once the input has settled.
+type standing struct {
+	owner     kube.Key
+	pods      []*corev1.Pod
+	obstacles []obstacle
+	// evicted are its pods that made room for others.
+	evicted []Stuck
+	// wants is how many pods it should have, if that is known.
+	wants int
+}
+
 // fits has a case for each workload and each bare pod.
 func (c *checker) fits() suite {
-	type state struct {
-		owner   kube.Key
-		waiting map[*corev1.Pod]bool
-		// refusal is why it, or some of its pods, cannot be created.
-		refusal string
-	}
-	states := map[string]*state{}
-	of := func(owner kube.Key) *state {
+	standings := map[string]*standing{}
+	of := func(owner kube.Key) *standing {
 		name := owner.String()
-		if states[name] == nil {
-			states[name] = &state{owner: owner, waiting: map[*corev1.Pod]bool{}}
+		if standings[name] == nil {
+			standings[name] = &standing{owner: owner}
 		}
-		return states[name]
+		return standings[name]
 	}
 	for _, pod := range c.settled.Pods() {
-		if kube.Active(pod) && c.covers(pod.Namespace, pod.Labels) {
-			if st := of(c.ownerOf(pod)); pod.Spec.NodeName == "" {
-				st.waiting[pod] = true
+		if kube.Active(pod) && c.counts(pod) {
+			st := of(c.ownerOf(pod))
+			st.pods = append(st.pods, pod)
+		}
+	}
+	for _, x := range c.obstacles(c.settled) {
+		of(x.owner).obstacles = append(of(x.owner).obstacles, x)
+	}
+	for _, d := range c.preemptions {
+		for _, victim := range d.Victims {
+			if kube.Active(victim) && c.counts(victim) {
+				st := of(c.ownerOf(victim))
+				st.evicted = append(st.evicted, Stuck{victim, "evicted to make room for " + c.nameOf(c.ownerOf(d.Pod))})
 			}
 		}
 	}
-	for _, refusal := range c.settled.Refusals() {
-		subject := refusal.Subject.(kube.Object)
-		owner := kube.KeyOf(subject)
-		if template, _ := kube.Template(subject); template != nil {
-			subject = workload.Pod(subject, template)
-		}
-		if pod, ok := subject.(*corev1.Pod); ok {
-			owner = c.ownerOf(pod)
-		}
-		if c.covers(subject.GetNamespace(), subject.GetLabels()) {
-			of(owner).refusal = refusal.Message
-		}
+	var nodes []*corev1.Node
+	for _, obj := range c.settled.List(kube.Node.Name, "") {
+		nodes = append(nodes, obj.(*corev1.Node))
 	}
-	return suite{cases: slices.Sorted(maps.Keys(states)), try: func(s *sim.Simulator, name string) (*outcome, error) {
-		o, st := &outcome{}, states[name]
-		if len(st.waiting) > 0 {
-			if err := c.judge(s, o, func(pod *corev1.Pod) bool { return st.waiting[pod] }, noExcuse); err != nil {
-				return nil, err
+	for _, obj := range c.rollable() {
+		if template, _ := kube.Template(obj); c.covers(obj.GetNamespace(), template.Labels) {
+			if wants, _ := workload.Of(obj).Count(nodes); wants > 0 {
+				of(kube.KeyOf(obj)).wants = wants
 			}
 		}
-		if len(o.stuck) > 0 {
-			o.summary, o.script = name+" does not fit: "+stay(len(o.stuck))+" Pending", []string{c.showPending(st.owner.Namespace)}
-		} else if st.refusal != "" {
-			o.summary, o.script = name+" "+st.refusal, []string{kubectl("describe", st.owner)}
+	}
+	return suite{
+		cases: slices.Sorted(maps.Keys(standings)),
+		moves: func(pod *corev1.Pod) bool { return c.decided[c.ownerOf(pod)] || pod.Spec.NodeName == "" },
+		try:   func(s *sim.Simulator, name string) (*outcome, error) { return c.judgeStanding(s, standings[name]) },
+	}
+}
+
+func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error) {
+	o := &outcome{lead: c.nameOf(st.owner) + " does not fit: ", certain: true}
+	if err := c.judgePending(s, o, SeverityError, st.pods, noExcuse); err != nil {
+		return nil, err
+	}
+	for _, x := range st.obstacles {
+		if f := o.lack(SeverityError, x.cause, st.owner, x.Stuck); x.cause == causeRefused {
+			f.summary = c.nameOf(st.owner) + " " + x.Message
 		}
-		return o, nil
-	}}
+	}
+	if lacks := st.wants - len(st.pods); lacks > 0 && len(o.faults) == 0 && !(workload.Of(objectIn(s, st.owner)).Ordered() && o.judgeHeld(SeverityError, st.owner, st.pods, nil)) {
+		o.fault(SeverityUnjudged, causeMissingPods, st.owner).summary = fmt.Sprintf("%s wants %s, and the input has %d and does not say why", c.nameOf(st.owner), words.Count(st.wants, "pod"), len(st.pods))
+	}
+	if len(st.evicted) > 0 {
+		cause, fate := causeEvicted, ""
+		if controller := objectIn(s, kube.Controller(st.evicted[0].Pod)); isBare(st.evicted[0].Pod) || hasFailed(controller) {
+			cause, fate = causeLost, ", and not created again"
+		}
+		f := o.fault(SeverityWarning, cause, st.owner)
+		f.stuck, f.summary = st.evicted, podsThat(len(st.evicted), "is ", "are ")+st.evicted[0].Message+fate
+	}
+	return o, nil
 }

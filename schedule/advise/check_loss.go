@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
@@ -12,6 +13,7 @@ import (
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/nodes"
+	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -25,8 +27,13 @@ func (c *checker) liveNodes() (names []string) {
 	return names
 }
 
+// isReplaced reports whether a pod gets a successor on another node when its own is gone.
+func isReplaced(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName != "" && !isBare(pod) && !kube.OfNode(pod)
+}
+
 func (c *checker) nodeLoss() suite {
-	return suite{cases: c.liveNodes(), try: func(s *sim.Simulator, node string) (*outcome, error) {
+	return suite{cases: c.liveNodes(), moves: isReplaced, try: func(s *sim.Simulator, node string) (*outcome, error) {
 		return c.lose(s, "node", node, []string{node}, node)
 	}}
 }
@@ -39,7 +46,7 @@ func (c *checker) zoneLoss() suite {
 			zones[zone] = append(zones[zone], node.Name)
 		}
 	}
-	tests := suite{cases: slices.Sorted(maps.Keys(zones)), try: func(s *sim.Simulator, zone string) (*outcome, error) {
+	tests := suite{cases: slices.Sorted(maps.Keys(zones)), moves: isReplaced, try: func(s *sim.Simulator, zone string) (*outcome, error) {
 		return c.lose(s, "zone", zone, zones[zone], "-l", corev1.LabelTopologyZone+"="+zone)
 	}}
 	if len(zones) == 0 {
@@ -51,54 +58,70 @@ func (c *checker) zoneLoss() suite {
 // lose plays over time what [nodes.Lose] does at once, to one node or to those
 // of a zone. selection chooses them on kubectl's command line.
 func (c *checker) lose(s *sim.Simulator, noun, name string, lost []string, selection ...string) (*outcome, error) {
-	o := &outcome{lost: lost}
+	o := &outcome{lost: lost, lead: "Without " + noun + " " + name + ", "}
 	var residents []*corev1.Pod
 	for _, node := range lost {
 		residents = append(residents, movable(s, node)...)
 	}
 	for _, pod := range residents {
-		if isBare(pod) && c.covers(pod.Namespace, pod.Labels) {
-			o.note("lost with the node, since nothing creates a bare pod again", pod)
+		if isBare(pod) && c.counts(pod) {
+			c.remark(o, SeverityWarning, causeLost, pod, "lost with the node, since nothing creates a bare pod again")
 		}
 	}
-	if c.hasAmpleRoom(s.Cluster(), lost, residents) {
+	if o.certain = c.comeBackAlike(residents) && c.hasAmpleRoom(s.Cluster(), lost, residents); o.certain {
 		return o, nil
 	}
+	w := c.observe(s)
+	w.lose(residents)
 	if err := declareDead(s, lost); err != nil {
 		return nil, err
 	}
 	for _, pod := range residents {
 		if now := s.Pod(pod.Namespace, pod.Name); now == nil || now.UID != pod.UID || !kube.Active(now) {
-			standIn(s, o, pod)
-		} else if !isBare(pod) && c.covers(pod.Namespace, pod.Labels) {
-			o.note("left on the dead node and not replaced, for tolerating all its taints", pod)
+			c.standIn(s, o, pod)
+		} else if !isBare(pod) && c.counts(pod) {
+			c.remark(o, SeverityWarning, causeStays, pod, "left on the dead node and not replaced, for tolerating all its taints")
 		}
 	}
-	waited, err := c.calm(s)
+	waited, err := w.calm()
 	if err != nil {
 		return nil, err
 	}
 	identities := identitiesOf(s, lost)
-	err = c.judge(s, o, c.isDisplaced, func(pod *corev1.Pod) string {
+	err = w.judge(o, SeverityError, func(pod *corev1.Pod) bool {
 		switch {
 		case isTied(s, pod, identities):
-			return "tied to the lost node by its name or a local volume, and so waiting for it to return"
+			c.remark(o, SeverityWarning, causeTied, pod, "tied to the lost node by its name or a local volume, and so waiting for it to return")
 		case priority.Of(pod) < 0:
-			return "left Pending, but of negative priority, as placeholders for spare room are"
+			o.note("left Pending, but of negative priority, as placeholders for spare room are", pod)
+		default:
+			return false
 		}
-		return ""
+		return true
 	})
-	if len(o.stuck) > 0 {
-		o.summary = "Without " + noun + " " + name + ", " + stay(len(o.stuck)) + " Pending"
-		o.script = []string{
-			words.Command("podfit", "fail", noun, name),
-			sleep(pause),
-			words.Command(slices.Concat([]string{"kubectl", "taint", "nodes"}, selection, []string{nodes.OutOfService.ToString(), "--overwrite"})...),
-			sleep(pause + waited),
-			c.showPending(c.Namespace),
-		}
+	w.judgeAvailability(o)
+	o.script = []string{
+		words.Command("podfit", "fail", noun, name),
+		sleep(pause),
+		words.Command(slices.Concat([]string{"kubectl", "taint", "nodes"}, selection, []string{nodes.OutOfService.ToString(), "--overwrite"})...),
+		sleep(pause + waited),
 	}
 	return o, err
+}
+
+// comeBackAlike reports whether each of the pods is sure to be replaced by one just like it, which starts on whatever node it gets.
+func (c *checker) comeBackAlike(pods []*corev1.Pod) bool {
+	return c.MinAvailable == nil && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		if isBare(pod) {
+			return false
+		}
+		set, ok := objectIn(c.settled, kube.Controller(pod)).(*appsv1.ReplicaSet)
+		classes := workload.ClassKeys(&pod.Spec)
+		// A Deployment's template never changes under its pods.
+		return !ok || isBare(set) || c.policed[pod.Namespace] || set.Spec.Template.Spec.NodeName != "" ||
+			slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }) ||
+			slices.ContainsFunc(classes[:], func(key kube.Key) bool { return key.Name != "" && objectIn(c.settled, key) == nil })
+	})
 }
 
 // hasAmpleRoom reports whether each displaced pod, in turn, fits at least as many other nodes as there are

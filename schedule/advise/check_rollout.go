@@ -7,7 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -15,114 +15,204 @@ import (
 	"github.com/podfit/podfit/schedule/sim"
 )
 
+// rollable returns the workloads of the kinds that have rollouts.
+func (c *checker) rollable() (all []kube.Object) {
+	for _, kind := range []*kube.Kind{kube.Deployment, kube.StatefulSet, kube.DaemonSet} {
+		for _, obj := range c.settled.List(kind.Name, c.Namespace) {
+			if obj := obj.(kube.Object); obj.GetDeletionTimestamp() == nil {
+				all = append(all, obj)
+			}
+		}
+	}
+	return all
+}
+
 func (c *checker) rollout() (tests suite) {
-	keys := map[string]kube.Key{}
+	keys, tried := map[string]kube.Key{}, map[kube.Key]bool{}
 	var paused []string
-	for _, obj := range c.settled.List(kube.Deployment.Name, c.Namespace) {
-		d := obj.(*appsv1.Deployment)
-		switch name := d.Namespace + "/" + d.Name; {
-		case !c.covers(d.Namespace, d.Spec.Template.Labels) && !c.covers(d.Namespace, d.Labels), ptr.Deref(d.Spec.Replicas, 1) == 0:
-		case d.Spec.Paused:
+	for _, obj := range c.rollable() {
+		key, name := kube.KeyOf(obj), obj.GetNamespace()+"/"+obj.GetName()
+		template, _ := kube.Template(obj)
+		d, isDeployment := obj.(*appsv1.Deployment)
+		if !isDeployment {
+			name = key.String()
+		}
+		switch replicas := kube.Replicas(obj); {
+		case !c.covers(key.Namespace, template.Labels) && !c.covers(key.Namespace, labels.Merge(template.Labels, obj.GetLabels())):
+		case replicas != nil && ptr.Deref(*replicas, 1) == 0:
+		case isDeployment && d.Spec.Paused:
 			paused = append(paused, name)
+			tests.skipped = append(tests.skipped, &fault{severity: SeverityUnjudged, cause: causePaused, owner: key, summary: "It is paused, so its rollout was not tried"})
 		default:
-			tests.cases, keys[name] = append(tests.cases, name), kube.KeyOf(d)
+			tests.cases, keys[name], tried[key] = append(tests.cases, name), key, true
 		}
 	}
 	if len(paused) > 0 {
 		tests.remark = "paused, and so not tried: " + words.Some(paused, 5)
 	}
-	// A Deployment is chosen as a whole, whatever labels its pods have.
-	unselective := *c
-	unselective.Selector = nil
-	tests.try = func(s *sim.Simulator, name string) (*outcome, error) { return unselective.restart(s, keys[name]) }
+	tests.moves = func(pod *corev1.Pod) bool { return tried[c.ownerOf(pod)] }
+	tests.try = func(s *sim.Simulator, name string) (*outcome, error) { return c.roll(s, keys[name]) }
 	return tests
 }
 
-func deploymentIn(s *sim.Simulator, key kube.Key) *appsv1.Deployment {
-	obj, _ := s.Get(key.Kind, key.Namespace, key.Name)
-	d, _ := obj.(*appsv1.Deployment)
-	return d
-}
+// roll judges the rollout that the input has started, or else that of a restart.
+func (c *checker) roll(s *sim.Simulator, key kube.Key) (*outcome, error) {
+	// A workload is chosen as a whole, whatever labels its pods have.
+	whole := *c
+	whole.Selector, whole.MinAvailable = nil, nil
+	o, w := &outcome{lead: "The rollout of " + c.nameOf(key) + " never finishes: "}, whole.observe(s)
+	if isOnDelete(objectIn(s, key)) {
+		return o, w.replaceEach(o, key)
+	}
+	status := func(waited time.Duration) string {
+		return words.Command("kubectl", "rollout", "status", target(key), "-n", key.Namespace, timeout(waited))
+	}
+	if c.updated[key] {
+		if _, err := rollOut(s, key); err != nil {
+			return nil, err
+		}
+		if _, done := progress(objectIn(s, key)); !done {
+			o.script = []string{status(0)}
+			return o, whole.judgeStall(s, o, key)
+		}
+	}
 
-// restart does what kubectl rollout restart does, and waits for the outcome.
-func (c *checker) restart(s *sim.Simulator, key kube.Key) (*outcome, error) {
-	d := deploymentIn(s, key).DeepCopy()
-	metav1.SetMetaDataAnnotation(&d.Spec.Template.ObjectMeta, "kubectl.kubernetes.io/restartedAt", s.Now().Format(time.RFC3339))
-	if _, err := s.Update(d); err != nil {
+	restarted := objectIn(s, key).DeepCopyObject()
+	template, _ := kube.Template(restarted)
+	metav1.SetMetaDataAnnotation(&template.ObjectMeta, "kubectl.kubernetes.io/restartedAt", s.Now().Format(time.RFC3339))
+	if _, err := s.Update(restarted); err != nil {
 		return nil, err
 	}
-	// One that is being deleted has no rollout left to finish.
-	finished := func() bool {
-		if d = deploymentIn(s, key); d == nil || d.DeletionTimestamp != nil {
-			return true
-		}
-		want := ptr.Deref(d.Spec.Replicas, 1)
-		return d.Status.UpdatedReplicas == want && d.Status.Replicas == want && d.Status.AvailableReplicas == want
-	}
-	timedOut := func(condition appsv1.DeploymentCondition) bool { return condition.Reason == "ProgressDeadlineExceeded" }
-	waited, err := await(s, func() bool { return finished() || slices.ContainsFunc(d.Status.Conditions, timedOut) })
-	o := &outcome{}
-	if err != nil || finished() {
-		return o, err
-	}
-
-	var own []*corev1.Pod
-	err = c.judge(s, o, func(pod *corev1.Pod) bool {
-		set := kube.Controller(pod)
-		obj, err := s.Get(set.Kind, set.Namespace, set.Name)
-		if err != nil || kube.Controller(obj.(kube.Object)) != key {
-			return false
-		}
-		own = append(own, pod)
-		return true
-	}, noExcuse)
+	waited, err := rollOut(s, key)
 	if err != nil {
 		return nil, err
 	}
-	o.summary = "The rollout of " + key.String() + " never finishes"
-	refused := slices.IndexFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Type == appsv1.DeploymentReplicaFailure })
-	switch {
-	case len(o.stuck) > 0:
-		o.summary += ": " + stay(len(o.stuck)) + " Pending"
-	case refused >= 0:
-		o.summary += ": " + d.Status.Conditions[refused].Message
-	case len(own) > 0:
-		o.summary = ""
-		o.note("rollout not judged: it waits for a gate, or for a scheduler that is not simulated", own[0])
+	o.script = []string{words.Command("kubectl", "rollout", "restart", target(key), "-n", key.Namespace), status(waited)}
+	if _, done := progress(objectIn(s, key)); done {
+		return o, w.judgeVictims(o, key)
 	}
-	target := "deployment/" + key.Name
-	o.script = []string{
-		words.Command("kubectl", "rollout", "restart", target, "-n", key.Namespace),
-		words.Command("kubectl", "rollout", "status", target, "-n", key.Namespace, timeout(waited)),
-		c.showPending(key.Namespace),
+	err = whole.judgeStall(s, o, key)
+	if c.updated[key] {
+		o.soften(causeNextRollout, "This change rolls out, but the next rollout of "+c.nameOf(key)+" would never finish: ")
 	}
-	o.cure = func() []Fix { return c.retireFirst(key) }
-	return o, nil
+	return o, err
 }
 
-// retireFirst returns the fix of taking an old pod away before adding a new one, if the rollout then finishes.
-func (c *checker) retireFirst(key kube.Key) []Fix {
-	change := func(d *appsv1.Deployment) *appsv1.Deployment {
-		d = d.DeepCopy()
-		d.Spec.Strategy = appsv1.DeploymentStrategy{
-			Type:          appsv1.RollingUpdateDeploymentStrategyType,
-			RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))},
+func target(key kube.Key) string { return kube.KindNamed(key.Kind).Singular() + "/" + key.Name }
+
+// soften makes the errors of a case that nothing has set off yet into warnings with this cause.
+func (o *outcome) soften(cause, lead string) {
+	for _, f := range o.faults {
+		if f.severity == SeverityError {
+			f.summary = lead + f.text()
+			f.severity, f.cause = SeverityWarning, cause
 		}
-		return d
 	}
-	s, given := c.settled.Fork(), find[*appsv1.Deployment](c.input(), key.Namespace, key.Name)
-	if _, err := s.Update(change(deploymentIn(s, key))); err != nil || given == nil || !passes(c.restart(s, key)) {
-		return nil
-	}
-	fixed := change(given)
-	return patchFix(Change{ChangeStrategy, "set maxSurge: 0 and maxUnavailable: 1, so that an old pod makes way for each new one"}, fixed,
-		object{"strategy": fixed.Spec.Strategy})
 }
 
-// patchFix returns the fix that makes one change to one object's spec.
-func patchFix(change Change, fixed kube.Object, spec object) []Fix {
-	return []Fix{{
-		Summary: summarise(change), Changes: []Change{change}, Objects: whole(fixed),
-		Commands: []string{kubectl("patch", kube.KeyOf(fixed), "-p", encode(object{"spec": spec}))},
-	}}
+// progress returns how many pods a workload has of its present template, and whether kubectl rollout status would end.
+func progress(obj kube.Object) (updated int32, done bool) {
+	switch o := obj.(type) {
+	case *appsv1.Deployment:
+		want, status := ptr.Deref(o.Spec.Replicas, 1), &o.Status
+		return status.UpdatedReplicas, o.Spec.Paused || status.UpdatedReplicas == want && status.Replicas == want && status.AvailableReplicas == want
+	case *appsv1.StatefulSet:
+		want, status := ptr.Deref(o.Spec.Replicas, 1), &o.Status
+		var partition int32
+		if rolling := o.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
+			partition = ptr.Deref(rolling.Partition, 0)
+		}
+		return status.UpdatedReplicas, status.Replicas == want && status.ReadyReplicas == want && (isOnDelete(o) || status.UpdatedReplicas >= want-partition)
+	case *appsv1.DaemonSet:
+		want, status := o.Status.DesiredNumberScheduled, &o.Status
+		return status.UpdatedNumberScheduled, status.NumberAvailable >= want && (isOnDelete(o) || status.UpdatedNumberScheduled >= want)
+	}
+	return 0, true // it has been deleted
+}
+
+func isOnDelete(obj kube.Object) bool {
+	switch o := obj.(type) {
+	case *appsv1.StatefulSet:
+		return o.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	case *appsv1.DaemonSet:
+		return o.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+	}
+	return false
+}
+
+// rollOut moves the clock for as long as a rollout gets any further, whatever its progress deadline, and returns how far.
+func rollOut(s *sim.Simulator, key kube.Key) (time.Duration, error) {
+	start := s.Now()
+	for best := int32(-1); ; {
+		updated, done := progress(objectIn(s, key))
+		if done || updated <= best {
+			return s.Now().Sub(start), nil
+		}
+		best = updated
+		if _, err := await(s, func() bool {
+			updated, done := progress(objectIn(s, key))
+			return done || updated > best
+		}); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// judgeStall records why a workload gets no further.
+func (c *checker) judgeStall(s *sim.Simulator, o *outcome, key kube.Key) error {
+	pods := podsOf(s, objectIn(s, key))
+	if err := c.judgePending(s, o, SeverityError, pods, noExcuse); err != nil {
+		return err
+	}
+	for _, x := range c.obstacles(s) {
+		if x.owner == key {
+			o.lack(SeverityError, x.cause, key, x.Stuck)
+		}
+	}
+	waiting := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == "" })
+	switch {
+	case slices.ContainsFunc(o.faults, func(f *fault) bool { return f.missing }):
+	case waiting >= 0:
+		o.faults, o.lead = nil, ""
+		c.remark(o, SeverityUnjudged, causeGated, pods[waiting], "not judged in a rollout, for a gate or a scheduler that is not simulated")
+	case !o.judgeHeld(SeverityError, key, pods, nil):
+		o.fault(SeverityError, causeHeld, key).because = "its controller waits for a pod that never stops or never gets available"
+	}
+	return nil
+}
+
+// judgeVictims warns of the pods that a rollout has evicted and that do not run again.
+func (w *observer) judgeVictims(o *outcome, key kube.Key) error {
+	if _, err := w.calm(); err != nil {
+		return err
+	}
+	err := w.judge(o, SeverityError, func(pod *corev1.Pod) bool { return w.ownerOf(pod) == key })
+	o.soften(causeEvicted, "After the rollout of "+w.nameOf(key)+" has evicted its pods, ")
+	return err
+}
+
+// replaceEach deletes the pods of a workload that rolls only by hand, one at a time, until one does not come back.
+func (w *observer) replaceEach(o *outcome, key kube.Key) error {
+	for _, pod := range slices.Backward(podsOf(w.s, objectIn(w.s, key))) {
+		if !kube.Ready(pod) || w.s.Pod(pod.Namespace, pod.Name) == nil {
+			continue
+		}
+		before := ready(podsOf(w.s, objectIn(w.s, key)))
+		if err := w.s.Delete(kube.Pod.Name, pod.Namespace, pod.Name, metav1.DeleteOptions{}); err != nil {
+			return err
+		}
+		if _, err := w.calm(); err != nil {
+			return err
+		}
+		if ready(podsOf(w.s, objectIn(w.s, key))) < before {
+			err := w.judgeStall(w.s, o, key)
+			o.soften(causeOnDelete, "Nothing rolls under OnDelete, but "+pod.Name+" does not come back once it is deleted: ")
+			return err
+		}
+	}
+	return nil
+}
+
+func ready(pods []*corev1.Pod) int {
+	return len(slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !kube.Ready(pod) }))
 }

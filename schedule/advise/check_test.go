@@ -44,7 +44,7 @@ func TestCheckCatchesAFaultAndPassesItsTwin(t *testing.T) {
 		},
 		"a quota leaves no room to surge": {
 			advise.Rollout, []string{three, deployment("web", 2, "1", "")}, fmt.Sprintf(quota, 2), fmt.Sprintf(quota, 4),
-			"The rollout of Deployment default/web never finishes: pods ", "Set maxSurge: 0", "exceeded its progress deadline",
+			"The rollout of Deployment default/web never finishes: Deployment default/web cannot create its pods: ", "Set maxSurge: 0", "exceeded its progress deadline",
 		},
 		"a budget blocks every drain": {
 			advise.Drain, []string{three, deployment("web", 3, "1", "")}, budget("web", "minAvailable: 3"), budget("web", "minAvailable: 2"),

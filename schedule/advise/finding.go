@@ -2,7 +2,11 @@ package advise
 
 import (
 	"slices"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/manifest"
 )
 
@@ -10,6 +14,7 @@ import (
 type Finding struct {
 	// ID is made of Check, Cause and Workload, so it stays the same from run to run and under unrelated changes.
 	// What could not be judged has no check in its ID, and is among the findings of every check that it bears on.
+	// Nor has a warning about a manifest, which is among those of the first check that ran.
 	ID       string
 	Check    Check
 	Severity Severity
@@ -31,6 +36,9 @@ type Finding struct {
 	Old bool
 	// Accepted is the reason for which a team lives with it, or "".
 	Accepted string
+
+	// wants is the workload's replicas, by which a diff tells a worse lack of room from an old one.
+	wants int32
 }
 
 // counts reports whether the finding bears on a verdict.
@@ -47,6 +55,63 @@ const (
 	// SeverityUnjudged makes the check incomplete.
 	SeverityUnjudged Severity = "unjudged"
 )
+
+func (s Severity) rank() int {
+	return slices.Index([]Severity{SeverityError, SeverityUnjudged, SeverityWarning}, s)
+}
+
+// inOrder puts the gravest findings first.
+func inOrder(findings []Finding) []Finding {
+	slices.SortStableFunc(findings, func(f, g Finding) int { return f.Severity.rank() - g.Severity.rank() })
+	return findings
+}
+
+func (a *Advisor) finding(check Check, severity Severity, cause string, owner kube.Key, summary string) Finding {
+	name := a.nameOf(owner)
+	f := Finding{ID: idOf(check, cause, name), Check: check, Severity: severity, Cause: cause, Workload: name, Summary: summary, Source: a.sourceOf(owner)}
+	if severity == SeverityUnjudged {
+		f.ID = idOf("", cause, name)
+	}
+	return f
+}
+
+// idOf returns an ID such as "drain/budget/deployment/shop/web". The check and the workload may be empty.
+func idOf(check Check, cause, workload string) string {
+	kind, name, _ := strings.Cut(workload, " ")
+	return strings.Join(slices.DeleteFunc([]string{string(check), cause, strings.ToLower(kind), name}, func(part string) bool { return part == "" }), "/")
+}
+
+// nameOf returns what a person knows a workload as.
+func (a *Advisor) nameOf(owner kube.Key) string { return owner.String() }
+
+// sourceOf returns where a workload is written or, if the input lacks it, one of its pods.
+func (a *Advisor) sourceOf(owner kube.Key) manifest.Position {
+	if a.loaded == nil {
+		return manifest.Position{}
+	}
+	return a.sources()[owner]
+}
+
+func (a *Advisor) findSources() map[kube.Key]manifest.Position {
+	sources := map[kube.Key]manifest.Position{}
+	for _, document := range a.loaded.Documents {
+		key := kube.KeyOf(document.Value)
+		if pod, ok := document.Value.(*corev1.Pod); ok && !isBare(pod) {
+			if key = a.ownerOf(pod); sources[key] != (manifest.Position{}) {
+				continue
+			}
+		}
+		sources[key] = document.Position
+	}
+	return sources
+}
+
+func sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
 
 // A Status is the verdict of a check.
 type Status string

@@ -241,7 +241,7 @@ func TestScheduleCheckRunAndSchedtestAgree(t *testing.T) {
 		for _, refused := range in.Refused {
 			failing[refused.Object] = true
 		}
-		fits := fixture.Must(advise.For(in, in.Cluster).Check(t.Context(), advise.CheckOptions{Only: []advise.Check{advise.Fits}}))[0]
+		fits := fixture.Must(advise.For(in, in.Cluster).Check(t.Context(), advise.CheckOptions{Only: []advise.Check{advise.Fits}, Draws: 1}))[0]
 		agree("check", slices.Sorted(slices.Values(fits.Failing)), slices.Sorted(maps.Keys(failing)))
 		agree("the verdict", !fits.Passed(), failed)
 

@@ -1,0 +1,101 @@
+package advise
+
+import (
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/sim"
+)
+
+// A checker holds the state in which the input settles in one draw. No case changes it.
+type checker struct {
+	*Advisor
+	CheckOptions
+	seed    int
+	settled *sim.Simulator
+	// settling is how long that took.
+	settling time.Duration
+	// updated holds the workloads that the input gave a new template, and decided those of which a pod was tried.
+	updated, decided map[kube.Key]bool
+	// preemptions are the decisions that evicted pods on the way.
+	preemptions []*schedule.Decision
+	// waited holds the pods that had no node even then.
+	waited map[types.UID]bool
+	// paced are the StatefulSets that wait between one pod and the next.
+	paced []kube.Key
+	// policed holds the namespaces with a quota or a LimitRange.
+	policed map[string]bool
+
+	serving     func() map[kube.Key]int
+	assumptions func() []assumption
+}
+
+func (a *Advisor) newChecker(options CheckOptions, seed int) (*checker, error) {
+	input, err := a.admitted()
+	if err != nil {
+		return nil, err
+	}
+	c := &checker{
+		Advisor: a, CheckOptions: options, seed: seed,
+		updated: map[kube.Key]bool{}, decided: map[kube.Key]bool{}, waited: map[types.UID]bool{}, policed: map[string]bool{},
+	}
+	c.serving, c.assumptions = sync.OnceValue(c.countServing), sync.OnceValue(c.findAssumptions)
+	recording := true // the cases' forks report their decisions too
+	c.settled, err = sim.Start(sim.Options{Scheduler: a.scheduler, Seed: seed, NoEvents: true, OnDecision: func(_ *schedule.Cluster, d *schedule.Decision) {
+		if !recording {
+			return
+		}
+		if c.decided[c.ownerOf(d.Pod)] = true; d.Outcome == schedule.Preempts {
+			c.preemptions = append(c.preemptions, d)
+		}
+	}}, input)
+	if err != nil {
+		return nil, err
+	}
+	s, start := c.settled, c.settled.Now()
+	for _, obj := range s.List(kube.StatefulSet.Name, "") {
+		if obj.(*appsv1.StatefulSet).Spec.MinReadySeconds > 0 {
+			c.paced = append(c.paced, kube.KeyOf(obj))
+		}
+	}
+	for _, kind := range []*kube.Kind{kube.ResourceQuota, kube.LimitRange} {
+		for _, obj := range s.List(kind.Name, "") {
+			c.policed[kube.KeyOf(obj).Namespace] = true
+		}
+	}
+
+	w := c.observe(s)
+	defer w.stop()
+	for _, pod := range s.Pods() {
+		if pod.DeletionTimestamp != nil && !kube.Finished(pod) && !s.Failed(pod.Spec.NodeName) {
+			w.leaving[pod.UID] = true
+		}
+	}
+	_, updates, _ := input.Before() // Start has met any error
+	for _, obj := range updates {
+		c.updated[kube.KeyOf(obj)] = true
+		if _, err := rollOut(s, kube.KeyOf(obj)); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := w.calm(); err != nil {
+		return nil, err
+	}
+	c.settling, recording = s.Now().Sub(start), false
+	for _, pod := range s.Pending() {
+		c.waited[pod.UID] = true
+	}
+	return c, nil
+}
+
+// counts reports whether the pod can fail a check.
+func (c *checker) counts(pod *corev1.Pod) bool { return c.covers(pod.Namespace, pod.Labels) }
+
+// drewLots reports whether another seed could have settled otherwise.
+func (c *checker) drewLots() bool { return len(c.decided)+len(c.updated) > 0 }

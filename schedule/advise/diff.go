@@ -1,0 +1,149 @@
+package advise
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/load"
+)
+
+// Diff says what a change makes worse or better. after is loaded from the sources of before, and then those of the change.
+// The world before settles and runs, even if it is only written, and the change is applied to that.
+//
+// The results are those of [Advisor.Check] after the change, in all namespaces. A finding that was there before and is no
+// worse is Old, and fails nothing. mended has the findings that the change puts an end to.
+func Diff(ctx context.Context, before, after *load.Result, options CheckOptions) (results []Result, mended []Finding, err error) {
+	if before == nil || after == nil {
+		return nil, nil, errors.New("a diff needs the inputs before and after the change")
+	}
+	options.Namespace = ""
+	running, err := For(before, before.Cluster).running(options)
+	if err != nil {
+		return nil, nil, err
+	}
+	change := changeBetween(before, after)
+	old, now := over(before, running), over(after, slices.Concat(running, change))
+	if results, err = now.Check(ctx, options); err != nil {
+		return nil, nil, err
+	}
+	changed := map[string]bool{}
+	for _, obj := range change {
+		changed[now.nameOf(kube.KeyOf(obj))] = true
+	}
+	old.unadvised = true
+	were, err := old.Check(ctx, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	for i := range results {
+		mended = append(mended, slices.DeleteFunc(slices.Clone(were[i].Findings), func(f Finding) bool {
+			return slices.ContainsFunc(results[i].Findings, f.is) || slices.ContainsFunc(mended, f.is)
+		})...)
+		r := &results[i]
+		if r.compare(were[i].Findings, changed); !r.hasNewLuck() || options.Seed != 0 {
+			continue
+		}
+		// What needs bad luck may have been there before, in a draw that was not tried.
+		harder := options
+		harder.Only, harder.Draws = []Check{r.Check}, min(mostDraws, 4*r.Draws)
+		again, err := old.Check(ctx, harder)
+		if err != nil {
+			return nil, nil, err
+		}
+		r.compare(again[0].Findings, changed)
+	}
+	return results, mended, nil
+}
+
+// running returns the objects of the cluster in which the input settles, as a dump would have them.
+func (a *Advisor) running(options CheckOptions) (objects []runtime.Object, _ error) {
+	c, err := a.newChecker(options, 0)
+	if err != nil {
+		return nil, err
+	}
+	// What was refused, or is no object of a cluster, stays as it was written.
+	for _, obj := range a.objects {
+		if key := kube.KeyOf(obj); key.Kind == "" || slices.ContainsFunc(a.loaded.Admitted.Refusals, func(r admit.Refusal) bool { return kube.KeyOf(r.Subject) == key }) {
+			objects = append(objects, obj)
+		}
+	}
+	for _, kind := range kube.InputKinds() {
+		objects = append(objects, c.settled.List(kind.Name, "")...)
+	}
+	return objects, nil
+}
+
+// changeBetween returns the objects that after has and before lacks, or has otherwise.
+func changeBetween(before, after *load.Result) (change []runtime.Object) {
+	was, is := newCatalogue(before.Objects()), newCatalogue(after.Objects())
+	others := slices.DeleteFunc(before.Objects(), func(obj runtime.Object) bool { return kube.KeyOf(obj).Name != "" })
+	for _, obj := range after.Objects() {
+		equals := func(old runtime.Object) bool { return equality.Semantic.DeepEqual(old, obj) }
+		key := kube.KeyOf(obj)
+		if key.Name == "" && !slices.ContainsFunc(others, equals) || key.Name != "" && is.byKey[key] == obj && !equals(was.byKey[key]) {
+			change = append(change, obj)
+		}
+	}
+	return change
+}
+
+// over returns an Advisor that checks other objects, and knows the input's files and gaps.
+func over(input *load.Result, objects []runtime.Object) *Advisor {
+	a := New(input.Scheduler, input.Cluster, objects...)
+	a.loaded = input
+	return a
+}
+
+func (f Finding) is(g Finding) bool { return f.ID == g.ID }
+
+// compare marks the findings that are among those before and are no worse, and leaves the check to fail for the others.
+func (r *Result) compare(before []Finding, changed map[string]bool) {
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		if r.Check == Fits && f.Cause == causeLost && f.Severity == SeverityWarning {
+			f.Severity, f.Counterexample = SeverityError, &Counterexample{Case: f.Cases[0], Summary: f.Summary}
+		}
+		at := slices.IndexFunc(before, f.is)
+		if at < 0 {
+			continue
+		}
+		was := before[at]
+		switch f.Severity {
+		case SeverityUnjudged: // a guess about the whole, or about what has changed, is one about the change
+			f.Old = f.Workload != "" && !changed[f.Workload]
+		case SeverityError: // which cases fail is partly luck, so only asking for more that cannot run is worse
+			f.Old = was.Severity == SeverityError && (r.Check != Fits || f.wants <= was.wants)
+		default:
+			f.Old = true
+		}
+	}
+	r.refail()
+}
+
+// refail leaves in Failing the cases of the errors that count.
+func (r *Result) refail() {
+	r.Failing, r.Counterexample = nil, nil
+	for _, f := range r.Findings {
+		if f.Severity != SeverityError || !f.counts() {
+			continue
+		}
+		if r.Counterexample == nil {
+			r.Counterexample = f.Counterexample
+		}
+		for _, name := range f.Cases {
+			if !slices.Contains(r.Failing, name) {
+				r.Failing = append(r.Failing, name)
+			}
+		}
+	}
+}
+
+func (r *Result) hasNewLuck() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity == SeverityError && !f.Old && f.Draws < r.Draws })
+}
