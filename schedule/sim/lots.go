@@ -63,7 +63,7 @@ func (s *Simulator) race(queue []queued) (scarce []string) {
 		}
 		byPod[e.pod] = n
 	}
-	slices.SortStableFunc(queue, func(a, b queued) int {
+	keepBareAhead(queue, func(a, b queued) int {
 		x, y := byPod[a.pod], byPod[b.pod]
 		return cmp.Or(cmp.Compare(priority.Of(b.pod), priority.Of(a.pod)),
 			cmp.Compare(len(y.nodes), len(x.nodes)), cmp.Compare(x.cpu, y.cpu), cmp.Compare(x.memory, y.memory), s.compareLots("queue", a.pod, b.pod))
@@ -74,6 +74,29 @@ func (s *Simulator) race(queue []queued) (scarce []string) {
 		}
 	}
 	return nil
+}
+
+// keepBareAhead sorts the queue, but lets no pod overtake a bare one: that was there before the next object was written.
+func keepBareAhead(queue []queued, compare func(a, b queued) int) {
+	was := slices.Clone(queue)
+	order := make([]int, len(was))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return compare(was[i], was[j]) })
+	isBare := func(i int) bool { return kube.Controller(was[i].pod) == kube.Key{} }
+	queue = queue[:0]
+	next := 0
+	for _, i := range order {
+		for ; next <= i; next++ {
+			if isBare(next) {
+				queue = append(queue, was[next])
+			}
+		}
+		if !isBare(i) {
+			queue = append(queue, was[i])
+		}
+	}
 }
 
 // lean returns the decision with the unluckiest of its tied nodes: one that a volume of the pod's is not attached to, else a scarce one.
