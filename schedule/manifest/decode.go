@@ -60,6 +60,9 @@ func (d *decoder) problem(v int32, message string) Problem {
 }
 
 func (d *decoder) fail(v int32, message string) {
+	if s := lookalike(inSyntax, d.bytes(v)); s != "" {
+		message += "; the text " + s
+	}
 	if len(d.errors) <= maxErrors {
 		d.errors = append(d.errors, d.problem(v, message))
 	}
@@ -93,6 +96,9 @@ func (d *decoder) decodeByPlan(v int32, target reflect.Value, p *plan) {
 		d.fail(v, d.mismatch(v, shapeOf[kind]))
 	case s == text:
 		target.SetString(d.intern(d.bytes(v)))
+		if d.warns() {
+			d.warnOfLookalike(v)
+		}
 	case s == boolean:
 		target.SetBool(canonicalBool(d.bytes(v)) == "true")
 	case s == number:

@@ -62,7 +62,11 @@ func (j *jsonParser) expected(what string) bool {
 		return j.fail(cutShort)
 	}
 	found, _ := utf8.DecodeRune(j.text[j.pos:])
-	return j.fail(fmt.Sprintf("invalid JSON: expected %s, found %s", what, strconv.QuoteRune(found)))
+	message := fmt.Sprintf("invalid JSON: expected %s, found %s", what, strconv.QuoteRune(found))
+	if s := lookalike(inSyntax, []byte(string(found))); s != "" {
+		message += "; the line " + s
+	}
+	return j.fail(message)
 }
 
 const cutShort = "invalid JSON: the input ends inside a value; was the file cut short?"

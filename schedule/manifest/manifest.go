@@ -3,9 +3,10 @@
 //
 // It takes what kubectl takes: several documents, lists, concatenated JSON,
 // anchors and merge keys, any line ending, UTF-8 and UTF-16. Where YAML is
-// ambiguous it decides as kubectl does. Kinds that do not bear on scheduling
-// are skipped. Objects come out as they were written, with no defaults and no
-// validation: package admit does that.
+// ambiguous it decides as kubectl does. The lines that Helm, kubectl and a
+// shell's prompt put among the documents are passed over. Kinds that do not bear
+// on scheduling are skipped. Objects come out as they were written, with no
+// defaults and no validation: package admit does that.
 //
 // [Parse] and [Load] serve most needs. A [Reader] also gives positions and
 // warnings, and streams dumps of any real size on every processor.

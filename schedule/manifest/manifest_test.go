@@ -67,6 +67,7 @@ var savedForms = map[string]string{
 	"concatenated JSON":    nodeJSON + "\n" + podJSON + "\n",
 	"JSON array":           "[" + nodeJSON + ",\n\t" + podJSON + "]",
 	"JSON among YAML":      "# nodes\n" + nodeJSON + "\n---\n" + podYAML,
+	"marker after JSON":    nodeJSON + "---\n" + podYAML,
 	"JSON after a marker":  nodeYAML + "--- " + podJSON,
 	"trailing comma":       nodeJSON + "\n---\n" + strings.Replace(podJSON, `"app"`, `"app",`, 1),
 	"flow style":           nodeYAML + "---\n{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: app}]}}",
@@ -305,6 +306,7 @@ func TestEveryFieldDecodesAsInKubernetes(t *testing.T) {
 			original, want := kind.New(), kind.New()
 			filler.Fill(original)
 			asJSON, err := json.Marshal(original)
+			asJSON = []byte(strings.NewReplacer("\u00a0", "_", "\u00ad", "_").Replace(string(asJSON))) // YAML's keys may not hold these
 			asYAML, yamlErr := sigsyaml.JSONToYAML(asJSON)
 			if err := errors.Join(err, yamlErr, json.Unmarshal(asJSON, want)); err != nil {
 				t.Fatal(err)

@@ -81,10 +81,12 @@ func (w *worker) parse(p *piece, earlier anchors) (problem *Problem) {
 	case p.json:
 		return w.parseJSON(p)
 	case w.parseBlock(p):
-		return nil
+		return w.lookalikeInKeys()
 	}
-	w.anchors, problem = w.parseYAML(p, earlier)
-	if problem != nil && p.looksJSON {
+	if w.anchors, problem = w.parseYAML(p, earlier); problem == nil {
+		return w.lookalikeInKeys()
+	}
+	if p.looksJSON {
 		return cmp.Or(w.parseJSON(p), problem)
 	}
 	return problem

@@ -127,6 +127,9 @@ func (r Reader) decodeAll(in io.Reader) ([]*result, *Problem) {
 	stopped := s.run()
 	close(jobs)
 	workers.Wait()
+	if s.release.line > 0 {
+		s.release.warn(results)
+	}
 	return results, stopped
 }
 

@@ -52,15 +52,22 @@ type splitter struct {
 	total        int64
 	done         bool
 	problem      *Problem
+
+	firstChatter int // its line, or 0
+	release      release
 }
 
 // run splits the whole input, and returns what stopped it early, if anything did.
 func (s *splitter) run() *Problem {
 	s.line, s.column = 1, 1
-	for s.seekDocument() {
+	documents := 0
+	for ; s.seekDocument(); documents++ {
 		if !s.jsonDocument() {
 			s.yamlDocument()
 		}
+	}
+	if documents == 0 && s.firstChatter > 0 && s.problem == nil {
+		return problemAt(s.firstChatter, 0, "the input has a command's messages, and no manifest; did the command fail?")
 	}
 	return s.problem
 }
@@ -143,7 +150,7 @@ func (s *splitter) skipSpace(i int) (int, byte) {
 
 const byteOrderMark = "\ufeff"
 
-// seekDocument drops separators, directives, comments and blank lines, and reports whether a document follows.
+// seekDocument drops separators, directives, comments, chatter and blank lines, and reports whether a document follows.
 func (s *splitter) seekDocument() bool {
 	for s.problem == nil {
 		at, c := s.skipSpace(0)
@@ -162,9 +169,9 @@ func (s *splitter) seekDocument() bool {
 			s.take(len(s.lineAt(0)))
 		case bytes.HasPrefix(s.buf[at:], []byte("//")):
 			s.fail(`"//" starts no comment in YAML or JSON; write "#"`)
-		case s.column == 1 && isSeparator(s.buf):
-			copy(s.buf, "   ")
-		default:
+		case s.column == 1 && isSeparator(s.buf[at:]):
+			copy(s.buf[at:], "   ")
+		case !s.skipChatter(at):
 			return true
 		}
 	}
@@ -186,10 +193,22 @@ func (s *splitter) yamlDocument() {
 	}
 	var shell *piece
 	end, itemsAt := 0, 0
+	margin := s.buf[:at] // what all lines so far are indented by, as text quoted in a page or a chat is
 	for {
 		line := s.lineAt(end)
-		if len(line) == 0 || isSeparator(bytes.TrimPrefix(line, []byte(byteOrderMark))) {
+		if len(line) == 0 {
 			break
+		}
+		if len(margin) > 0 && !bytes.HasPrefix(line, margin) && !isBlank(line) {
+			margin = nil
+		}
+		content := bytes.TrimPrefix(bytes.TrimPrefix(line, []byte(byteOrderMark)), margin)
+		c := chatterIn(content)
+		if started := end > 0 || shell != nil; started && (isSeparator(content) || c != nil && !c.interrupts) {
+			break
+		}
+		if c != nil && c.interrupts {
+			copy(line, bytes.Repeat([]byte(" "), len(line)-1))
 		}
 		if shell == nil && itemsAt == 0 && string(bytes.TrimRight(line, " \n")) == "items:" {
 			itemsAt = end + len(line)

@@ -28,7 +28,7 @@ func syntaxProblem(data []byte, firstLine int, err error) *Problem {
 	if strings.Contains(message, "exceeded max depth") {
 		return problemAt(firstLine+at, 0, tooDeep)
 	}
-	if hint := syntaxHint(string(lines[max(at-1, 0)]), string(lines[at]), message); hint != "" {
+	if hint := syntaxHint(string(lines[at]), lookalikeHint(lines, at, firstLine), message); hint != "" {
 		message += "; " + hint
 	}
 	return problemAt(firstLine+at, 0, "invalid YAML: "+message)
@@ -48,15 +48,17 @@ func faultyLine(data []byte, lines [][]byte, named int, err error) int {
 	})
 }
 
-func syntaxHint(above, line, message string) string {
+func syntaxHint(line, lookalike, message string) string {
 	content := strings.TrimLeft(line, " \t")
 	switch {
 	case strings.Contains(line[:len(line)-len(content)], "\t"), strings.HasPrefix(content, "-\t"):
 		return "the line is indented with a tab, and YAML takes only spaces"
 	case strings.HasPrefix(content, "```"):
 		return "remove this Markdown code fence"
-	case strings.Contains(above+line, "\u00a0"):
-		return "this line or the one above holds a no-break space (U+00A0), as text copied from a web page may"
+	case strings.HasPrefix(content, "> "):
+		return `remove the "> " that quotes each line`
+	case lookalike != "":
+		return lookalike
 	case strings.Contains(line, "{{"):
 		return templateHint
 	case strings.Contains(message, "control characters"):
