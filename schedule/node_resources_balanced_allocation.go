@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/rank"
 )
@@ -65,7 +66,7 @@ func balance(node int32, resources []scoredResource, pods int64) int64 {
 	shares := make([]float64, 0, 8)
 	for _, r := range resources {
 		if allocatable, requested := r.column.Of(node); allocatable > 0 {
-			shares = append(shares, min(float64(requested+pods*r.request)/float64(allocatable), 1))
+			shares = append(shares, min(float64(kube.Plus(requested, pods*r.request))/float64(allocatable), 1))
 		}
 	}
 	return int64((1 - deviation(shares)) * MaxScore)

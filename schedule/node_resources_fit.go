@@ -169,7 +169,7 @@ func (r *resourceRule) passes(n nodeView) bool {
 
 func (n *resourceNeed) spareOn(node int32) int64 {
 	allocatable, requested := n.column.Of(node)
-	return allocatable - requested - n.request
+	return max(allocatable-n.request, -1) - requested // a deeper lack is no more curable, and could wrap round
 }
 
 func (r *resourceRule) narrow(nodes index.Bits, why *diagnosis) {
@@ -240,13 +240,13 @@ func allocationScore(node int32, resources []scoredResource, strategy Strategy, 
 		if allocatable <= 0 {
 			continue // a resource that the node does not offer is left out, weight and all
 		}
-		requested = min(requested+r.request, allocatable)
+		requested = min(kube.Plus(requested, r.request), allocatable)
 		var score int64
 		switch strategy {
 		case MostAllocated:
 			score = percent(requested, allocatable)
 		case RequestedToCapacityRatio:
-			score = shape[min(uint64(percent(requested, allocatable)), 100)] // an absurdly large node overflows
+			score = shape[percent(requested, allocatable)]
 			if score == 0 {
 				continue // and so is one that the curve scores 0
 			}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/store"
 )
 
@@ -161,7 +162,7 @@ func (c Shortage) String() string {
 		return fmt.Sprintf("needs %s %s, and the node offers none", c.word(c.Requested), c.Resource)
 	}
 	return fmt.Sprintf("needs %s %s, and %s of %s is free: %s short",
-		c.word(c.Requested), c.Resource, c.word(max(c.Free, 0)), c.word(c.Allocatable), c.word(c.Requested-c.Free))
+		c.word(c.Requested), c.Resource, c.word(max(c.Free, 0)), c.word(c.Allocatable), c.word(kube.Plus(c.Requested, -c.Free)))
 }
 
 func (c Shortage) word(n int64) string {

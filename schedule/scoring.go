@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/bits"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -151,7 +152,7 @@ func newResourceRanking(score func(node int32) int64, formula rank.Formula, reso
 	r := &resourceRanking{rank.Rater{Score: score}}
 	if len(resources) == 2 && resources[0].weight == resources[1].weight {
 		a, b := &resources[0], &resources[1]
-		r.Pair = rank.Pair{Formula: formula, A: a.column, B: b.column, RequestA: a.request, RequestB: b.request}
+		r.Pair = rank.Pair{Formula: formula, A: a.column, B: b.column, RequestA: index.OrdinaryRequest(a.request), RequestB: index.OrdinaryRequest(b.request)}
 	}
 	return r
 }
@@ -160,5 +161,9 @@ func (r *resourceRanking) Score(node Node) int64 { return r.Rater.Score(node.id)
 
 func (r *resourceRanking) Bound(node Node) int64 { return r.Score(node) }
 
-// percent returns part x 100 / whole, rounded down, for 0 <= part <= whole and 0 < whole.
-func percent(part, whole int64) int64 { return part * 100 / whole }
+// percent returns part x 100 / whole, rounded down and from 0 to 100, for 0 < whole. The product takes up to 70 bits.
+func percent(part, whole int64) int64 {
+	high, low := bits.Mul64(uint64(min(max(part, 0), whole)), 100)
+	quotient, _ := bits.Div64(high, low, uint64(whole))
+	return int64(quotient)
+}

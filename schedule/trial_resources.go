@@ -1,10 +1,6 @@
 package schedule
 
-import (
-	"math"
-
-	"github.com/podfit/podfit/schedule/internal/store"
-)
+import "github.com/podfit/podfit/schedule/internal/store"
 
 // A resourceTrial stands in for a [trial] in the usual case, where room is all that pods bear on: no ports,
 // volumes, affinity or nominees, and no resource beyond cpu and memory. It has three sums to keep, and nothing to undo.
@@ -24,8 +20,7 @@ func (t *trial) onlyRoom() *resourceRule {
 }
 
 func (r *resourceTrial) begin(t *trial, rule *resourceRule, pods []*store.Pod) {
-	const plenty = math.MaxInt64 / 2 // of a resource that the pod does not ask for
-	r.pods, r.cpu, r.memory = pods, plenty, plenty
+	r.pods, r.cpu, r.memory = pods, 0, 0 // enough of a resource that the pod does not ask for, as no more is restored than was removed
 	for i := range rule.needs {
 		switch need := &rule.needs[i]; need.change {
 		case &t.cpu:

@@ -235,7 +235,7 @@ func (p VolumeBinding) score(cy *cycle, _ index.Bits) (Ranking, error) {
 			if use.capacity > 0 {
 				used = percent(min(use.requested, use.capacity), use.capacity)
 			}
-			sum += shape[min(uint64(used), 100)]
+			sum += shape[used]
 		}
 		return int64(math.Round(float64(sum) / float64(max(len(uses), 1))))
 	}), nil

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -38,7 +39,7 @@ type offers = map[int32][]*corev1.PersistentVolume
 
 func (cy *cycle) newWaitingClaims(claims []*corev1.PersistentVolumeClaim) (waiting waitingClaims) {
 	for _, claim := range claims {
-		w := &waitingClaim{claim: claim, size: claim.Spec.Resources.Requests.Storage().Value(), selectedNode: -1}
+		w := &waitingClaim{claim: claim, size: bytesIn(claim.Spec.Resources.Requests.Storage()), selectedNode: -1}
 		name, selected := claim.Annotations[volumes.SelectedNode]
 		w.selected = selected
 		if !selected {
@@ -155,10 +156,10 @@ func (cy *cycle) findProvisioning(w *waitingClaim) {
 	for r := range objects.Capacities.At(class.Name).All() {
 		published := store.Lookup[*storagev1.CSIStorageCapacity](r)
 		largest := cmp.Or(published.MaximumVolumeSize, published.Capacity)
-		if largest == nil || largest.Value() < w.size {
+		if largest == nil || bytesIn(largest) < w.size {
 			continue
 		}
-		total := cmp.Or(published.Capacity, published.MaximumVolumeSize).Value()
+		total := bytesIn(cmp.Or(published.Capacity, published.MaximumVolumeSize))
 		copy(reached, w.provisionable)
 		for id := range cy.keepMatching(reached, r.Reach).All() {
 			w.capacity[id] = max(w.capacity[id], total)
@@ -187,12 +188,15 @@ func (claims waitingClaims) uses(node int32) (uses []storageUse) {
 		if i < 0 {
 			i, uses = len(uses), append(uses, storageUse{class: class})
 		}
-		uses[i].requested += w.size
+		uses[i].requested = kube.Plus(uses[i].requested, w.size)
 		if anyTaken {
-			uses[i].capacity += w.taken.Spec.Capacity.Storage().Value()
+			uses[i].capacity = kube.Plus(uses[i].capacity, bytesIn(w.taken.Spec.Capacity.Storage()))
 		} else {
 			uses[i].capacity = w.capacity[node]
 		}
 	}
 	return uses
 }
+
+// bytesIn takes a negative size, which only an object that was never validated can have, for none.
+func bytesIn(size *resource.Quantity) int64 { return max(kube.Units(corev1.ResourceStorage, *size), 0) }

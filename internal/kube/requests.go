@@ -32,14 +32,6 @@ func Request(pod *corev1.Pod, name corev1.ResourceName, rules Accounting) int64 
 	return Units(name, q)
 }
 
-// Units converts q, rounding up: cpu to millicores, anything else to whole units.
-func Units(name corev1.ResourceName, q resource.Quantity) int64 {
-	if name == corev1.ResourceCPU {
-		return q.MilliValue()
-	}
-	return q.Value()
-}
-
 // RequestAndScored returns [Request], and the request that the NodeResourcesFit score counts for a pod that is on a node.
 func RequestAndScored(pod *corev1.Pod, name corev1.ResourceName, rules Accounting) (amount, scored int64) {
 	var omitted bool

@@ -130,12 +130,12 @@ func (b *breaches) check(item *corev1.LimitRangeItem, r corev1.ResourceRequireme
 	for _, name := range slices.Sorted(maps.Keys(item.MaxLimitRequestRatio)) {
 		most, request, limit := item.MaxLimitRequestRatio[name], r.Requests[name], r.Limits[name]
 		rule := fmt.Sprintf("%s max limit to request ratio per %s is %s", name, item.Type, most.String())
-		switch ratio := float64(limit.MilliValue()) / float64(request.MilliValue()); {
+		switch ratio := kube.Ratio(limit, request); {
 		case request.IsZero():
 			b.addf(path, "%s, but no request is specified or request is 0", rule)
 		case limit.IsZero():
 			b.addf(path, "%s, but no limit is specified or limit is 0", rule)
-		case ratio*1000 > float64(most.MilliValue()):
+		case ratio*1000 > float64(kube.Millis(most)):
 			b.addf(path, "%s, but provided ratio is %f", rule, ratio)
 		}
 	}

@@ -102,7 +102,7 @@ func weigh(r schedule.Reason) float64 {
 	switch c := r.Cause.(type) {
 	case schedule.Shortage:
 		if c.Requested > 0 && c.Requested <= c.Allocatable {
-			return 0.5 + min(float64(c.Requested-c.Free)/float64(c.Requested), 1)/2
+			return 0.5 + min((float64(c.Requested)-float64(c.Free))/float64(c.Requested), 1)/2
 		}
 		return 1.5 + float64(c.Requested-c.Allocatable)/float64(max(c.Requested, 1))
 	case schedule.UntoleratedTaint:

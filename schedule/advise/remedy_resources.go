@@ -144,14 +144,14 @@ func setRequest(r *corev1.ResourceRequirements, name corev1.ResourceName, amount
 
 // enlarge gives a node that is still to be added enough of a resource.
 func enlarge(name string, c schedule.Shortage) step {
-	more := c.Requested - c.Free
-	needed := quantity(c.Resource, c.Allocatable+more)
+	more := kube.Plus(c.Requested, -c.Free)
+	needed := quantity(c.Resource, kube.Plus(c.Allocatable, more))
 	return nodeStep(AddNode, costFineTune, name, fmt.Sprintf("give it %v allocatable %s", needed, c.Resource), func(node *corev1.Node) {
 		for _, list := range []*corev1.ResourceList{&node.Status.Capacity, &node.Status.Allocatable} {
 			if *list == nil {
 				*list = corev1.ResourceList{}
 			}
-			(*list)[c.Resource] = *quantity(c.Resource, kube.Units(c.Resource, (*list)[c.Resource])+more)
+			(*list)[c.Resource] = *quantity(c.Resource, kube.Plus(kube.Units(c.Resource, (*list)[c.Resource]), more))
 		}
 	})
 }

@@ -60,9 +60,6 @@ func refuse(message string) func(*splitter, []byte) {
 // chatterIn returns what kind of chatter a line is, or nil. Its start is enough.
 func chatterIn(line []byte) *chatter {
 	const telling = 256
-	if len(line) == 0 || startsYAML[line[0]] || startsField(line) {
-		return nil
-	}
 	for i := range chatters {
 		if chatters[i].pattern.Match(line[:min(len(line), telling)]) {
 			return &chatters[i]
@@ -73,8 +70,14 @@ func chatterIn(line []byte) *chatter {
 
 var startsYAML = byteSet(" \t\n-#{}\"")
 
-// startsField spares the patterns the top-level lines of an object, of which a dump has millions.
-func startsField(line []byte) bool {
+// mostDoubts is how many lines of one document are tried against the patterns. An object has a handful of top-level fields.
+const mostDoubts = 10_000
+
+// plainlyYAML spares the patterns the lines of which a dump has millions.
+func plainlyYAML(line []byte) bool {
+	if len(line) == 0 || startsYAML[line[0]] {
+		return true
+	}
 	name, _, _ := bytes.Cut(line, []byte(":"))
 	switch string(name) {
 	case "apiVersion", "kind", "metadata", "spec", "status", "data":
@@ -89,6 +92,9 @@ func (s *splitter) skipChatter(at int) bool {
 		return false // JSON, whose line may be the whole input
 	}
 	line := s.lineAt(0)
+	if plainlyYAML(line[at:]) {
+		return false
+	}
 	c := chatterIn(line[at:])
 	if c == nil {
 		return false

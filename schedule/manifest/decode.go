@@ -9,9 +9,11 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 )
 
@@ -208,10 +210,13 @@ func (d *decoder) decodeQuantity(v int32, target reflect.Value) {
 		d.fail(v, "expected a quantity, found "+d.excerpt(v))
 		return
 	}
-	var err error
-	if *target.Addr().Interface().(*resource.Quantity), err = words.ParseQuantity(spelling); err != nil {
+	q, err := words.ParseQuantity(spelling)
+	if err != nil {
 		d.fail(v, err.Error())
+	} else if why := kube.OutOfRange(corev1.ResourceName(d.path[len(d.path)-1].name), q); why != "" {
+		d.fail(v, fmt.Sprintf("the quantity %q is %s", spelling, why))
 	}
+	*target.Addr().Interface().(*resource.Quantity) = q
 }
 
 func (d *decoder) decodeTime(v int32, target reflect.Value) {

@@ -121,6 +121,8 @@ var badInputs = map[string]struct{ input, want string }{
 	"overflow":         {podYAML + "  priority: 3000000000\n", "spec.priority: expected a whole number that fits in 32 bits, found 3000000000"},
 	"missing dash":     {podYAML + "  tolerations:\n    key: a\n", `spec.tolerations: expected a list, found a mapping; start each item with "- "`},
 	"huge exponent":    {podYAML + "  overhead: {cpu: 1e-999999999x, memory: \"1e-999999999\"}\n", `spec.overhead[memory]: the quantity "1e-999999999" is out of range`},
+	"past 64 bits":     {podYAML + "  overhead: {memory: 9223372036854775808}\n", `f:8:22: Pod default/web: spec.overhead[memory]: the quantity "9223372036854775808" is out of range`},
+	"exported cpu":     {"apiVersion: v1\nkind: ResourceQuota\nmetadata: {uid: u, creationTimestamp: 2025-01-01T00:00:00Z}\nspec: {hard: {limits.cpu: 10P}}", "counted in millicores"},
 	"time":             {podYAML + "status: {startTime: today}\n", `status.startTime: expected a time like`},
 	"no kind":          {"apiVersion: v1\nKind: Pod\n", `f:1:1: kind is not set; is "Kind" a misspelling of it?`},
 	"no apiVersion":    {"kind: Deployment\n", "apiVersion is not set; write apps/v1"},

@@ -192,7 +192,7 @@ func (s *splitter) yamlDocument() {
 		looksJSON = second == '"' || first == '[' && second == '{'
 	}
 	var shell *piece
-	end, itemsAt := 0, 0
+	end, itemsAt, doubts := 0, 0, 0
 	margin := s.buf[:at] // what all lines so far are indented by, as text quoted in a page or a chat is
 	for {
 		line := s.lineAt(end)
@@ -203,7 +203,10 @@ func (s *splitter) yamlDocument() {
 			margin = nil
 		}
 		content := bytes.TrimPrefix(bytes.TrimPrefix(line, []byte(byteOrderMark)), margin)
-		c := chatterIn(content)
+		var c *chatter
+		if doubts < mostDoubts && !plainlyYAML(content) {
+			c, doubts = chatterIn(content), doubts+1
+		}
 		if started := end > 0 || shell != nil; started && (isSeparator(content) || c != nil && !c.interrupts) {
 			break
 		}

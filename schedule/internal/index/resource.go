@@ -2,6 +2,7 @@ package index
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/podfit/podfit/schedule/internal/cow"
 )
@@ -39,6 +40,12 @@ type sizes struct {
 }
 
 const absurd = 1 << 43 // 8 TiB
+
+// MostRequested bounds what a node's pods request together. It leaves room to add an [OrdinaryRequest].
+const MostRequested = math.MaxInt64 - absurd
+
+// OrdinaryRequest cuts a request down to one that is no different to any Ordinary node.
+func OrdinaryRequest(request int64) int64 { return min(request, absurd) }
 
 // Percent returns part x 100 / Allocatable, rounded down, for an Ordinary node and 0 <= part <= Allocatable.
 //

@@ -49,7 +49,7 @@ func compileRange(batch []compiled, objects []runtime.Object, from, to int, acco
 		case *corev1.Pod:
 			c.pod, err = NewPod(object, accounting)
 		case *corev1.Node:
-			c.node = object
+			c.node, err = object, checkNode(object)
 		default:
 			if key.Kind != "" {
 				c.record, err = newRecord(key, object)

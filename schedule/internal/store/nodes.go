@@ -128,7 +128,7 @@ func sameImage(a, b corev1.ContainerImage) bool {
 
 func (s *Nodes) indexAllocatable(o cow.Owner, id int32, node *corev1.Node, sign int) {
 	for name, quantity := range node.Status.Allocatable {
-		s.addResource(o, id, name, sign, kube.Units(name, quantity), 0)
+		s.addResource(o, id, name, sign, max(kube.Units(name, quantity), 0), 0)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +35,7 @@ type Footprint struct {
 	Ports                   []HostPort
 	Others                  []Amount // by name, none of them zero
 	ScoredCPU, ScoredMemory int64
+	outOfRange              bool // an amount stopped at the most that 64 bits hold
 }
 
 // An Amount is so much of one resource.
@@ -95,12 +97,17 @@ func Measure(pod *corev1.Pod, accounting kube.Accounting) Footprint {
 			f.Others = append(f.Others, Amount{name, value})
 		}
 	}
+	if f.largest() == math.MaxInt64 {
+		for name, q := range kube.Requests(pod, accounting) {
+			f.outOfRange = f.outOfRange || kube.OutOfRange(name, q) != ""
+		}
+	}
 	return f
 }
 
-// Check refuses a negative total, which would hand resources to the node, and finds the field to blame.
+// Check refuses a negative total, which would hand resources to the node, or one past 64 bits, and finds the field to blame.
 func (f *Footprint) Check(pod *corev1.Pod) error {
-	if f.CPU >= 0 && f.Memory >= 0 && !slices.ContainsFunc(f.Others, func(a Amount) bool { return a.Value < 0 }) {
+	if !f.outOfRange && f.CPU >= 0 && f.Memory >= 0 && !slices.ContainsFunc(f.Others, func(a Amount) bool { return a.Value < 0 }) {
 		return nil
 	}
 	lists := map[string]corev1.ResourceList{"spec.overhead": pod.Spec.Overhead}
@@ -115,9 +122,12 @@ func (f *Footprint) Check(pod *corev1.Pod) error {
 	}
 	for _, path := range slices.Sorted(maps.Keys(lists)) {
 		for _, name := range slices.Sorted(maps.Keys(lists[path])) {
-			if q := lists[path][name]; q.Sign() < 0 {
-				at := field.NewPath(path).Key(string(name))
+			q, at := lists[path][name], field.NewPath(path).Key(string(name))
+			if q.Sign() < 0 {
 				return field.Invalid(at, q.String(), "must be greater than or equal to 0")
+			}
+			if why := kube.OutOfRange(name, q); why != "" {
+				return field.Invalid(at, q.String(), why)
 			}
 		}
 	}

@@ -32,6 +32,8 @@ type state struct {
 	Nodes   Nodes
 	Pods    Pods
 	Objects Objects
+
+	metVast bool // see checkTotals
 }
 
 // Init readies a zero Store.
@@ -55,6 +57,9 @@ func (c *Store) Add(objects ...runtime.Object) error {
 	}
 	if errs != nil {
 		return errors.Join(errs...)
+	}
+	if err := c.checkTotals(batch); err != nil {
+		return err
 	}
 	// Nodes go first, since their version says how pods are measured.
 	anyNode := false

@@ -8,6 +8,8 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/podfit/podfit/internal/kube"
 )
 
 func (c *checker) node(node *corev1.Node) {
@@ -153,7 +155,7 @@ func (c *checker) ratio(ratio, least, most resource.Quantity, p *field.Path) {
 	if least.Sign() <= 0 || most.Sign() <= 0 {
 		return
 	}
-	if span := float64(most.MilliValue()) / float64(least.MilliValue()); float64(ratio.MilliValue()) > span*1000 {
+	if span := kube.Ratio(most, least); float64(kube.Millis(ratio)) > span*1000 {
 		c.invalid(p, ratio, fmt.Sprintf("ratio %s is greater than max/min = %f", ratio.String(), span))
 	}
 }

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -43,10 +44,16 @@ func pageSize(name corev1.ResourceName) int64 {
 		return 0 // parsing a vast exponent would take for ever
 	}
 	size, err := resource.ParseQuantity(text)
-	if err != nil || size.MilliValue()%1000 != 0 {
+	if err != nil || !whole(size) || kube.OutOfRange(name, size) != "" {
 		return 0
 	}
 	return size.Value()
+}
+
+// whole reports whether q has no thousandths, or is too large to be counted in them.
+func whole(q resource.Quantity) bool {
+	millis := kube.Millis(q)
+	return millis%1000 == 0 || millis == math.MaxInt64
 }
 
 func prefixed(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
@@ -97,8 +104,10 @@ func (c *checker) podResourceName(name corev1.ResourceName, p *field.Path) {
 func (c *checker) quantity(name corev1.ResourceName, q resource.Quantity, p *field.Path) {
 	if q.Sign() < 0 {
 		c.invalid(p, q.String(), apivalidation.IsNegativeErrorMsg)
+	} else if why := kube.OutOfRange(name, q); why != "" {
+		c.invalid(p, q.String(), why)
 	}
-	if (slices.Contains(objectCounts, name) || extended(name)) && q.MilliValue()%1000 != 0 {
+	if (slices.Contains(objectCounts, name) || extended(name)) && !whole(q) {
 		c.invalid(p, q.String(), "must be an integer")
 	}
 }
