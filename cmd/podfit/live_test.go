@@ -152,6 +152,15 @@ func TestWhatLiveCannotReadIsAGap(t *testing.T) {
 		"/api/v1/namespaces/shop/resourcequotas": page("ResourceQuota", "", "own", `"spec":{}`),
 		"/apis/policy/v1/poddisruptionbudgets":   status(http.StatusNotFound, "NotFound"),
 		"/apis/storage.k8s.io/v1/storageclasses": forbidden,
+		// Of the custom kinds, one is served, one's group is served without it, and two have no group.
+		"/apis/keda.sh":                                  text(`{"versions":[{"version":"v2"},{"version":"v1"}]}`),
+		"/apis/keda.sh/v1":                               text(`{"resources":[{"name":"scaledobjects"}]}`),
+		"/apis/keda.sh/v1/scaledobjects":                 forbidden,
+		"/apis/keda.sh/v1/namespaces/shop/scaledobjects": forbidden,
+		"/apis/argoproj.io":                              text(`{"versions":[{"version":"v1"}]}`),
+		"/apis/argoproj.io/v1":                           text(`{"resources":[{"name":"applications"}]}`),
+		"/apis/argoproj.io/v1/rollouts":                  forbidden,
+		"/apis/kafka.strimzi.io":                         status(http.StatusNotFound, "NotFound"),
 	})
 	var stderr strings.Builder
 	cmd := &cobra.Command{}
@@ -169,7 +178,7 @@ func TestWhatLiveCannotReadIsAGap(t *testing.T) {
 		kinds = append(kinds, obj.GetObjectKind().GroupVersionKind().Kind)
 	}
 	want := [][]string{
-		{"unread-version", "unread-limitranges", "unread-resourcequotas", "unread-poddisruptionbudgets", "unread-storageclasses"},
+		{"unread-version", "unread-limitranges", "unread-resourcequotas", "unread-poddisruptionbudgets", "unread-storageclasses", "unread-scaledobjects"},
 		{"Node", "Node", "Pod", "Pod", "ResourceQuota"},
 	}
 	if diff := cmp.Diff(want, [][]string{causes, kinds}); diff != "" {

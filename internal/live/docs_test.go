@@ -26,11 +26,11 @@ func TestDocsFollowTheKindsThatAreRead(t *testing.T) {
 func leastRole() string {
 	var groups []string
 	plurals := map[string][]string{}
-	for _, kind := range kube.InputKinds() {
+	for _, kind := range kube.ListedKinds() {
 		if !slices.Contains(groups, kind.Group) {
 			groups = append(groups, kind.Group)
 		}
-		plurals[kind.Group] = append(plurals[kind.Group], kind.Plural)
+		plurals[kind.Group] = append(plurals[kind.Group], kind.Resource)
 	}
 	role := "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: podfit}\nrules:\n"
 	for _, group := range groups {
@@ -39,10 +39,17 @@ func leastRole() string {
 	return role
 }
 
+// dumpCommand asks apart for the kinds that a cluster may not serve, since one of those would fail the whole.
 func dumpCommand() string {
-	var names []string
-	for _, kind := range kube.InputKinds() {
-		names = append(names, kind.GroupResource().String())
+	var always, some []string
+	for _, kind := range kube.ListedKinds() {
+		if kind.Version == "" {
+			some = append(some, "-e "+kind.String())
+		} else {
+			always = append(always, kind.String())
+		}
 	}
-	return "kubectl get -A -o json " + strings.Join(names, ",") + " > dump.json\n"
+	return "kubectl get -A -o json " + strings.Join(always, ",") + " > dump.json\n" +
+		"for kind in $(kubectl api-resources -o name | grep -Fx " + strings.Join(some, " ") + "); do\n" +
+		"  kubectl get -A -o json \"$kind\" >> dump.json\ndone\n"
 }

@@ -25,9 +25,9 @@ type listing struct {
 }
 
 // list gets the first page of a kind, in one namespace or in all.
-func (c *Client) list(ctx context.Context, kind *kube.Kind, namespace string) (*listing, error) {
+func (c *Client) list(ctx context.Context, kind kube.Listed, namespace string) (*listing, error) {
 	l := &listing{get: func(token string) ([]byte, error) {
-		request := c.rest.Get().AbsPath(groupPath(kind)).NamespaceIfScoped(namespace, namespace != "").Resource(kind.Plural).Param("limit", pageSize)
+		request := c.rest.Get().AbsPath(groupPath(kind)).NamespaceIfScoped(namespace, namespace != "").Resource(kind.Resource).Param("limit", pageSize)
 		if token != "" {
 			request.Param("continue", token)
 		}
@@ -37,7 +37,7 @@ func (c *Client) list(ctx context.Context, kind *kube.Kind, namespace string) (*
 }
 
 // listAll returns every page, or none.
-func (c *Client) listAll(ctx context.Context, kind *kube.Kind, namespace string) ([]byte, error) {
+func (c *Client) listAll(ctx context.Context, kind kube.Listed, namespace string) ([]byte, error) {
 	l, err := c.list(ctx, kind, namespace)
 	if err != nil {
 		return nil, err
@@ -49,11 +49,11 @@ func (c *Client) listAll(ctx context.Context, kind *kube.Kind, namespace string)
 	return text, nil
 }
 
-func groupPath(kind *kube.Kind) string {
+func groupPath(kind kube.Listed) string {
 	if kind.Group == "" {
-		return "api/" + kind.APIVersion()
+		return "api/" + kind.Version
 	}
-	return "apis/" + kind.APIVersion()
+	return "apis/" + kind.Group + "/" + kind.Version
 }
 
 func (l *listing) turn() error {

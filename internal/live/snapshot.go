@@ -24,21 +24,22 @@ const concurrentLists = 4
 // version, unless they have one, and a gap for whatever could not be read. Without every node and pod there is no
 // answer, so that is an error.
 func (c *Client) Snapshot(ctx context.Context, options *load.Options) ([]load.Source, error) {
-	nodes, noNodes := c.listAll(ctx, kube.Node, "")
-	pods, noPods := c.list(ctx, kube.Pod, "") // pods alone are too many to hold as text
-	if err := errors.Join(c.essential(kube.Node, noNodes), c.essential(kube.Pod, noPods)); err != nil {
+	node, pod := kube.Node.Listed(), kube.Pod.Listed()
+	nodes, noNodes := c.listAll(ctx, node, "")
+	pods, noPods := c.list(ctx, pod, "") // pods alone are too many to hold as text
+	if err := errors.Join(c.essential(node, noNodes), c.essential(pod, noPods)); err != nil {
 		return nil, err
 	}
 
-	kinds := kube.InputKinds()
+	kinds := kube.ListedKinds()
 	sources, lacks := make([]load.Source, len(kinds)), make([]string, len(kinds))
 	var lists sync.WaitGroup
 	slots := make(chan struct{}, concurrentLists)
 	for i, kind := range kinds {
 		switch kind {
-		case kube.Node:
+		case node:
 			sources[i] = source(kind, bytes.NewReader(nodes))
-		case kube.Pod:
+		case pod:
 			sources[i] = source(kind, pods)
 		default:
 			lists.Go(func() {
@@ -59,18 +60,18 @@ func (c *Client) Snapshot(ctx context.Context, options *load.Options) ([]load.So
 	}
 	for i, lack := range lacks {
 		if lack != "" {
-			options.Gaps = append(options.Gaps, gap(kinds[i].Plural, lack))
+			options.Gaps = append(options.Gaps, gap(kinds[i].Resource, lack))
 		}
 	}
 	return sources, nil
 }
 
-func source(kind *kube.Kind, in io.Reader) load.Source {
+func source(kind kube.Listed, in io.Reader) load.Source {
 	open := func() (io.ReadCloser, error) {
 		defer func() { in = nil }() // so that the text is freed once it is decoded
 		return io.NopCloser(in), nil
 	}
-	return load.Source{Name: "<live " + kind.Plural + ">", Open: open, Unseen: true}
+	return load.Source{Name: "<live " + kind.Resource + ">", Open: open, Unseen: true}
 }
 
 func gap(unread, message string) admit.Gap {
@@ -78,24 +79,30 @@ func gap(unread, message string) admit.Gap {
 }
 
 // essential words the failure, if there is one, to list a kind that no answer can do without.
-func (c *Client) essential(kind *kube.Kind, err error) error {
+func (c *Client) essential(kind kube.Listed, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case apierrors.IsForbidden(err):
-		return fmt.Errorf("--live needs the permission to list %s across the cluster, which takes a ClusterRole: %w", kind.Plural, err)
+		return fmt.Errorf("--live needs the permission to list %s across the cluster, which takes a ClusterRole: %w", kind.Resource, err)
 	}
-	return fmt.Errorf("--live cannot list %s at %s: %w", kind.Plural, c.server, err)
+	return fmt.Errorf("--live cannot list %s at %s: %w", kind.Resource, c.server, err)
 }
 
 // listMost lists a kind everywhere, or else in one namespace, and says what the answer will lack, if anything.
-func (c *Client) listMost(ctx context.Context, kind *kube.Kind, namespace string) (text []byte, lack string) {
-	text, err := c.listAll(ctx, kind, "")
-	name := kind.GroupResource()
+func (c *Client) listMost(ctx context.Context, kind kube.Listed, namespace string) (text []byte, lack string) {
+	var err error
+	if kind.Version == "" {
+		kind.Version, err = c.servedVersion(ctx, kind)
+	}
+	if kind.Version != "" {
+		text, err = c.listAll(ctx, kind, "")
+	}
+	name := kind.GroupResource
 	switch {
 	case err == nil:
 		return text, ""
-	case !apierrors.IsForbidden(err):
+	case !apierrors.IsForbidden(err), kind.Version == "":
 		return nil, fmt.Sprintf("--live cannot list %s, so the answer takes no account of them: %v", name, err)
 	case kind.Namespaced:
 		if text, err = c.listAll(ctx, kind, namespace); err == nil {
