@@ -1,0 +1,125 @@
+package advise
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/manifest"
+)
+
+const sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+type sarifObject = map[string]any
+
+// WriteSARIF writes a SARIF 2.1.0 log, with a rule for each cause and a result for each finding. Files below the working
+// directory get relative URIs. Mended findings are left out, since a forge closes an alert when its result is gone.
+func (r *Report) WriteSARIF(w io.Writer) error {
+	rules, results, index := []sarifObject{}, []sarifObject{}, map[string]int{}
+	for _, f := range r.Findings {
+		if _, known := index[f.Cause]; !known {
+			meaning := sarifText(cmp.Or(meanings[f.Cause], f.Cause))
+			index[f.Cause], rules = len(rules), append(rules, sarifObject{
+				"id": f.Cause, "shortDescription": meaning, "fullDescription": meaning,
+				"help": sarifText("Mend it, or accept it by its id with a reason. See docs/gate.md in podfit's manual."),
+			})
+		}
+		result := r.sarifResult(f)
+		result["ruleId"], result["ruleIndex"] = f.Cause, index[f.Cause]
+		results = append(results, result)
+	}
+	checks := sarifObject{}
+	for _, result := range r.Results {
+		checks[string(result.Check)] = result.Status()
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(sarifObject{"$schema": sarifSchema, "version": "2.1.0", "runs": []sarifObject{{
+		"tool":       sarifObject{"driver": sarifObject{"name": "podfit", "rules": rules}},
+		"results":    results,
+		"properties": sarifObject{"status": r.Status(), "checks": checks},
+	}}})
+}
+
+func (r *Report) sarifResult(f Finding) sarifObject {
+	lines := []string{f.headline()}
+	if luck := r.luck(f); luck != "" {
+		lines = append(lines, luck)
+	}
+	if x := f.Counterexample; x != nil {
+		for _, fix := range x.Fixes {
+			lines = append(lines, "Fix: "+words.Printable(fix.Summary)+".")
+		}
+	}
+	id := words.Printable(f.ID)
+	hash := sha256.Sum256([]byte(f.ID))
+	result := sarifObject{
+		"level":     "warning",
+		"message":   sarifText(strings.Join(append(lines, "Id: "+id), "\n")),
+		"locations": []sarifObject{r.sarifLocation(f)},
+		// GitHub reads the second alone. Its own is a hash of the line, which the findings of one workload share.
+		"partialFingerprints": sarifObject{"podfitId/v1": id, "primaryLocationLineHash": fmt.Sprintf("%x:1", hash[:8])},
+		"properties":          sarifObject{"id": id, "check": f.Check, "severity": f.Severity},
+		"suppressions":        []sarifObject{},
+	}
+	if f.Accepted != "" { // a note, for the readers that know no suppressions
+		result["level"] = "note"
+		result["suppressions"] = []sarifObject{{"kind": "external", "status": "accepted", "justification": words.Printable(f.Accepted)}}
+	} else if r.fails(f) || f.Severity == SeverityError {
+		result["level"] = "error"
+	}
+	if f.Old {
+		result["baselineState"] = "unchanged"
+	} else if r.diff {
+		result["baselineState"] = "new"
+	}
+	return result
+}
+
+// sarifLocation always names a file, since GitHub refuses a result without one.
+func (r *Report) sarifLocation(f Finding) sarifObject {
+	at := f.Source
+	if !inFile(at) {
+		at = cmp.Or(r.anchor, manifest.Position{File: "<input>", Line: 1})
+	}
+	uri := url.URL{Path: relative(at.File)}
+	if filepath.IsAbs(uri.Path) {
+		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
+	}
+	location := sarifObject{"physicalLocation": sarifObject{
+		"artifactLocation": sarifObject{"uri": uri.String()},
+		"region":           sarifObject{"startLine": at.Line},
+	}}
+	if f.Workload != "" {
+		location["logicalLocations"] = []sarifObject{{"fullyQualifiedName": words.Printable(f.Workload), "kind": "resource"}}
+	}
+	return location
+}
+
+// sarifText returns a message in which no brace starts a placeholder, and no bracket a link.
+func sarifText(s string) sarifObject {
+	if strings.Contains(s, "](") {
+		s = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`).Replace(s)
+	}
+	return sarifObject{"text": strings.NewReplacer("{", "{{", "}", "}}").Replace(s)}
+}
+
+// relative returns a file's path as a forge knows it: with slashes and, if it is below the working directory, from there.
+func relative(file string) string {
+	if dir, err := os.Getwd(); err == nil && filepath.IsAbs(file) {
+		if below, err := filepath.Rel(dir, file); err == nil && filepath.IsLocal(below) {
+			file = below
+		}
+	}
+	return filepath.ToSlash(filepath.Clean(file))
+}
+
+// meanings says what each cause means, as docs/gate.md does.
+var meanings = map[string]string{}
