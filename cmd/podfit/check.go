@@ -1,7 +1,10 @@
 package main
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -13,15 +16,8 @@ import (
 	"github.com/podfit/podfit/schedule/load"
 )
 
-// checkFlags are the flags of podfit check.
-type checkFlags struct {
-	question
-	only     []string
-	selector string
-}
-
 func newCheckCommand() *cobra.Command {
-	var f checkFlags
+	var f gateFlags
 	cmd := &cobra.Command{
 		Use:   "check -f FILE... [--only NAME]",
 		Short: "Check that everything fits, and survives losses, drains and rollouts",
@@ -31,41 +27,127 @@ func newCheckCommand() *cobra.Command {
   node-loss   whichever node fails, its pods find another
   zone-loss   likewise for each topology.kubernetes.io/zone
   drain       every node can be drained within its disruption budgets
-  rollout     every Deployment can finish a rollout
+  rollout     every workload can finish a rollout
 
-A failure shows its smallest case, and a script for podfit run that replays it.`,
+A check is passed, failed or incomplete. Each cause is a finding with an id, by
+which --accept lets it pass, and an error has a script that podfit run replays.`,
 		Example: `  podfit check -f examples/shop
-  helm template ./chart | podfit check --live -f - -n shop --only rollout,drain`,
+  helm template ./chart | podfit check --live -f - -n shop --only rollout,drain
+  podfit check -f manifests --strict --accept accepted.yaml --write junit=podfit.xml`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              f.run,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return f.judge(cmd, load.Load, func(input *load.Result, gate advise.Gate) (*report.CheckDocument, error) {
+				return report.Check(cmd.Context(), input, gate)
+			})
+		},
 	}
 	f.register(cmd)
-	cmd.Flags().StringSliceVar(&f.only, "only", nil, "run only the check with this `name`; repeats, or takes commas")
-	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", "let only the pods with these `labels` fail a check, as in app=web")
-	offer(cmd, "only", checkNames...)
-	offer(cmd, "selector")
 	return cmd
+}
+
+// gateFlags are the flags of check and diff.
+type gateFlags struct {
+	question
+	only, accept, write    []string
+	selector, minAvailable string
+	strict                 bool
+	draws, seed            int
 }
 
 var checkNames = namesOf(advise.Checks(), func(check advise.Check) string { return string(check) })
 
-func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
-	selector, err := labels.Parse(f.selector)
-	if err != nil {
-		return fmt.Errorf("--selector: %w", err)
+func (f *gateFlags) register(cmd *cobra.Command) {
+	f.output.known = report.GateFormats
+	f.question.register(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.write, "write", nil, "also write the answer as `format=file`, as in sarif=podfit.sarif; repeats")
+	flags.StringSliceVar(&f.only, "only", nil, "run only the check with this `name`; repeats, or takes commas")
+	flags.StringVarP(&f.selector, "selector", "l", "", "let only the pods with these `labels` fail a check, as in app=web")
+	flags.BoolVar(&f.strict, "strict", false, "also fail on a warning, and on an incomplete check")
+	flags.StringArrayVar(&f.accept, "accept", nil, "a `file` of known findings, each with a reason, that fail nothing; repeats")
+	flags.StringVar(&f.minAvailable, "min-available", "", "also fail if a loss or a drain leaves a workload fewer replicas than this `count` or percentage")
+	flags.IntVar(&f.draws, "draws", 0, "in how many ways to draw Kubernetes' lots; 1 is the documented draw alone (default 5)")
+	flags.IntVar(&f.seed, "seed", 0, "play only the draw with this seed, which a finding names")
+	offer(cmd, "only", checkNames...)
+	for _, flag := range []string{"selector", "min-available", "draws", "seed"} {
+		offer(cmd, flag)
 	}
-	options := advise.CheckOptions{Namespace: f.namespace, Selector: selector}
+	_ = cmd.MarkFlagFilename("accept", "yaml", "yml") // it fails only for a flag that does not exist
+}
+
+// gate returns what the flags ask for. It finds their faults before any long work.
+func (f *gateFlags) gate(cmd *cobra.Command) (gate advise.Gate, err error) {
+	gate = advise.Gate{Strict: f.strict, CheckOptions: advise.CheckOptions{Namespace: f.namespace, Draws: f.draws, Seed: f.seed}}
+	switch given := cmd.Flags().Changed; {
+	case given("draws") && f.draws < 1:
+		return gate, errors.New("--draws must be at least 1")
+	case f.seed < 0:
+		return gate, errors.New("--seed cannot be negative")
+	case given("seed") && f.draws > 1:
+		return gate, errors.New("--seed plays one draw, so leave out --draws")
+	case given("seed"):
+		gate.Draws = 1 // the documented draw has the seed 0
+	}
+	if gate.Selector, err = labels.Parse(f.selector); err != nil {
+		return gate, fmt.Errorf("--selector: %w", err)
+	}
+	if cmd.Flags().Changed("min-available") {
+		if gate.MinAvailable, err = report.ParseMinAvailable(f.minAvailable); err != nil {
+			return gate, fmt.Errorf("--min-available: %w", err)
+		}
+	}
 	for _, name := range f.only {
 		if !slices.Contains(checkNames, name) {
-			return fmt.Errorf("--only: there is no check %q; the checks are %s", name, strings.Join(checkNames, ", "))
+			return gate, fmt.Errorf("--only: there is no check %q; the checks are %s", name, strings.Join(checkNames, ", "))
 		}
-		options.Only = append(options.Only, advise.Check(name))
+		gate.Only = append(gate.Only, advise.Check(name))
 	}
-	return f.answer(cmd, "Settling the cluster", func(input *load.Result, busy *progress) (document, error) {
-		options.Progress = func(check advise.Check, done, total int) {
+	for _, write := range f.write {
+		if format, file, _ := strings.Cut(write, "="); file == "" || !slices.Contains(f.output.known, format) {
+			return gate, fmt.Errorf("--write: %q is not FORMAT=FILE, with a format of %s", write, f.output.list("or"))
+		} else if slices.Contains(f.accept, file) {
+			return gate, fmt.Errorf("--write would replace %s and lose its reasons: add to it with -o accept >> %[1]s", file)
+		}
+	}
+	for _, file := range f.accept {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return gate, fmt.Errorf("--accept: %w", err)
+		}
+		entries, err := advise.ReadAcceptances(file, text)
+		if err != nil {
+			return gate, err
+		}
+		gate.Accepted = append(gate.Accepted, entries...)
+	}
+	return gate, nil
+}
+
+// judge loads the input, holds it to the gate with ask, and writes the answer wherever it is wanted.
+func (f *gateFlags) judge(cmd *cobra.Command, with loader, ask func(*load.Result, advise.Gate) (*report.CheckDocument, error)) error {
+	gate, err := f.gate(cmd)
+	if err != nil {
+		return err
+	}
+	return f.answerWith(cmd, with, "Settling the cluster", func(input *load.Result, busy *progress) (document, error) {
+		gate.Progress = func(check advise.Check, done, total int) {
 			busy.set(fmt.Sprintf("Checking %s, %d of %d", check, done, total))
 		}
-		return report.Check(cmd.Context(), input, options)
+		doc, err := ask(input, gate)
+		if err != nil {
+			return nil, err
+		}
+		for _, write := range f.write {
+			format, file, _ := strings.Cut(write, "=")
+			var text bytes.Buffer
+			if err := errors.Join(doc.Write(&text, format), os.WriteFile(file, text.Bytes(), 0o666)); err != nil {
+				return nil, fmt.Errorf("--write: %w", err)
+			}
+		}
+		if f.output.name == "text" {
+			doc.Warnings = nil // they are among its findings, and standard error would repeat them
+		}
+		return doc, nil
 	})
 }

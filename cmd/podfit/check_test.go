@@ -23,7 +23,7 @@ func TestCapacityAndCheck(t *testing.T) {
 		{"passed", web, "check", 0, "no zone to lose"},
 		{"failed", stuck, "check --only fits", 1, "fits    FAILED"},
 		{"warned", stuck, "check --only drain", 0, "warning: <stdin>:2:"},
-		{"selected", stuck, "check -l app=db", 0, "no pod that the checks cover"},
+		{"selected", stuck, "check -l app=db", 0, "Nothing was checked: the input has no pod with the labels app=db"},
 		{"unknown check", web, "check --only fit", 2, "the checks are fits, node-loss"},
 		{"bad selector", web, "check -l a=(", 2, "--selector"},
 	} {

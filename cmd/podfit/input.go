@@ -72,10 +72,14 @@ func (q *question) register(cmd *cobra.Command) {
 
 // answer loads the input, shows doing while ask works on it, and prints the warnings and the document.
 func (q *question) answer(cmd *cobra.Command, doing string, ask func(*load.Result, *progress) (document, error)) error {
+	return q.answerWith(cmd, load.Load, doing, ask)
+}
+
+func (q *question) answerWith(cmd *cobra.Command, with loader, doing string, ask func(*load.Result, *progress) (document, error)) error {
 	if !q.given() {
 		return errors.New("no input: give -f FILE, -f - for standard input, or --live")
 	}
-	input, err := q.read(cmd, load.Load)
+	input, err := q.read(cmd, with)
 	if err != nil {
 		return err
 	}
@@ -93,15 +97,14 @@ func (q *question) answer(cmd *cobra.Command, doing string, ask func(*load.Resul
 
 const stdinName = "<stdin>"
 
-type loader func([]load.Source, load.Options) (*load.Result, error)
+var errStdinTwice = errors.New("standard input can be read only once")
 
-// read loads the snapshot, if one is asked for, and the files, and prints the warnings about them.
-func (f *inputFlags) read(cmd *cobra.Command, with loader) (*load.Result, error) {
-	var sources []load.Source
-	for i, path := range f.files {
+// fileSources returns the sources of files, folders and standard input.
+func fileSources(cmd *cobra.Command, paths []string) (sources []load.Source, _ error) {
+	for i, path := range paths {
 		switch {
-		case path == "-" && slices.Contains(f.files[:i], path):
-			return nil, errors.New("standard input can be read only once")
+		case path == "-" && slices.Contains(paths[:i], path):
+			return nil, errStdinTwice
 		case path == "-":
 			sources = append(sources, load.Stream(stdinName, cmd.InOrStdin()))
 		case strings.HasPrefix(path, "https://"), strings.HasPrefix(path, "http://"):
@@ -114,6 +117,17 @@ func (f *inputFlags) read(cmd *cobra.Command, with loader) (*load.Result, error)
 	for i := range sources {
 		// A command that failed leaves nothing in its pipe or file, and that must not pass for success.
 		sources[i].Required = len(sources) == 1 || sources[i].Name == stdinName
+	}
+	return sources, nil
+}
+
+type loader func([]load.Source, load.Options) (*load.Result, error)
+
+// read loads the snapshot, if one is asked for, and the files, and prints the warnings about them.
+func (f *inputFlags) read(cmd *cobra.Command, with loader) (*load.Result, error) {
+	sources, err := fileSources(cmd, f.files)
+	if err != nil {
+		return nil, err
 	}
 	options := f.options()
 	snapshot, err := f.snapshot(cmd, &options)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -20,20 +22,29 @@ type document interface {
 }
 
 // A formatFlag says how a command answers. It is checked as the flag is parsed, before any long work.
-type formatFlag string
+type formatFlag struct {
+	name string
+	// known are the command's formats. Text and JSON are the default.
+	known []string
+}
 
 func (f *formatFlag) register(cmd *cobra.Command) {
-	*f = "text"
-	cmd.Flags().VarP(f, "output", "o", "text or json")
-	offer(cmd, "output", "text", "json")
+	if f.name = "text"; f.known == nil {
+		f.known = []string{"text", "json"}
+	}
+	cmd.Flags().VarP(f, "output", "o", f.list("or"))
+	offer(cmd, "output", f.known...)
 }
 
 // print writes doc to standard output, and returns the exit status that it calls for.
 func (f *formatFlag) print(cmd *cobra.Command, doc document) (err error) {
-	if out := cmd.OutOrStdout(); *f == "json" {
-		err = report.WriteJSON(out, doc)
-	} else {
+	switch out := cmd.OutOrStdout(); f.name {
+	case "text":
 		err = doc.Text(out, styleOf(out))
+	case "json":
+		err = report.WriteJSON(out, doc)
+	default: // only a gate has others
+		err = doc.(*report.CheckDocument).Write(out, f.name)
 	}
 	if err == nil && doc.Failed() {
 		return statusFailed
@@ -41,15 +52,20 @@ func (f *formatFlag) print(cmd *cobra.Command, doc document) (err error) {
 	return err
 }
 
-func (f *formatFlag) String() string { return string(*f) }
+func (f *formatFlag) String() string { return f.name }
 func (f *formatFlag) Type() string   { return "format" }
 
 func (f *formatFlag) Set(s string) error {
-	if s != "text" && s != "json" {
-		return errors.New("the formats are text and json")
+	if !slices.Contains(f.known, s) {
+		return errors.New("the formats are " + f.list("and"))
 	}
-	*f = formatFlag(s)
+	f.name = s
 	return nil
+}
+
+func (f *formatFlag) list(conjunction string) string {
+	last := len(f.known) - 1
+	return strings.Join(f.known[:last], ", ") + " " + conjunction + " " + f.known[last]
 }
 
 func printWarnings(cmd *cobra.Command, warnings []manifest.Problem) {

@@ -122,6 +122,8 @@ func TestRefusalsNameTheCauseAndChangeNothing(t *testing.T) {
 		`podfit fail zone a absent`:                                                      "absent",
 		`podfit memory p lots`:                                                           "not a quantity",
 		`podfit capacity p`:                                                              "unknown command \"capacity\"; in the console there are:",
+		`podfit check --strict`:                                                          "outside the console",
+		`podfit check`:                                                                   "outside the console",
 		`podfit lesson check`:                                                            "no lesson",
 	} {
 		s := newSession(t, sim.Limits{}, console.Options{})

@@ -49,6 +49,9 @@ func (s *Session) podfit(p *shell.Process) int {
 	case errors.Is(err, pflag.ErrHelp) || err == nil && (verb == "" || verb == "help"):
 		fmt.Fprint(p.Stdout, "Usage:\n"+podfitUsage)
 		return 0
+	case verb == "diff" || verb == "check" && (s.lesson == nil || flags.NFlag() > 0 || err != nil):
+		// In a lesson, a bare "podfit check" is short for "podfit lesson check".
+		err = fmt.Errorf("podfit %s judges manifests, outside the console; here, try a case with podfit fail, kubectl drain or kubectl rollout", verb)
 	case err != nil:
 		err = fmt.Errorf("%w; supported: -n, and -o for explain", err)
 	case *format != "text" && (*format != "json" || verb != "explain"):

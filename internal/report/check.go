@@ -3,35 +3,69 @@ package report
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/advise"
 	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 )
 
-// A CheckDocument is the answer of check.
+// A CheckDocument is the answer of check and diff: an [advise.Report].
 type CheckDocument struct {
+	Status            advise.Status `json:"status"`
 	Checks            []CheckResult `json:"checks"`
+	Findings          []Finding     `json:"findings"`
+	Mended            []Finding     `json:"mended,omitempty"`
 	Warnings          `json:"warnings,omitempty"`
 	KubernetesVersion string `json:"kubernetesVersion"`
+
+	report *advise.Report
 }
 
 // A CheckResult is an [advise.Result].
 type CheckResult struct {
 	Name           advise.Check    `json:"name"`
 	Passed         bool            `json:"passed"`
+	Status         advise.Status   `json:"status"`
 	Cases          int             `json:"cases"`
+	Draws          int             `json:"draws,omitempty"`
 	Failing        []string        `json:"failing,omitempty"`
 	Counterexample *Counterexample `json:"counterexample,omitempty"`
 	Notes          []Note          `json:"notes,omitempty"`
+}
+
+// A Finding is an [advise.Finding], with its counterexample.
+type Finding struct {
+	ID    string       `json:"id"`
+	Check advise.Check `json:"check"`
+	// Checks names all that have the finding, if there are several.
+	Checks    []advise.Check    `json:"checks,omitempty"`
+	Severity  advise.Severity   `json:"severity"`
+	Cause     string            `json:"cause"`
+	Workload  string            `json:"workload"`
+	Summary   string            `json:"summary"`
+	Source    manifest.Position `json:"source"`
+	Old       bool              `json:"old,omitempty"`
+	Accepted  string            `json:"accepted,omitempty"`
+	Cases     []string          `json:"cases,omitempty"`
+	Draws     int               `json:"draws,omitempty"`
+	Seed      int               `json:"seed,omitempty"`
+	Pods      []Stuck           `json:"pods,omitempty"`
+	Explained string            `json:"explained,omitempty"`
+	Why       *Why              `json:"why,omitempty"`
+	Fixes     []Fix             `json:"fixes"`
+	Script    string            `json:"script,omitempty"`
+
+	line string
 }
 
 // A Counterexample is an [advise.Counterexample].
@@ -58,99 +92,116 @@ type Note struct {
 	Pods    []string `json:"pods,omitempty"`
 }
 
-// Check runs the checks, and warns about the pods that they cover.
-func Check(ctx context.Context, in *load.Result, options advise.CheckOptions) (*CheckDocument, error) {
-	advisor := advise.For(in, in.Cluster)
-	results, err := advisor.Check(ctx, options)
-	if _, inObject := errors.AsType[*kube.ObjectError](err); inObject {
-		return nil, in.Located(err)
-	} else if err != nil {
-		return nil, err
+// Check holds the input to a gate, and warns about the pods that it covers.
+func Check(ctx context.Context, in *load.Result, gate advise.Gate) (*CheckDocument, error) {
+	r, err := gate.Check(ctx, in)
+	if err != nil {
+		return nil, located(in, err)
 	}
 	covered := slices.DeleteFunc(in.Cluster.Pods(), func(pod *corev1.Pod) bool {
-		return !(Options{Namespace: options.Namespace}).covers(pod) || options.Selector != nil && !options.Selector.Matches(labels.Set(pod.Labels))
+		return !(Options{Namespace: gate.Namespace}).covers(pod) || gate.Selector != nil && !gate.Selector.Matches(labels.Set(pod.Labels))
 	})
-	doc := &CheckDocument{Warnings: warningsOf(in, advisor.Warnings(covered...)), KubernetesVersion: in.Cluster.Version().Nearest().String()}
-	if len(covered) == 0 {
+	doc := checkDocument(in, r)
+	if doc.Warnings = warningsOf(in, advise.For(in, in.Cluster).Warnings(covered...)); len(covered) == 0 {
 		doc.Warnings = append(doc.Warnings, Warning{Problem: manifest.Problem{Message: "the input has no pod that the checks cover"}})
-	}
-	for _, r := range results {
-		notes := each(r.Notes, func(note advise.Note) Note { return Note{note.Message, each(note.Pods, podName)} })
-		result := CheckResult{Name: r.Check, Passed: r.Passed(), Cases: r.Cases, Failing: r.Failing, Notes: notes}
-		if x := r.Counterexample; x != nil {
-			shown := &Counterexample{Case: x.Case, Summary: x.Summary, Fixes: each(x.Fixes, fixOf), Script: x.Script}
-			shown.Pods = each(x.Stuck, func(s advise.Stuck) Stuck { return Stuck{podName(s.Pod), s.Message} })
-			if x.Decision != nil {
-				shown.Explained, shown.Why = podName(x.Decision.Pod), whyOf(advisor.Why(x.Decision))
-			}
-			result.Counterexample = shown
-		}
-		doc.Checks = append(doc.Checks, result)
 	}
 	return doc, nil
 }
 
-// Failed reports whether any check failed.
-func (d *CheckDocument) Failed() bool {
-	return slices.ContainsFunc(d.Checks, func(r CheckResult) bool { return !r.Passed })
+// Diff holds a change to a gate.
+func Diff(ctx context.Context, before, after *load.Result, gate advise.Gate) (*CheckDocument, error) {
+	r, err := gate.Diff(ctx, before, after)
+	if err != nil {
+		return nil, located(after, err)
+	}
+	return checkDocument(after, r), nil
 }
 
-var caseNouns = map[advise.Check]string{
-	advise.Fits: "workload", advise.NodeLoss: "node", advise.ZoneLoss: "zone", advise.Drain: "node", advise.Rollout: "workload",
+func located(in *load.Result, err error) error {
+	if _, inObject := errors.AsType[*kube.ObjectError](err); inObject {
+		return in.Located(err)
+	}
+	return err
 }
 
-// Text writes each failure's counterexample, the notes, and last a table of the checks, where a log shows it.
-func (d *CheckDocument) Text(w io.Writer, style Style) error {
-	p := newPrinter(w, style)
-	rows := [][]span{header("CHECK", "RESULT", "CASES")}
-	var notes []span
-	for _, r := range d.Checks {
-		for _, note := range r.Notes {
-			if len(note.Pods) > 0 {
-				note.Message = words.Some(note.Pods, 3) + ": " + note.Message
-			}
-			notes = append(notes, plain.f("%s: %s", r.Name, note.Message))
+func checkDocument(in *load.Result, r *advise.Report) *CheckDocument {
+	advisor := advise.For(in, in.Cluster)
+	counterexampleOf := func(x *advise.Counterexample) *Counterexample {
+		if x == nil {
+			return nil
 		}
-		cases := words.Count(r.Cases, caseNouns[r.Name])
-		if r.Passed {
-			rows = append(rows, []span{plain.of(string(r.Name)), green.of("passed"), plain.of(cases)})
-			continue
+		shown := &Counterexample{Case: x.Case, Summary: x.Summary, Fixes: each(x.Fixes, fixOf), Script: x.Script}
+		shown.Pods = each(x.Stuck, func(s advise.Stuck) Stuck { return Stuck{podName(s.Pod), s.Message} })
+		if x.Decision != nil {
+			shown.Explained, shown.Why = podName(x.Decision.Pod), whyOf(advisor.Why(x.Decision))
 		}
-		rows = append(rows, []span{plain.of(string(r.Name)), red.of("FAILED"), plain.f("%d of %s: %s", len(r.Failing), cases, words.Some(r.Failing, 3))})
-		r.Counterexample.write(p, r.Name)
-		p.line(0)
+		return shown
 	}
-	if len(notes) > 0 {
-		p.line(0, yellow.of("Notes"))
-		for _, note := range notes {
-			p.prose(2, note)
+	doc := &CheckDocument{Status: r.Status(), KubernetesVersion: in.Cluster.Version().Nearest().String(), report: r}
+	checksOf := map[string][]advise.Check{}
+	for _, result := range r.Results {
+		doc.Checks = append(doc.Checks, CheckResult{
+			Name: result.Check, Passed: result.Passed(), Status: result.Status(), Cases: result.Cases, Draws: result.Draws,
+			Failing: result.Failing, Counterexample: counterexampleOf(result.Counterexample),
+			Notes: each(result.Notes, func(note advise.Note) Note { return Note{note.Message, each(note.Pods, podName)} }),
+		})
+		for _, f := range result.Findings {
+			checksOf[f.ID] = append(checksOf[f.ID], result.Check)
 		}
-		p.line(0)
 	}
-	p.table(0, rows)
-	return p.flush()
+	findingOf := func(f advise.Finding) Finding {
+		shown := Finding{
+			ID: f.ID, Check: f.Check, Severity: f.Severity, Cause: f.Cause, Workload: f.Workload, Summary: f.Summary, Source: f.Source,
+			Old: f.Old, Accepted: f.Accepted, Cases: f.Cases, Draws: f.Draws, Seed: f.Seed, Fixes: []Fix{}, line: f.String(),
+		}
+		if len(checksOf[f.ID]) > 1 {
+			shown.Checks = checksOf[f.ID]
+		}
+		if x := counterexampleOf(f.Counterexample); x != nil {
+			shown.Pods, shown.Explained, shown.Why, shown.Fixes, shown.Script = x.Pods, x.Explained, x.Why, append(shown.Fixes, x.Fixes...), x.Script
+		}
+		return shown
+	}
+	doc.Findings = append([]Finding{}, each(r.Findings, findingOf)...)
+	doc.Mended = each(r.Mended, func(f advise.Finding) Finding {
+		f.Counterexample = nil // it tells of a cluster that is gone
+		return findingOf(f)
+	})
+	return doc
 }
 
-func (x *Counterexample) write(p *printer, name advise.Check) {
-	const mostMessages = 3
-	p.line(0, red.of(string(name)), plain.of(": "), bold.of(x.Summary))
-	groups := groupBy(x.Pods, func(s Stuck) string { return s.Message })
-	for _, group := range groups[:min(len(groups), mostMessages)] {
-		p.prose(2, plain.of(words.Some(each(group, func(s Stuck) string { return s.Pod }), 2)))
-		p.prose(4, faint.of(group[0].Message))
+// Failed reports whether the gate fails.
+func (d *CheckDocument) Failed() bool { return d.Status == advise.StatusFailed }
+
+// GateFormats are those that a [CheckDocument] can be written in.
+var GateFormats = []string{"text", "json", "sarif", "junit", "markdown", "accept"}
+
+// Write writes the document in one of [GateFormats], and text without colour.
+func (d *CheckDocument) Write(w io.Writer, format string) error {
+	switch format {
+	case "json":
+		return WriteJSON(w, d)
+	case "sarif":
+		return d.report.WriteSARIF(w)
+	case "junit":
+		return d.report.WriteJUnit(w)
+	case "markdown":
+		return d.report.WriteMarkdown(w)
+	case "accept":
+		return d.report.WriteAcceptances(w)
 	}
-	if len(groups) > mostMessages {
-		p.line(2, faint.of("and others, which -o json lists"))
+	return d.Text(w, Style{})
+}
+
+// ParseMinAvailable reads a count, or a percentage such as "50%".
+func ParseMinAvailable(s string) (*intstr.IntOrString, error) {
+	digits, percent := strings.CutSuffix(s, "%")
+	n, err := strconv.ParseUint(digits, 10, 31)
+	switch {
+	case err != nil || n == 0 || percent && n > 100:
+		return nil, fmt.Errorf("%q is neither a count of at least 1 nor a percentage from 1%% to 100%%", s)
+	case percent:
+		return new(intstr.FromString(s)), nil
 	}
-	if x.Why != nil {
-		p.line(0)
-		p.line(2, plain.f("What keeps %s Pending:", x.Explained))
-		writeGroups(p, 4, x.Why.Groups)
-	}
-	writeFixes(p, 2, x.Fixes)
-	p.line(0)
-	p.line(2, plain.of("To replay it, give podfit run the same input and this script:"))
-	for line := range strings.Lines(x.Script) {
-		p.line(4, faint.of(strings.TrimSpace(line)))
-	}
+	return new(intstr.FromInt(int(n))), nil
 }

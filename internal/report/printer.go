@@ -63,16 +63,21 @@ func (p *printer) line(indent int, spans ...span) {
 }
 
 // prose writes s wrapped to the width, with later lines indented a little further.
-func (p *printer) prose(indent int, s span) {
+func (p *printer) prose(indent int, s span) { p.labelled(indent, span{}, s) }
+
+// labelled is prose that starts with a label in another ink.
+func (p *printer) labelled(indent int, label, s span) {
 	const narrowest = 30
-	for rest, hang := s.text, 0; rest != ""; hang = 2 {
+	for rest, hang := s.text, 0; rest != ""; label, hang = (span{}), 2 {
 		cut := len(rest)
-		if room := p.Width - indent - hang; room >= narrowest && cut > room {
+		if room := p.Width - indent - hang - len(label.text); room >= narrowest && cut > room {
 			if space := strings.LastIndexByte(rest[:room+1], ' '); space > 0 {
+				cut = space
+			} else if space = strings.IndexByte(rest, ' '); space > 0 { // after a word that is longer than the line
 				cut = space
 			}
 		}
-		p.line(indent+hang, span{s.ink, rest[:cut]})
+		p.line(indent+hang, label, span{s.ink, rest[:cut]})
 		rest = strings.TrimLeft(rest[cut:], " ")
 	}
 }

@@ -91,6 +91,7 @@ var methods = map[string]handler{
 	"explain":    method((*Bridge).explain),
 	"capacity":   method((*Bridge).capacity),
 	"check":      method((*Bridge).check),
+	"diff":       method((*Bridge).diff),
 
 	"session.create":  method((*Bridge).createSession),
 	"session.close":   method((*Bridge).closeSession),
@@ -159,7 +160,7 @@ func decodeStrictly(encoded []byte, params any) error {
 		return fmt.Errorf("the arguments are not understood: %w", err)
 	}
 	wanted, ok := map[reflect.Kind]string{
-		reflect.String: "a string", reflect.Slice: "an array", reflect.Int: "an integer", reflect.Float64: "a number",
+		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "an array", reflect.Int: "an integer", reflect.Float64: "a number",
 	}[mismatch.Type.Kind()]
 	if !ok {
 		wanted = "an object"

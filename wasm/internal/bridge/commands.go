@@ -1,27 +1,24 @@
 package bridge
 
 import (
-	"context"
 	"errors"
-	"fmt"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podfit/podfit/internal/report"
 	"github.com/podfit/podfit/schedule"
-	"github.com/podfit/podfit/schedule/advise"
 	"github.com/podfit/podfit/schedule/load"
 )
 
 // inputParams stand for the flags that every command has.
 type inputParams struct {
-	Input []struct {
-		Name string `json:"name"`
-		Text string `json:"text"`
-	} `json:"input"`
-	KubernetesVersion string   `json:"kubernetesVersion"`
-	Namespace         string   `json:"namespace"`
-	Nodes             []string `json:"nodes"`
+	Input             []inputFile `json:"input"`
+	KubernetesVersion string      `json:"kubernetesVersion"`
+	Namespace         string      `json:"namespace"`
+	Nodes             []string    `json:"nodes"`
+}
+
+type inputFile struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
 }
 
 func (p inputParams) sources() (sources []load.Source, options load.Options, err error) {
@@ -82,21 +79,5 @@ func (b *Bridge) capacity(p capacityParams) (*report.CapacityDocument, error) {
 	}
 	return answer(b, p.inputParams, func(in *load.Result) (*report.CapacityDocument, error) {
 		return report.Capacity(in, p.Subject, p.Namespace, p.Limit)
-	})
-}
-
-type checkParams struct {
-	inputParams
-	Only     []advise.Check `json:"only"`
-	Selector string         `json:"selector"`
-}
-
-func (b *Bridge) check(p checkParams) (*report.CheckDocument, error) {
-	selector, err := labels.Parse(p.Selector)
-	if err != nil {
-		return nil, fmt.Errorf("selector: %w", err)
-	}
-	return answer(b, p.inputParams, func(in *load.Result) (*report.CheckDocument, error) {
-		return report.Check(context.Background(), in, advise.CheckOptions{Only: p.Only, Namespace: p.Namespace, Selector: selector})
 	})
 }

@@ -21,6 +21,7 @@ import (
 type createParams struct {
 	inputParams
 	Files map[string]string `json:"files"`
+	Seed  int               `json:"seed"`
 }
 
 func (b *Bridge) createSession(p createParams) (int, error) {
@@ -31,7 +32,7 @@ func (b *Bridge) createSession(p createParams) (int, error) {
 	if len(sources)+len(p.Nodes) == 0 {
 		sources = append(sources, load.Objects(sim.DefaultNodes()...))
 	}
-	cluster, in, err := load.Simulate(sources, options, sim.Options{})
+	cluster, in, err := load.Simulate(sources, options, sim.Options{Seed: p.Seed})
 	if err != nil {
 		return 0, err
 	}
