@@ -177,8 +177,13 @@ func (d drainer) evictAll(blocked []*corev1.Pod) (left []*corev1.Pod, errs []err
 			current := d.current(pod)
 			if current == nil {
 				d.report(pod, done)
+				return true
 			}
-			return current == nil || d.givenUp(current)
+			givenUp := d.givenUp(current)
+			if givenUp {
+				fmt.Fprintf(d.Stdout, "pod %q has DeletionTimestamp older than %d seconds, skipping\n", pod.Name, d.skipAfter)
+			}
+			return givenUp
 		})
 		until := deadline
 		if len(blocked) > 0 && (changed || !deadline.IsZero()) {
