@@ -63,12 +63,12 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if language := lessons.Language(f.language); language != "" && language != lessons.English && language != lessons.Spanish {
 		return fmt.Errorf("unknown language %q; the lessons are in en and es", f.language)
 	}
-	stdout, stderr := guard(cmd.OutOrStdout()), guard(cmd.ErrOrStderr())
+	stdout, stderr := &checked{Writer: guard(cmd.OutOrStdout())}, guard(cmd.ErrOrStderr())
 	if f.listLessons {
 		for _, lesson := range lessons.All() {
 			fmt.Fprintf(stdout, "%-26s %s\n", lesson.Name, lesson.Text(lessons.Language(f.language)).Title)
 		}
-		return nil
+		return stdout.err
 	}
 	if len(args) == 0 && !cmd.Flags().Changed("command") && isTerminal(cmd.InOrStdin()) {
 		p := &prompt{in: cmd.InOrStdin().(*os.File), out: cmd.OutOrStdout()}
@@ -86,8 +86,26 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	defer session.Close(stdout, stderr)
-	return exitStatus(session.RunFile(cmd.Context(), name, script, args, stdout, stderr))
+	if err := session.SetInput(cmd.InOrStdin()); err != nil {
+		return err
+	}
+	status := session.RunFile(cmd.Context(), name, script, args, stdout, stderr)
+	if session.Close(stdout, stderr); status == 0 && stdout.err != nil {
+		return statusFailed // in the EXIT trap, and the console has said so
+	}
+	return exitStatus(status)
+}
+
+// checked remembers that a write has failed.
+type checked struct {
+	io.Writer
+	err error
+}
+
+func (c *checked) Write(b []byte) (int, error) {
+	n, err := c.Writer.Write(b)
+	c.err = cmp.Or(c.err, err)
+	return n, err
 }
 
 // script returns the script of -c, of the file that args begin with, or of standard input, and its arguments.
@@ -149,7 +167,8 @@ func (f *runFlags) simulate(cmd *cobra.Command) (cluster *sim.Simulator, err err
 	return cluster, err
 }
 
-// guard keeps the control characters of a manifest from acting on a terminal. Piped output stays as it is.
+// guard keeps control characters that a script reads or decodes from acting on a terminal.
+// kubectl escapes those of objects itself, wherever its output goes.
 func guard(w io.Writer) io.Writer {
 	if isTerminal(w) {
 		return guarded{w}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,6 +24,8 @@ func TestRun(t *testing.T) {
 		"the default cluster":   {"kubectl get nodes -o name", nil, outcome{"node/cka-cp1\nnode/cka-worker1\nnode/cka-worker2\n", "", 0}},
 		"arguments and status":  {"echo $2; exit $1", []string{"-", "7", "b"}, outcome{"b\n", "", 7}},
 		"a namespace":           {"", []string{"-n", "kube-system", "-c", "kubectl get pods"}, outcome{"", "No resources found in kube-system namespace.\n", 0}},
+		"input for -c":          {"a\nb\nc\n", []string{"-c", "read x; echo $x$x; tail -1"}, outcome{"aa\nc\n", "", 0}},
+		"a manifest for -c":     {"{apiVersion: v1, kind: Namespace, metadata: {name: a}}", []string{"-c", "kubectl apply -f -"}, outcome{"namespace/a created\n", "", 0}},
 		"a script from Windows": {"\ufeffcat <<E\r\na\r\nE\r\n", nil, outcome{"a\n", "", 0}},
 		"a lesson":              {"podfit solution | sh >/dev/null; podfit check | tail -1", []string{"--lesson", "exam", "--language", "en"}, outcome{"Goal met.\n", "", 0}},
 	} {
@@ -56,6 +60,23 @@ func TestRunReadsFilesButWritesNone(t *testing.T) {
 	files, _ := filepath.Glob("*")
 	if data, _ := os.ReadFile("mine"); got.stdout != "real\nfake\nnew\n" || string(data) != "real\n" || len(files) != 1 {
 		t.Errorf("got %+v, and on disk %q holding %q", got, files, data)
+	}
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("no space left on device") }
+
+func TestRunFailsIfItCannotWrite(t *testing.T) {
+	for _, args := range [][]string{{"-c", "echo a; true"}, {"-c", "kubectl get nodes; true"}, {"-c", "trap 'echo a' EXIT"}, {"--lessons"}} {
+		cmd := newRunCommand()
+		cmd.SetArgs(args)
+		cmd.SetIn(strings.NewReader(""))
+		cmd.SetOut(fullDisk{})
+		cmd.SetErr(io.Discard)
+		if err := cmd.ExecuteContext(t.Context()); err == nil {
+			t.Errorf("%q succeeded", args)
+		}
 	}
 }
 

@@ -90,6 +90,9 @@ func (s *Session) RunFile(ctx context.Context, name, script string, args []strin
 	return s.shell.Run(ctx, name, script, stdout, stderr)
 }
 
+// SetInput gives scripts a standard input.
+func (s *Session) SetInput(stdin io.Reader) error { return s.shell.SetInput(stdin) }
+
 // Advance moves the clock, and lets background jobs run meanwhile.
 func (s *Session) Advance(ctx context.Context, d time.Duration, stdout, stderr io.Writer) error {
 	return s.shell.Advance(ctx, d, stdout, stderr)

@@ -139,6 +139,29 @@ func TestRefusalsNameTheCauseAndChangeNothing(t *testing.T) {
 	}
 }
 
+func TestControlCharactersOfObjectsAreEscaped(t *testing.T) {
+	const hostile = `a\u001b[31m\u0007\r\u009bz`
+	s := newSession(t, sim.Limits{}, console.Options{Files: map[string]string{"d.json": strings.ReplaceAll(`{
+		"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "d", "annotations": {"kubernetes.io/change-cause": "X"}},
+		"spec": {"selector": {"matchLabels": {"a": "b"}}, "template": {"metadata": {"labels": {"a": "b"}, "annotations": {"note": "X"}},
+			"spec": {"containers": [{"name": "c", "image": "X", "args": ["X"], "env": [{"name": "E", "value": "X"}]}]}}}}`, "X", hostile)}})
+	run(t, s, "kubectl apply -f d.json")
+	for _, script := range []string{
+		`kubectl get deploy -o wide`, `kubectl get pods -o json`, `kubectl describe deploy,pods`, `kubectl events`,
+		`kubectl get pods -o jsonpath='{..image}'`, `kubectl get pods -o jsonpath='{..annotations}'`, `kubectl get pods -o custom-columns=I:..image`,
+		`kubectl rollout history deploy/d`, `kubectl rollout history deploy/d --revision=1`,
+		`kubectl annotate deploy d kubernetes.io/change-cause=other`,
+	} {
+		got, _ := run(t, s, script)
+		if strings.ContainsAny(got, "\x1b\a\r\u009b") || !strings.Contains(got, "[31m") {
+			t.Errorf("%s printed %q", script, got)
+		}
+	}
+	if got, _ := run(t, s, `kubectl get deploy d -o json | kubectl replace -f - -o jsonpath='{.metadata.generation}'`); got != "1" {
+		t.Errorf("JSON did not keep the values: %q", got)
+	}
+}
+
 func TestEndlessWaitsEnd(t *testing.T) {
 	for _, script := range []string{
 		`podfit fail node east; kubectl delete pod p`,

@@ -38,6 +38,7 @@ var errFailed = errors.New("failed")
 // podfit is the command for all that kubectl cannot do or say.
 func (s *Session) podfit(p *shell.Process) int {
 	const statusBadInput = 2
+	p.Stderr = printers.Escaped(p.Stderr)
 	flags := pflag.NewFlagSet("podfit", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	namespace, format := flags.StringP("namespace", "n", "", ""), flags.StringP("output", "o", "text", "")

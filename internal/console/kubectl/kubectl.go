@@ -105,6 +105,8 @@ type command struct {
 	*Client
 	verb  string
 	flags *pflag.FlagSet
+	// documents is standard output without the escaping of control characters, which JSON and YAML have their own ways of.
+	documents io.Writer
 
 	namespaceFlag string
 	selection     selection
@@ -152,6 +154,7 @@ func (cl *Client) Run(p *shell.Process) int {
 	}
 	name, args := findVerb(args)
 	c := cl.newCommand(p, name)
+	c.documents, p.Stdout, p.Stderr = p.Stdout, printers.Escaped(p.Stdout), printers.Escaped(p.Stderr)
 	c.fail(c.run(args))
 	return c.exit()
 }
@@ -184,7 +187,7 @@ func (c *command) run(args []string) error {
 	}
 	c.output.Now, c.output.WithNamespace = c.Now, c.selection.allNamespaces
 	var err error
-	if c.printer, err = printers.New(c.Stdout, c.output); err != nil {
+	if c.printer, err = printers.New(c.documents, c.output); err != nil {
 		return err
 	}
 	return run(c.flags.Args())

@@ -173,12 +173,12 @@ func (p *Printer) document(data map[string]any) error {
 			"Printing more information for debugging the template:\n\ttemplate was:\n\t\t%[1]v\n"+
 			"\tobject given to jsonpath engine was:\n\t\t%#[3]v\n\n%[4]s", p.path.text, err, data, "\n")
 	}
-	return p.write([]byte(text), nil)
+	return p.write([]byte(escape(text)), nil)
 }
 
 func (p *Printer) json(data any) error {
 	out, err := json.MarshalIndent(data, "", "    ")
-	return p.write(append(out, '\n'), err)
+	return p.write(append(escapeInJSON(out), '\n'), err)
 }
 
 // write prints a document, unless encoding it failed.

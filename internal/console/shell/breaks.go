@@ -32,13 +32,18 @@ func watchBreaks(body []*syntax.Stmt) {
 	}
 }
 
-// skipAfterBreaks puts what follows a possible break in `case $leaving in 0) …`, which leaves $? alone.
+// skipAfterBreaks guards what follows a possible break.
 func skipAfterBreaks(stmts []*syntax.Stmt) []*syntax.Stmt {
 	for i := len(stmts) - 2; i >= 0; i-- {
 		if mayBreak(stmts[i]) {
-			rest := &syntax.CaseItem{Op: syntax.Break, Patterns: []*syntax.Word{quoted("0")}, Stmts: slices.Clone(stmts[i+1:])}
-			stmts = append(stmts[:i+1], &syntax.Stmt{Cmd: &syntax.CaseClause{Word: variable(varLeaving), Items: []*syntax.CaseItem{rest}}})
+			stmts = append(stmts[:i+1], unlessLeaving(slices.Clone(stmts[i+1:])...))
 		}
 	}
 	return stmts
+}
+
+// unlessLeaving puts statements in `case $leaving in 0) …`, which leaves $? alone.
+func unlessLeaving(stmts ...*syntax.Stmt) *syntax.Stmt {
+	item := &syntax.CaseItem{Op: syntax.Break, Patterns: []*syntax.Word{quoted("0")}, Stmts: stmts}
+	return &syntax.Stmt{Cmd: &syntax.CaseClause{Word: variable(varLeaving), Items: []*syntax.CaseItem{item}}}
 }

@@ -27,11 +27,20 @@ func (s *Shell) builtins() map[string]Command {
 	}
 }
 
-var (
-	// reparsing are the builtins to which the interpreter would give code that has not been rewritten.
-	reparsing = []string{"eval", "source", ".", "alias", "unalias", "trap"}
-	echoFlags = regexp.MustCompile(`^-[neE]{2,}$`)
-)
+// reparsing are the builtins to which the interpreter would give code that has not been rewritten.
+var reparsing = []string{"eval", "source", ".", "alias", "unalias", "trap"}
+
+// absent are the builtins that the interpreter knows by name only.
+var absent = strings.Fields("bg bind caller compgen complete compopt disown fc fg history logout newgrp suspend times ulimit")
+
+// absentOptions match the options of bash's builtins that the interpreter lacks.
+var absentOptions = map[string]*regexp.Regexp{
+	"read":      regexp.MustCompile(`^-[rsa]*[eitu]`),
+	"mapfile":   regexp.MustCompile(`^-t*[nOsuCc]`),
+	"readarray": regexp.MustCompile(`^-t*[nOsuCc]`),
+}
+
+var promptOption = regexp.MustCompile(`^-[rsa]*p$`)
 
 // call sees every command first, and takes over those that the interpreter would get wrong here.
 func (s *Shell) call(ctx context.Context, args []string) ([]string, error) {
@@ -63,27 +72,52 @@ func (s *Shell) call(ctx context.Context, args []string) ([]string, error) {
 		return append([]string{"unset", "-f"}, rest...), nil
 	case name == "trap":
 		return trapArgs(rest), nil
-	case name == "echo" && len(rest) > 0 && echoFlags.MatchString(rest[0]):
-		args = []string{name}
-		for _, flag := range rest[0][1:] {
-			args = append(args, "-"+string(flag))
+	case name == "printf" && len(rest) > 0:
+		if rest[0] == "--" {
+			rest = rest[1:]
+		} else if len(rest[0]) > 1 && rest[0][0] == '-' {
+			return refuse(ctx, "printf: the option %s is not supported", rest[0]), nil
 		}
-		return append(args, rest[1:]...), nil
-	case name == "printf" && len(rest) > 0 && rest[0] == "--":
-		return append([]string{name}, rest[1:]...), nil
+		if len(rest) > 0 {
+			if err := s.checkPrintf(rest[0], rest[1:]); err != nil {
+				return refuse(ctx, "printf: %v", err), nil
+			}
+		}
+		if s.run.stopped != nil {
+			return []string{"false"}, nil
+		}
+		return append([]string{name}, rest...), nil
+	case name == "set" && s.current.lenient:
+		return append([]string{callSet}, rest...), nil
+	case slices.Contains(absent, name):
+		return refuse(ctx, "%s is not supported", name), nil
+	case absentOptions[name] != nil && slices.ContainsFunc(rest, absentOptions[name].MatchString):
+		return refuse(ctx, "%s: %s is not supported", name, rest[slices.IndexFunc(rest, absentOptions[name].MatchString)]), nil
+	case name == "read":
+		// The interpreter would write the prompt to standard output.
+		if i := slices.IndexFunc(rest, promptOption.MatchString); i >= 0 && i+1 < len(rest) {
+			fmt.Fprint(interp.HandlerCtx(ctx).Stderr, rest[i+1])
+			return slices.Concat(args[:i+2], []string{""}, rest[i+2:]), nil
+		}
 	case name == "break" || name == "continue":
 		s.current.leaving, _ = strconv.Atoi(append(rest, "1")[0])
 	case name == "return" && len(rest) == 0:
 		return []string{name, strconv.Itoa(interp.HandlerCtx(ctx).LastExitStatus)}, nil // the interpreter would return 0
 	case name == "shift" && len(rest) > 0 && strings.HasPrefix(rest[0], "-"):
 		return refuse(ctx, "shift: %s: shift count out of range", rest[0]), nil
-	case (name == "test" || name == "[") && len(rest) > 1 && slices.Contains(diskTests, rest[0]) && !strings.HasSuffix(rest[1], "="):
-		return refuse(ctx, "%s: %s is not supported", name, rest[0]), nil
+	case name == "test" || name == "[" && len(rest) > 0:
+		if name == "[" {
+			rest = rest[:len(rest)-1]
+		}
+		if err := checkTest(rest); err != nil {
+			refuse(ctx, "%s: %v", name, err)
+			return []string{callRefused}, nil
+		}
 	case name == "pwd":
 		return []string{name}, nil // -P would look on the disk
 	case name == "command" && len(rest) > 0 && rest[0] == "-v":
 		return append([]string{"which"}, rest[1:]...), nil
-	case s.overrides(name):
+	case s.commands[name] != nil && interp.IsBuiltin(name) || slices.Contains(reparsing, name):
 		return append([]string{mark + name}, rest...), nil
 	}
 	return args, nil
@@ -96,7 +130,7 @@ func refuse(ctx context.Context, format string, args ...any) []string {
 }
 
 func (s *Shell) overrides(name string) bool {
-	return slices.Contains(reparsing, name) || s.commands[name] != nil && interp.IsBuiltin(name)
+	return slices.Contains(reparsing, name) || slices.Contains([]string{"printf", "test", "["}, name) || s.commands[name] != nil && interp.IsBuiltin(name)
 }
 
 // evaluate loads a script and returns the call that runs it in the current shell.
@@ -108,12 +142,15 @@ func (s *Shell) evaluate(ctx context.Context, name, script string, params []stri
 }
 
 func (s *Shell) load(stderr io.Writer, name, script string) int {
-	stmts, err := s.compile(name, script)
+	lines, err := s.compile(name, script)
 	if err != nil {
 		fmt.Fprintf(stderr, "sh: %v\n", err)
 		return StatusSyntax
 	}
-	s.loaded.Stmts = stmts
+	s.loaded.Stmts = nil
+	for _, line := range lines {
+		s.loaded.Stmts = append(s.loaded.Stmts, line.Stmts...)
+	}
 	return 0
 }
 
@@ -168,7 +205,7 @@ func (s *Shell) shCommand(p *Process) int {
 	var options []string
 	for ; len(args) > 0 && strings.HasPrefix(args[0], "-"); args = args[1:] {
 		if !shOptions.MatchString(args[0]) {
-			p.Failf("%s: unknown option; supported: -c, -e, -u, -x", args[0])
+			p.Failf("%s is not supported; supported: -c, -e, -u, -x", args[0])
 			return StatusSyntax
 		}
 		inline = inline || strings.Contains(args[0], "c")
@@ -203,20 +240,24 @@ func (s *Shell) runFile(p *Process, name string, args, options []string) int {
 
 // runScript runs a script in a shell of its own. A subshell sees all variables and functions, another shell only what is exported.
 func (s *Shell) runScript(p *Process, name, script string, params []string, subshell bool) int {
-	stmts, err := s.compile(name, script)
+	lines, err := s.compile(name, script)
 	if err != nil {
 		fmt.Fprintf(p.Stderr, "sh: %v\n", err)
 		return StatusSyntax
 	}
 	vars := maps.Collect(p.env.Each)
 	maps.DeleteFunc(vars, func(_ string, v expand.Variable) bool { return !subshell && !v.Exported })
-	t, caller, callerName := s.current, s.current.runner, s.current.script
+	t, caller, callerName, scope := s.current, s.current.runner, s.current.script, s.current.scope
 	t.runner, t.script = s.newRunner(p, vars, params), cmp.Or(name, callerName)
-	defer func() { t.runner, t.script = caller, callerName }()
+	conditions, lenient := t.conditions, t.lenient
+	t.conditions, t.lenient = 0, false
+	defer func() {
+		t.runner, t.script, t.scope, t.conditions, t.lenient = caller, callerName, scope, conditions, lenient
+	}()
 	if subshell {
 		maps.Copy(t.runner.Funcs, caller.Funcs)
 	}
-	status := s.interpret(t.runner, stmts)
+	status := s.interpret(t.runner, lines)
 	if !t.runner.Exited() {
 		s.exitTrap(t.runner)
 	}

@@ -31,8 +31,10 @@ func (e *environment) Get(name string) expand.Variable {
 		// The interpreter makes and opens real named pipes in the folder that it finds here when it
 		// is set up. No system accepts a path with a NUL, so that can never succeed.
 		return text(filepath.VolumeName(os.TempDir()) + string(filepath.Separator) + mark)
-	case varInput:
-		return text(s.input)
+	case varBegun:
+		if s.current.loop.begun {
+			n = 1
+		}
 	case mark + "0":
 		return text(cmp.Or(s.current.script, "sh"))
 	case varLeaving:

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 )
 
@@ -16,10 +17,17 @@ import (
 // waits on the clock, and is resumed after each foreground command and each move of the clock.
 type task struct {
 	runner  *interp.Runner
-	script  string // its name
+	scope   expand.Environ // the innermost variables, to be weighed
+	script  string         // its name
 	depth   int
 	leaving int   // see varLeaving
 	piped   []int // the statuses of the left sides of the pipes that are being read
+
+	// See status.go.
+	kept       int  // the status that was kept aside
+	loop       loop // the innermost
+	conditions int  // how many are under way
+	lenient    bool // in a subshell that is part of a condition
 
 	id      int // 0 for the foreground and for what timeout runs
 	source  string
@@ -37,7 +45,7 @@ func (s *Shell) spawn(t *task, f func() int) {
 	if len(s.live()) >= maxJobs {
 		s.stop(fmt.Errorf("more than %d background jobs, the limit", maxJobs))
 	}
-	t.runner, t.script, t.depth = s.current.runner, s.current.script, s.current.depth
+	t.runner, t.scope, t.script, t.depth = s.current.runner, s.current.scope, s.current.script, s.current.depth
 	t.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
 		t.yield = yield
 		if t.status = f(); t.killed {

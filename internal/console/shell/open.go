@@ -34,7 +34,10 @@ func (s *Shell) open(ctx context.Context, name string, flag int, _ os.FileMode) 
 	}
 	if flag == os.O_RDONLY {
 		text, err := s.read(ctx, name)
-		return file{Reader: strings.NewReader(text)}, err
+		if err != nil {
+			return nil, err
+		}
+		return asInput(text)
 	}
 	abs := resolve(ctx, name)
 	switch abs {
@@ -81,35 +84,59 @@ func (a appender) Write(b []byte) (int, error) {
 func (s *Shell) openHook(ctx context.Context, name string) (io.ReadWriteCloser, error) {
 	hc, t := interp.HandlerCtx(ctx), s.current
 	f := file{Writer: hc.Stdout}
-	var err error
-	switch {
-	case name == hookPipe:
+	switch name {
+	case hookInput:
+		return asInput(s.input)
+	case hookPipe:
 		var pipe strings.Builder
-		f = file{Writer: &pipe, close: func() { s.input = pipe.String() }}
-	case name == hookPiped:
+		f = file{Writer: sink{s, &pipe, true}, close: func() { s.input = pipe.String() }}
+	case hookPiped:
 		outer := t.piped
 		t.piped = append(t.piped, hc.LastExitStatus)
 		f.close = func() { t.piped = outer }
-	case name == hookLoop:
-		f.close = func() { t.leaving = max(0, t.leaving-1) }
-	case name == hookNest:
-		f.close = s.descend()
-	case name == hookTime:
+	case hookLoop:
+		f.close = func() {
+			if t.leaving > 0 {
+				t.leaving--
+				t.loop.status, t.loop.last = 0, 0 // that of break and continue
+			}
+		}
+	case hookKeep:
+		t.kept = hc.LastExitStatus
+	case hookKeepRun:
+		t.loop.status, t.loop.last = hc.LastExitStatus, hc.LastExitStatus
+	case hookInLoop:
+		outer := t.loop
+		t.loop = loop{last: hc.LastExitStatus}
+		f.close = func() {
+			if t.leaving == 0 { // else nothing will restore it
+				t.kept = t.loop.status
+			}
+			t.loop = outer
+		}
+	case hookBegun:
+		f.close = func() { t.loop.begun = true }
+	case hookCondition:
+		t.conditions++
+		f.close = func() { t.conditions-- }
+	case hookSubshell:
+		lenient, scope := t.lenient, t.scope
+		t.lenient, t.scope = t.conditions > 0, hc.Env
+		f.close = func() { t.lenient, t.scope = lenient, scope }
+	case hookNest:
+		ascend, scope := s.descend(), t.scope
+		t.scope = hc.Env
+		f.close = func() { ascend(); t.scope = scope }
+	case hookTime:
 		start := s.Clock.Now()
 		f.close = func() {
 			took := s.Clock.Now().Sub(start)
 			fmt.Fprintf(hc.Stderr, "\nreal\t%dm%.3fs\nuser\t0m0.000s\nsys\t0m0.000s\n", took/time.Minute, (took % time.Minute).Seconds())
 		}
-	case strings.HasPrefix(name, hookRead):
-		s.input, err = s.read(ctx, name[len(hookRead):])
-	case strings.HasPrefix(name, hookVariables):
-		f.close = func() {
-			for variable := range strings.FieldsSeq(name[len(hookVariables):]) {
-				s.checkVariable(variable, hc.Env.Get(variable))
-			}
-		}
+	case hookScope:
+		t.scope = hc.Env
 	}
-	return f, err
+	return f, nil
 }
 
 // substituted ends a <(…).

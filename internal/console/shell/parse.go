@@ -32,21 +32,39 @@ func parse(name, script string) (*syntax.File, error) {
 }
 
 // compile parses a whole script and rewrites it, so that none of it runs unless all of it can.
-func (s *Shell) compile(name, script string) ([]*syntax.Stmt, error) {
+// It returns a block for each line, since an error in an expansion abandons the rest of its line.
+func (s *Shell) compile(name, script string) (lines []*syntax.Block, err error) {
 	s.charge(len(script))
 	file, err := parse(name, script)
 	if err != nil {
 		return nil, fmt.Errorf("syntax error: %w", err)
 	}
-	return file.Stmts, s.rewrite(file)
+	for i, stmt := range file.Stmts {
+		if i == 0 || stmt.Pos().Line() != file.Stmts[i-1].Semicolon.Line() {
+			lines = append(lines, &syntax.Block{})
+		}
+		line := lines[len(lines)-1]
+		line.Stmts = append(line.Stmts, stmt)
+	}
+	for _, line := range lines {
+		if err := s.rewrite(name, line); err != nil {
+			return nil, err
+		}
+	}
+	return lines, nil
 }
 
 // Incomplete reports whether input stops within a heredoc, quote, loop or the like, so that more lines must follow.
 func Incomplete(input string) bool {
 	input = strings.TrimSuffix(input, "\n")
-	_, err := parse("", input+"\n")
+	file, err := parse("", input+"\n")
 	if err != nil {
-		return syntax.IsIncomplete(err) || strings.Contains(err.Error(), "unclosed here-document")
+		return syntax.IsIncomplete(err)
+	}
+	for node := range syntax.Preorder(file) {
+		if r, ok := node.(*syntax.Redirect); ok && (r.Op == syntax.Hdoc || r.Op == syntax.DashHdoc) && !r.ClosePos.IsValid() {
+			return true
+		}
 	}
 	if backslashes := len(input) - len(strings.TrimRight(input, `\`)); backslashes%2 == 0 {
 		return false

@@ -38,7 +38,12 @@ func (p *Process) ReadFile(name string) ([]byte, error) {
 	if p.stdin == nil {
 		return nil, nil
 	}
-	return io.ReadAll(p.stdin)
+	data, err := io.ReadAll(io.LimitReader(p.stdin, maxText+1))
+	if len(data) > maxText {
+		p.shell.stop(errTooMuchText)
+		return nil, errTooMuchText
+	}
+	return data, err
 }
 
 // Getenv returns a variable's value.
@@ -93,6 +98,8 @@ func (s *Shell) lookup(p *Process, name string) Command {
 		return s.startJob
 	case callLoad:
 		return func(p *Process) int { return s.load(p.Stderr, "eval", strings.Join(p.Args[1:], " ")) }
+	case callRefused:
+		return func(*Process) int { return StatusSyntax }
 	case callSubstituted:
 		return s.substituted
 	}

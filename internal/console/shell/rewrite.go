@@ -2,6 +2,8 @@ package shell
 
 import (
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,23 +19,36 @@ const (
 	callLoad        = mark + "eval"        // compiles its arguments into Shell.loaded
 	callLoaded      = mark + "loaded"      // a function that runs Shell.loaded
 	callSubstituted = mark + "substituted" // saves what was piped, and prints the file's name
+	callRestore     = mark + "restore"     // takes the status that was kept aside; see status.go
+	callRerun       = mark + "rerun"       // gives the body of a for loop the status that came before it
+	callSubshell    = mark + "subshell"    // begins a subshell
+	callSubstitute  = mark + "substitute"  // begins a $(…)
+	callSet         = mark + "set"         // is set, where set -e has no effect
+	callRefused     = mark + "refused"     // fails with the status 2
 )
 
 // Hooks are files that a statement's output is redirected to. Opening and closing one brackets
 // the statement, without changing its status or showing in a trace.
 const (
-	hookPipe      = mark + "pipe"  // collects the output into Shell.input
-	hookPiped     = mark + "piped" // keeps the status of a pipe's left side
-	hookRead      = mark + "read:" // reads the file named after it into Shell.input
-	hookNest      = mark + "nest"  // counts a level of nesting
-	hookVariables = mark + "vars:" // checks the sizes of the variables named after it
-	hookLoop      = mark + "loop"  // ends one level of a break or continue
-	hookTime      = mark + "time"  // prints the virtual time taken
+	hookPipe  = mark + "pipe"  // collects the output into Shell.input
+	hookPiped = mark + "piped" // keeps the status of a pipe's left side
+	hookInput = mark + "input" // is read, and holds Shell.input
+	hookNest  = mark + "nest"  // counts a level of nesting
+	hookScope = mark + "scope" // notes where the variables are
+	hookLoop  = mark + "loop"  // ends one level of a break or continue
+	hookTime  = mark + "time"  // prints the virtual time taken
+
+	hookKeep      = mark + "keep"      // keeps the last status aside
+	hookKeepRun   = mark + "run"       // keeps the last status as that of the innermost loop
+	hookInLoop    = mark + "in-loop"   // brackets a loop, and keeps its status aside
+	hookBegun     = mark + "begun"     // notes that the innermost loop has begun
+	hookCondition = mark + "condition" // brackets what set -e ignores
+	hookSubshell  = mark + "subshell"  // brackets a subshell
 )
 
 // Variables, besides those of unrepeatable.
 const (
-	varInput   = mark + "input"
+	varBegun   = mark + "begun"
 	varPiped   = mark + "piped"
 	varLeaving = mark + "leaving" // how many loops a break or continue has yet to reach
 )
@@ -41,41 +56,46 @@ const (
 // unrepeatable are the variables that the interpreter takes from the system. They are renamed, and served by environment.
 var unrepeatable = []string{"RANDOM", "SRANDOM", "$", "PPID", "!", "0"}
 
-// diskTests ask for a file's owner or access time, which files in memory lack.
-var diskTests = []string{"-N", "-O", "-G"}
-
 const maxTreeDepth = 2000
 
-// rewrite replaces all that the interpreter would do concurrently, unrepeatably or on the disk.
-func (s *Shell) rewrite(file *syntax.File) error {
-	var nodes []syntax.Node
-	var err error
+// nodesOf lists a tree's nodes, each before its children. It leaves out the insides of background jobs, which compile their own.
+func nodesOf(root syntax.Node, maxDepth int) (nodes []syntax.Node, err error) {
 	depth := 0
-	syntax.Walk(file, func(node syntax.Node) bool {
+	syntax.Walk(root, func(node syntax.Node) bool {
 		if node == nil {
 			depth--
 			return true
 		}
-		if depth > maxTreeDepth {
+		if depth > maxDepth {
 			err = errNested
-		} else if what := unsupported(node); what != "" && err == nil {
-			err = fmt.Errorf("%s: %s is not supported; the console has pipes, &, $(…), <(…), heredocs, and redirection of 0, 1 and 2",
-				strings.TrimPrefix(file.Name+":"+node.Pos().String(), ":"), what)
-		}
-		if err != nil {
-			return false
 		}
 		nodes = append(nodes, node)
-		if stmt, ok := node.(*syntax.Stmt); ok && stmt.Background {
-			return false // the job compiles it
+		if stmt, ok := node.(*syntax.Stmt); err != nil || ok && stmt.Background {
+			return false
 		}
 		depth++
 		return true
 	})
+	return nodes, err
+}
+
+// rewrite replaces all that the interpreter would do concurrently, unrepeatably, on the disk or unlike bash.
+func (s *Shell) rewrite(name string, line *syntax.Block) error {
+	nodes, err := nodesOf(line, maxTreeDepth)
 	if err != nil {
 		return err
 	}
 	for _, node := range nodes {
+		if what := unsupported(node); what != "" {
+			return fmt.Errorf("%s: %s is not supported; the console has pipes, &, $(…), <(…), heredocs, and redirection of 0, 1 and 2",
+				strings.TrimPrefix(name+":"+node.Pos().String(), ":"), what)
+		}
+	}
+	for _, node := range slices.Backward(nodes) {
+		rewriteStatuses(node)
+	}
+	nodes, _ = nodesOf(line, math.MaxInt) // with those just added
+	for _, node := range nodes[1:] {      // the line itself is in no loop
 		switch node := node.(type) {
 		case *syntax.Stmt:
 			s.rewriteStmt(node)
@@ -86,11 +106,27 @@ func (s *Shell) rewrite(file *syntax.File) error {
 		case *syntax.ForClause:
 			watchBreaks(node.Do)
 		case *syntax.IfClause:
-			node.Then = skipAfterBreaks(node.Then)
+			if node.Then = skipAfterBreaks(node.Then); slices.ContainsFunc(node.Cond, mayBreak) {
+				node.Then = []*syntax.Stmt{unlessLeaving(node.Then...)}
+			}
+		case *syntax.BinaryCmd:
+			if node.Op == syntax.AndStmt && mayBreak(node.X) {
+				if node.Y.Negated {
+					node.Y = and(unlessLeaving(node.Y), &syntax.Stmt{}) // which set -e must still ignore
+				} else {
+					node.Y = unlessLeaving(node.Y)
+				}
+			}
 		case *syntax.Block:
 			node.Stmts = skipAfterBreaks(node.Stmts)
 		case *syntax.CaseItem:
 			node.Stmts = skipAfterBreaks(node.Stmts)
+		case *syntax.Subshell:
+			node.Stmts = inSubshell(callSubshell, node.Stmts)
+		case *syntax.CmdSubst:
+			if len(node.Stmts) != 1 || node.Stmts[0].Cmd != nil { // the interpreter must recognize $(<file)
+				node.Stmts = inSubshell(callSubstitute, node.Stmts)
+			}
 		case *syntax.Word:
 			rewriteSubstitutions(node)
 		case *syntax.ParamExp:
@@ -112,34 +148,6 @@ func (s *Shell) rewrite(file *syntax.File) error {
 	return nil
 }
 
-// unsupported names the syntax of node if the console does not have it.
-func unsupported(node syntax.Node) string {
-	switch node := node.(type) {
-	case *syntax.CoprocClause:
-		return "coproc"
-	case *syntax.ParamExp:
-		if node.Param != nil && node.Param.Value == "PIPESTATUS" {
-			return "PIPESTATUS (use set -o pipefail)"
-		}
-	case *syntax.UnaryTest:
-		if slices.Contains(diskTests, node.Op.String()) {
-			return "the test " + node.Op.String()
-		}
-	case *syntax.ProcSubst:
-		if node.Op != syntax.CmdIn {
-			return ">(…)"
-		}
-	case *syntax.Redirect:
-		if node.N != nil && !slices.Contains([]string{"0", "1", "2"}, node.N.Value) {
-			return "file descriptor " + node.N.Value
-		}
-		if node.Op == syntax.RdrInOut {
-			return "<>"
-		}
-	}
-	return ""
-}
-
 func (s *Shell) rewriteStmt(stmt *syntax.Stmt) {
 	if stmt.Background {
 		var source strings.Builder
@@ -148,32 +156,17 @@ func (s *Shell) rewriteStmt(stmt *syntax.Stmt) {
 		*stmt = syntax.Stmt{Cmd: call(quoted(callJob), quoted(source.String()), variable("-"), variable("@"))}
 		return
 	}
-	if stmt.Cmd == nil && len(stmt.Redirs) == 1 && stmt.Redirs[0].Op == syntax.RdrIn {
-		return // $(<file), which the interpreter reads directly
-	}
-	var redirs []*syntax.Redirect
 	for _, r := range stmt.Redirs {
 		switch r.Op {
-		case syntax.RdrIn:
-			// Natively the interpreter would copy the file into a pipe that it never closes.
-			name := &syntax.Word{Parts: append(quoted(hookRead).Parts, r.Word.Parts...)}
-			if lit, ok := r.Word.Parts[0].(*syntax.Lit); ok && strings.HasPrefix(lit.Value, "~/") {
-				name.Parts = slices.Insert(name.Parts, 1, variable("HOME").Parts...)
-				lit.Value = lit.Value[1:]
-			}
-			rewriteSubstitutions(name)
-			redirs = append(redirs, &syntax.Redirect{Op: syntax.RdrOut, Word: name})
-			r = fromInput()
 		case syntax.RdrClob:
 			r.Op = syntax.RdrOut
+		case syntax.DashHdoc:
+			unindent(r)
 		}
-		redirs = append(redirs, r)
 	}
-	stmt.Redirs = redirs
-
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.BinaryCmd:
-		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
+		if isPipe(cmd) {
 			stmt.Cmd = pipeline(cmd)
 		}
 	case *syntax.TimeClause:
@@ -183,19 +176,13 @@ func (s *Shell) rewriteStmt(stmt *syntax.Stmt) {
 		}
 		stmt.Redirs = append(stmt.Redirs, hook(hookTime))
 	case *syntax.CallExpr:
-		if len(cmd.Args) == 0 {
-			watchVariables(stmt, cmd.Assigns)
-		} else if cmd.Args[0].Lit() == "eval" {
+		if len(cmd.Args) > 0 && cmd.Args[0].Lit() == "eval" {
 			// Unlike callLoaded, this keeps the caller's parameters and scope.
 			cmd.Args[0] = quoted(callLoad)
 			stmt.Cmd = block(and(&syntax.Stmt{Cmd: cmd}, s.runLoaded()))
 		}
-	case *syntax.DeclClause:
-		watchVariables(stmt, cmd.Args)
-	case *syntax.ForClause:
-		if loop, ok := cmd.Loop.(*syntax.WordIter); ok {
-			watchVariables(stmt, []*syntax.Assign{{Name: loop.Name}})
-		}
+	case *syntax.TestClause:
+		stmt.Cmd = block(and(testStmt(cmd.X), &syntax.Stmt{}))
 	}
 }
 
@@ -209,10 +196,10 @@ func pipeline(pipe *syntax.BinaryCmd) syntax.Command {
 	if pipe.Op == syntax.PipeAll {
 		left.Redirs = append(left.Redirs, &syntax.Redirect{Op: syntax.DplOut, N: &syntax.Lit{Value: "2"}, Word: quoted("1")})
 	}
-	right := &syntax.Stmt{Cmd: subshell(pipe.Y), Redirs: []*syntax.Redirect{fromInput()}}
+	right := &syntax.Stmt{Cmd: subshell(pipe.Y), Redirs: []*syntax.Redirect{{Op: syntax.RdrIn, Word: quoted(hookInput)}}}
 	pipefail := &syntax.Stmt{Cmd: &syntax.IfClause{
 		Cond: []*syntax.Stmt{{Cmd: &syntax.TestClause{X: &syntax.UnaryTest{Op: syntax.TsOptSet, X: quoted("pipefail")}}}},
-		Then: []*syntax.Stmt{{Cmd: subshell(&syntax.Stmt{Cmd: call(quoted("exit"), variable(varPiped))})}},
+		Then: []*syntax.Stmt{{Cmd: &syntax.Subshell{Stmts: []*syntax.Stmt{{Cmd: call(quoted("exit"), variable(varPiped))}}}}},
 	}}
 	return block(and(left, &syntax.Stmt{}), and(hooked(block(and(right, pipefail)), hookPiped), &syntax.Stmt{}))
 }
@@ -238,14 +225,20 @@ func rewriteOperands(operands ...syntax.ArithmExpr) {
 	}
 }
 
-func watchVariables(stmt *syntax.Stmt, assigns []*syntax.Assign) {
-	var names []string
-	for _, assign := range assigns {
-		if assign.Name != nil {
-			names = append(names, assign.Name.Value)
+var indentation = regexp.MustCompile(`\n\t+`)
+
+// unindent turns <<- into <<, whose size the interpreter limits as a whole and not line by line.
+func unindent(r *syntax.Redirect) {
+	if r.Op = syntax.Hdoc; r.Hdoc == nil {
+		return
+	}
+	for i, part := range r.Hdoc.Parts {
+		if lit, ok := part.(*syntax.Lit); ok {
+			if lit.Value = indentation.ReplaceAllString(lit.Value, "\n"); i == 0 {
+				lit.Value = strings.TrimLeft(lit.Value, "\t")
+			}
 		}
 	}
-	stmt.Redirs = append(stmt.Redirs, hook(hookVariables+strings.Join(names, " ")))
 }
 
 // runLoaded returns a statement that runs whatever was loaded last.
@@ -259,18 +252,15 @@ func hooked(cmd syntax.Command, name string) *syntax.Stmt {
 	return &syntax.Stmt{Cmd: cmd, Redirs: []*syntax.Redirect{hook(name)}}
 }
 
-// fromInput feeds Shell.input to a statement, as a heredoc.
-func fromInput() *syntax.Redirect {
-	return &syntax.Redirect{Op: syntax.Hdoc, Word: &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: "END"}}}, Hdoc: variable(varInput)}
-}
-
 func and(x, y *syntax.Stmt) *syntax.Stmt {
 	return &syntax.Stmt{Cmd: &syntax.BinaryCmd{Op: syntax.AndStmt, X: x, Y: y}}
 }
 
-func block(stmts ...*syntax.Stmt) syntax.Command    { return &syntax.Block{Stmts: stmts} }
-func subshell(stmts ...*syntax.Stmt) syntax.Command { return &syntax.Subshell{Stmts: stmts} }
-func call(words ...*syntax.Word) syntax.Command     { return &syntax.CallExpr{Args: words} }
+func block(stmts ...*syntax.Stmt) syntax.Command { return &syntax.Block{Stmts: stmts} }
+func subshell(stmts ...*syntax.Stmt) syntax.Command {
+	return &syntax.Subshell{Stmts: inSubshell(callSubshell, stmts)}
+}
+func call(words ...*syntax.Word) syntax.Command { return &syntax.CallExpr{Args: words} }
 
 func quoted(text string) *syntax.Word {
 	return &syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: text}}}

@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"maps"
 	"math/rand/v2"
+	"runtime/metrics"
 	"slices"
 	"time"
 
@@ -51,18 +52,19 @@ type Shell struct {
 	FS    *vfs.FS
 	Clock Clock
 
-	commands map[string]Command
-	main     *task
-	current  *task // the one task that is running
-	jobs     []*task
-	lastJob  int
-	started  time.Time
-	random   *rand.Rand
-	exited   bool
+	commands  map[string]Command
+	main      *task
+	current   *task // the one task that is running
+	jobs      []*task
+	lastJob   int
+	started   time.Time
+	random    *rand.Rand
+	allocated [1]metrics.Sample // see checkVariables
+	exited    bool
 
 	// loaded is the code that eval or source is about to run.
 	loaded *syntax.Block
-	// input is what the next command reads from a pipe or file.
+	// input is what the next command reads from a pipe.
 	input string
 
 	run run
@@ -76,6 +78,8 @@ type run struct {
 	steps          int
 	commands       int
 	bytes          int
+	written        int    // to pipes and to the host
+	weighedAt      uint64 // what had been allocated when the variables were last weighed
 	substitutions  int
 }
 
@@ -84,6 +88,7 @@ func New(files *vfs.FS, clock Clock, dir string, commands map[string]Command) *S
 	s := &Shell{
 		FS: files, Clock: clock, commands: maps.Clone(commands), main: &task{},
 		started: clock.Now(), random: rand.New(rand.NewPCG(1, 1)), loaded: &syntax.Block{},
+		allocated: [1]metrics.Sample{{Name: "/gc/heap/allocs:bytes"}},
 	}
 	maps.Copy(s.commands, s.builtins())
 	s.current = s.main
@@ -91,7 +96,7 @@ func New(files *vfs.FS, clock Clock, dir string, commands map[string]Command) *S
 	for name, value := range map[string]string{"HOME": dir, "USER": "learner", "UID": "1000", "EUID": "1000", "GID": "1000"} {
 		vars[name] = expand.Variable{Set: true, Exported: true, Kind: expand.String, Str: value}
 	}
-	s.main.runner = s.newRunner(&Process{Dir: dir, Stdout: hostWriter{&s.run.stdout}, Stderr: hostWriter{&s.run.stderr}}, vars, nil)
+	s.main.runner = s.newRunner(&Process{Dir: dir, Stdout: s.hostOutput(), Stderr: s.hostErrors()}, vars, nil)
 	return s
 }
 
@@ -100,7 +105,12 @@ type hostWriter struct{ w *io.Writer }
 
 func (h hostWriter) Write(b []byte) (int, error) { return (*h.w).Write(b) }
 
-// newRunner returns an interpreter with p's folder and streams.
+func (s *Shell) hostOutput() io.Writer { return sink{s, hostWriter{&s.run.stdout}, true} }
+
+// hostErrors may be closed without harm to the script.
+func (s *Shell) hostErrors() io.Writer { return sink{s, hostWriter{&s.run.stderr}, false} }
+
+// newRunner returns an interpreter with p's folder and streams, whose variables become the current task's scope.
 func (s *Shell) newRunner(p *Process, vars map[string]expand.Variable, params []string) *interp.Runner {
 	env := &environment{shell: s, vars: vars}
 	// New fails only on bad options, and params hold none that a runner did not report itself.
@@ -127,6 +137,7 @@ func (s *Shell) newRunner(p *Process, vars map[string]expand.Variable, params []
 	r.Reset()
 	env.ready = true
 	r.Funcs = map[string]*syntax.Stmt{callLoaded: s.runLoaded()}
+	_ = r.Run(context.Background(), hooked(nil, hookScope)) // a hook cannot fail
 	return r
 }
 
@@ -139,11 +150,11 @@ func (s *Shell) Run(ctx context.Context, name, script string, stdout, stderr io.
 	s.exited, s.main.script = false, name
 	status := StatusSyntax
 	switch err := s.enter(ctx, stdout, stderr, func() {
-		if stmts, err := s.compile(name, script); err != nil {
+		if lines, err := s.compile(name, script); err != nil {
 			fmt.Fprintf(stderr, "sh: %v\n", err)
 		} else {
-			status = s.interpret(s.main.runner, stmts)
-			s.exited = len(stmts) > 0 && s.main.runner.Exited() && s.run.stopped == nil
+			status = s.interpret(s.main.runner, lines)
+			s.exited = len(lines) > 0 && s.main.runner.Exited() && s.run.stopped == nil
 		}
 	}); {
 	case err == nil:
@@ -163,6 +174,11 @@ func isInterruption(err error) bool {
 // SetArguments sets $1 and onwards.
 func (s *Shell) SetArguments(args []string) { s.main.runner.Params = args }
 
+// SetInput sets the standard input of scripts, which have none at first.
+func (s *Shell) SetInput(stdin io.Reader) error {
+	return interp.StdIO(stdin, s.hostOutput(), s.hostErrors())(s.main.runner)
+}
+
 // Advance moves the clock as sleep does, letting background jobs run. It returns the limit that it met, if any.
 func (s *Shell) Advance(ctx context.Context, d time.Duration, stdout, stderr io.Writer) error {
 	return s.enter(ctx, stdout, stderr, func() { s.sleep(d) })
@@ -181,11 +197,12 @@ func (s *Shell) Close(stdout, stderr io.Writer) {
 // enter runs one call from the host under fresh limits, and returns what stopped it.
 func (s *Shell) enter(ctx context.Context, stdout, stderr io.Writer, f func()) (err error) {
 	s.run = run{ctx: ctx, stdout: stdout, stderr: stderr}
+	scope := s.main.scope
 	defer func() {
 		// The interpreter panics on some rare syntax, and the user's session must outlive that.
 		if v := recover(); v != nil {
 			s.stop(fmt.Errorf("internal error: %v", v))
-			s.current, s.main.depth, s.main.piped = s.main, 0, nil
+			s.current, *s.main = s.main, task{runner: s.main.runner, scope: scope, script: s.main.script}
 		}
 		if err = s.run.stopped; err != nil && !isInterruption(err) {
 			s.killJobs()
@@ -195,11 +212,11 @@ func (s *Shell) enter(ctx context.Context, stdout, stderr io.Writer, f func()) (
 	return nil
 }
 
-// interpret runs statements one by one, since running them as a file would also fire the EXIT trap.
-func (s *Shell) interpret(r *interp.Runner, stmts []*syntax.Stmt) (status int) {
-	for _, stmt := range stmts {
+// interpret runs lines one by one, since running them as a file would also fire the EXIT trap.
+func (s *Shell) interpret(r *interp.Runner, lines []*syntax.Block) (status int) {
+	for _, line := range lines {
 		s.current.leaving = 0
-		err := r.Run(s.context(), stmt)
+		err := r.Run(s.context(), line)
 		status = 0
 		if code, ok := errors.AsType[interp.ExitStatus](err); ok {
 			status = int(code)
@@ -228,14 +245,14 @@ func (s *Shell) Commands() []string { return slices.Sorted(maps.Keys(s.commands)
 
 // exec runs a command that is neither a function nor one of the interpreter's builtins.
 func (s *Shell) exec(ctx context.Context, args []string) error {
+	if found, err := s.statusCommand(ctx, args); found {
+		return err
+	}
 	hc := interp.HandlerCtx(ctx)
 	p := &Process{
 		Args: args, Dir: vfs.Abs("/", hc.Dir), FS: s.FS,
 		Stdout: meter{s, s.current, hc.Stdout}, Stderr: meter{s, s.current, hc.Stderr},
 		stdin: hc.Stdin, env: hc.Env, shell: s,
 	}
-	if status := p.Run(args); status != 0 {
-		return interp.ExitStatus(status)
-	}
-	return nil
+	return exitStatus(p.Run(args))
 }

@@ -19,6 +19,7 @@ func awk(c *call) {
 	}}
 	for _, assignment := range *assignments {
 		name, value, _ := strings.Cut(assignment, "=")
+		checkAssignable(name)
 		r.vars[name] = input(awkEscapes.Replace(value))
 	}
 	r.apply(rules, "BEGIN")
@@ -34,7 +35,7 @@ func awk(c *call) {
 	check(r.err)
 }
 
-var awkEscapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\"`, `"`, `\\`, `\`)
+var awkEscapes = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\/`, "/", `\t`, "\t", `\"`, `"`, `\\`, `\`)
 
 // An awkValue is text, which may also count as a number when compared.
 type awkValue struct {
@@ -99,6 +100,7 @@ type awkRun struct {
 	fields          []string // $0 and onwards
 	patterns        map[string]*regexp.Regexp
 	skipped, exited bool
+	held            int // bytes in variables
 	err             error
 }
 
@@ -129,11 +131,11 @@ func (r *awkRun) split(line string) {
 	case separator == " " || line == "":
 		fields = strings.Fields(line)
 	case len(separator) == 1:
-		fields = strings.Split(line, separator)
+		fields = strings.SplitN(line, separator, maxPieces+1)
 	default:
-		fields = r.regexp(separator).Split(line, -1)
+		fields = r.regexp(separator).Split(line, maxPieces+1)
 	}
-	r.fields = append([]string{line}, fields...)
+	r.fields = append([]string{line}, few(fields)...)
 	r.vars["NF"] = number(float64(len(fields)))
 }
 
@@ -151,10 +153,21 @@ func (r *awkRun) variable(name string) awkValue {
 	return awkValue{numeric: true} // both "" and 0
 }
 
-var awkDirective = regexp.MustCompile(`%[-+ 0]*\d{0,4}(?:\.\d{1,2})?[a-zA-Z%]`)
+func (r *awkRun) assign(name string, value awkValue) {
+	const most = 8 * maxLine
+	if r.held += len(value.text) - len(r.vars[name].text); r.held > most {
+		fatalf("the variables hold more than %d MiB, the limit", most>>20)
+	}
+	r.vars[name] = value
+}
+
+var awkDirective = regexp.MustCompile(`%[-+ 0]*\d{0,4}(?:\.\d{1,2})?.`)
 
 func (r *awkRun) format(args []awkValue) string {
 	rest := args[1:]
+	if strings.Count(args[0].text, "%") > maxLine/10_000 { // each may be that wide
+		check(errLongLine)
+	}
 	return awkDirective.ReplaceAllStringFunc(args[0].text, func(directive string) string {
 		verb := directive[len(directive)-1]
 		if verb == '%' {

@@ -13,7 +13,7 @@ type awkParser struct {
 	printing bool // where > would be a redirection
 }
 
-var awkToken = regexp.MustCompile(`^(?s)[ \t]*("(?:\\.|[^"\\])*"|\d*\.?\d+|[A-Za-z_]\w*|\+\+|&&|\|\||!~|[-+=!<>]=|.)?`)
+var awkToken = regexp.MustCompile(`^(?s)[ \t]*("(?:\\.|[^"\\])*"|\d*\.?\d+|[A-Za-z_]\w*|\+\+|--|&&|\|\||!~|[-+=!<>]=|.)?`)
 
 func parseAwk(program string) (rules []awkRule) {
 	const maxProgram = 16 << 10 // which also bounds its nesting
@@ -59,7 +59,7 @@ func (p *awkParser) expect(token string) {
 func (p *awkParser) skipSeparators() { p.rest = strings.TrimLeft(p.rest, " \t\n;") }
 
 func (p *awkParser) fail() {
-	fatalf("cannot read the program at %q; supported: patterns, BEGIN, END, print, printf, if, next, exit, fields, "+
+	fatalf("cannot read the program at %q, which is wrong or not supported; supported: patterns, BEGIN, END, print, printf, if, next, exit, fields, "+
 		"variables, arithmetic, comparisons and length; no loops, arrays or other functions", strings.TrimSpace(p.rest))
 }
 
@@ -143,8 +143,13 @@ func (p *awkParser) list() func(*awkRun) []awkValue {
 		list = append(list, p.expression())
 	}
 	return func(r *awkRun) (values []awkValue) {
+		size := 0
 		for _, e := range list {
-			values = append(values, e(r))
+			value := e(r)
+			if size += len(value.text) + len(r.vars["OFS"].text); size > maxLine {
+				check(errLongLine)
+			}
+			values = append(values, value)
 		}
 		return values
 	}
@@ -205,7 +210,10 @@ func constant(v awkValue) awkExpr { return func(*awkRun) awkValue { return v } }
 
 var (
 	awkName     = regexp.MustCompile(`^[A-Za-z_]`)
-	awkReserved = strings.Fields("for while do in delete getline function else FNR FILENAME RS")
+	awkReserved = strings.Fields(`for while do in delete getline function func return else break continue nextfile print printf
+		substr index split sub gsub match sprintf tolower toupper int sqrt exp log sin cos atan2 rand srand system close fflush
+		FNR FILENAME RS OFMT CONVFMT SUBSEP RSTART RLENGTH ENVIRON ARGC ARGV IGNORECASE`)
+	awkAssignments = []string{"=", "+=", "-=", "++"}
 )
 
 func (p *awkParser) operand() awkExpr {
@@ -228,6 +236,9 @@ func (p *awkParser) operand() awkExpr {
 		pattern := awkValue{text: p.pattern()}
 		return func(r *awkRun) awkValue { return r.binary("~", r.field(0), pattern) }
 	case token == "$":
+		if ahead := *p; awkName.MatchString(ahead.next()) && slices.Contains(awkAssignments, ahead.peek()) {
+			break // it would assign to the field, not to the variable
+		}
 		e := p.operand()
 		return func(r *awkRun) awkValue { return r.field(e(r).index()) }
 	case token == "!":
@@ -250,12 +261,19 @@ func (p *awkParser) operand() awkExpr {
 	return constant(awkValue{})
 }
 
+func checkAssignable(name string) {
+	if name == "NF" || name == "NR" || slices.Contains(awkReserved, name) {
+		fatalf("assigning to %s is not supported", name)
+	}
+}
+
 // variable reads a variable's use, or an assignment to it.
 func (p *awkParser) variable(name string) awkExpr {
 	op := p.peek()
-	if !slices.Contains([]string{"=", "+=", "-=", "++"}, op) {
+	if !slices.Contains(awkAssignments, op) {
 		return func(r *awkRun) awkValue { return r.variable(name) }
 	}
+	checkAssignable(name)
 	p.next()
 	operand := constant(number(1))
 	if op != "++" {
@@ -266,7 +284,7 @@ func (p *awkParser) variable(name string) awkExpr {
 		if op != "=" {
 			value = r.binary(op[:1], old, value)
 		}
-		if r.vars[name] = value; op == "++" {
+		if r.assign(name, value); op == "++" {
 			return number(old.number())
 		}
 		return value

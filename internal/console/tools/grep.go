@@ -111,7 +111,7 @@ func (g *grepper) show(name string, lines []string, hits []int) {
 	next := 0 // the first line that has not been shown
 	for n, hit := range hits {
 		if *g.only {
-			for _, match := range g.re.FindAllString(lines[hit], -1) {
+			for _, match := range few(g.re.FindAllString(lines[hit], maxPieces+1)) {
 				if match != "" {
 					show(hit, ":", match)
 				}

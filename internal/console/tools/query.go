@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -30,13 +31,34 @@ func query(c *call) {
 			expression, args = args[0], args[1:]
 		}
 	}
-	steps := parsePath(expression)
+	steps := parsePath(expression, isJQ)
 	asJSON := isJQ || *format == "json"
+	show := func(node *yaml.Node) {
+		switch {
+		case node.Kind == yaml.ScalarNode && (!asJSON || *raw):
+			c.println(node.Value)
+		case asJSON:
+			c.println(formatJSON(node, *compact))
+		default:
+			encoder := yaml.NewEncoder(c.Stdout)
+			encoder.SetIndent(2)
+			if err := errors.Join(encoder.Encode(node), encoder.Close()); err != nil {
+				c.fail("%v", err)
+			}
+		}
+	}
 	c.each(args, func(name, text string) {
-		decoder := yaml.NewDecoder(strings.NewReader(text))
+		const statusJQError = 5
+		if strings.Count(text, ",")+strings.Count(text, "[") > maxPieces/2 {
+			fatalf("%s has more than %d values, the limit", name, maxPieces/2)
+		}
+		next := yaml.NewDecoder(strings.NewReader(text)).Decode
+		if isJQ {
+			next = jsonDocuments(text)
+		}
 		for separator := ""; ; separator = "---\n" {
 			var document yaml.Node
-			err := decoder.Decode(&document)
+			err := next(&document)
 			if errors.Is(err, io.EOF) {
 				return
 			}
@@ -50,65 +72,117 @@ func query(c *call) {
 			if !asJSON {
 				c.print(separator)
 			}
-			for _, node := range follow(document.Content, steps) {
-				if node.Kind == yaml.ScalarNode && (!asJSON || *raw) {
-					c.println(node.Value)
-				} else if asJSON {
-					c.println(formatJSON(node, *compact))
-				} else {
-					encoder := yaml.NewEncoder(c.Stdout)
-					encoder.SetIndent(2)
-					if err := errors.Join(encoder.Encode(node), encoder.Close()); err != nil {
-						c.fail("%v", err)
-					}
-				}
+			if err := follow(document.Content, steps, show); err != nil {
+				c.Failf("error: %v", err)
+				c.status = statusJQError
 			}
 		}
 	})
 }
 
+// jsonDocuments returns what decodes the next value of a text, which must be JSON.
+func jsonDocuments(text string) func(any) error {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	return func(document any) error {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return err
+		}
+		return yaml.Unmarshal(value, document)
+	}
+}
+
 // A pathStep maps one value to any number.
-type pathStep func(*yaml.Node) []*yaml.Node
+type pathStep struct {
+	apply func(*yaml.Node) []*yaml.Node
+	// For jq, which unlike yq minds a value's type.
+	takes    []string
+	refusal  string // with a place for the type
+	optional bool
+}
 
-var pathToken = regexp.MustCompile(`^(?:\.([\w/-]+)|\."([^"]*)"|\.?\["([^"]*)"\]|\.?\[(-?\d+)\]|(\.?\[\])|\s*\|\s*(length|keys)\b|\s*\|\s*|\.)\??`)
+var pathToken = regexp.MustCompile(`^(?:\.([\w/-]+)|\."([^"\\]+)"|\.?\["([^"\\]+)"\]|\.?\[(-?\d+)\]|(\.?\[\])|\s*\|\s*(length|keys)\b|\s*\|\s*|\.)(\??)`)
 
-func parsePath(expression string) (steps []pathStep) {
+// notAPath matches a recursive descent and the start of a new array.
+var notAPath = regexp.MustCompile(`^(?:\.\.|\s*\|\s*\[)`)
+
+// jqName is a key that jq reads without quotes. To it .a-b is a subtraction.
+var jqName = regexp.MustCompile(`^(?:[A-Za-z_]\w*)?$`)
+
+func parsePath(expression string, isJQ bool) (steps []pathStep) {
+	const maxPath = 16 << 10 // which bounds the depth of follow
+	if len(expression) > maxPath {
+		fatalf("the path is longer than %d KiB, the limit", maxPath>>10)
+	}
 	for rest := "|" + strings.TrimSpace(expression); rest != ""; {
 		m := pathToken.FindStringSubmatch(rest)
-		if m == nil {
-			fatalf(`cannot read %q in %q; supported: a plain path such as .a.b[0]["c.d"], `+
+		if m == nil || notAPath.MatchString(rest) || isJQ && !jqName.MatchString(m[1]) {
+			fatalf(`%q in %q is not supported; supported: a plain path such as .a.b[0]["c.d"], `+
 				`with [], "| length" and "| keys"`, rest, expression)
 		}
 		rest = rest[len(m[0]):]
+		var step pathStep
 		switch key := m[1] + m[2] + m[3]; {
 		case key != "":
-			steps = append(steps, func(n *yaml.Node) []*yaml.Node { return []*yaml.Node{member(n, key)} })
+			step = pathStep{takes: []string{"object", "null"}, refusal: "Cannot index %s with a string"}
+			step.apply = func(n *yaml.Node) []*yaml.Node { return []*yaml.Node{member(n, key)} }
 		case m[4] != "":
 			index, _ := strconv.Atoi(m[4])
-			steps = append(steps, func(n *yaml.Node) []*yaml.Node { return []*yaml.Node{element(n, index)} })
+			step = pathStep{takes: []string{"array", "null"}, refusal: "Cannot index %s with number"}
+			step.apply = func(n *yaml.Node) []*yaml.Node { return []*yaml.Node{element(n, index)} }
 		case m[5] != "":
-			steps = append(steps, func(n *yaml.Node) []*yaml.Node { _, values := children(n); return values })
+			step = pathStep{takes: []string{"object", "array"}, refusal: "Cannot iterate over %s"}
+			step.apply = func(n *yaml.Node) []*yaml.Node { _, values := children(n); return values }
 		case m[6] == "length":
-			steps = append(steps, length)
+			step = pathStep{takes: []string{"object", "array", "string", "number", "null"}, refusal: "%s has no length"}
+			step.apply = func(n *yaml.Node) []*yaml.Node {
+				if isJQ && typeOf(n) == "number" {
+					return []*yaml.Node{scalar(n.Tag, strings.TrimPrefix(n.Value, "-"))}
+				}
+				return length(n)
+			}
 		case m[6] == "keys":
-			steps = append(steps, func(n *yaml.Node) []*yaml.Node {
+			step = pathStep{takes: []string{"object", "array"}, refusal: "%s has no keys"}
+			step.apply = func(n *yaml.Node) []*yaml.Node {
 				keys, _ := children(n)
+				if isJQ && n.Kind == yaml.MappingNode {
+					slices.SortFunc(keys, func(a, b *yaml.Node) int { return strings.Compare(a.Value, b.Value) })
+				}
 				return []*yaml.Node{{Kind: yaml.SequenceNode, Content: keys}}
-			})
+			}
+		default:
+			continue
 		}
+		if step.optional = m[7] != ""; !isJQ {
+			step.takes = nil
+		}
+		steps = append(steps, step)
 	}
 	return steps
 }
 
-func follow(nodes []*yaml.Node, steps []pathStep) []*yaml.Node {
-	for _, step := range steps {
-		var next []*yaml.Node
-		for _, node := range nodes {
-			next = append(next, step(node)...)
+// follow shows what the steps make of each node, up to the first error.
+func follow(nodes []*yaml.Node, steps []pathStep, show func(*yaml.Node)) error {
+	for _, node := range nodes {
+		switch {
+		case len(steps) == 0:
+			show(node)
+		case steps[0].takes == nil || slices.Contains(steps[0].takes, typeOf(node)):
+			if err := follow(steps[0].apply(node), steps[1:], show); err != nil {
+				return err
+			}
+		case !steps[0].optional:
+			return fmt.Errorf(steps[0].refusal, typeOf(node))
 		}
-		nodes = next
 	}
-	return nodes
+	return nil
+}
+
+// typeOf names a value's type as jq does.
+func typeOf(n *yaml.Node) string {
+	return map[string]string{
+		"!!map": "object", "!!seq": "array", "!!str": "string", "!!int": "number", "!!float": "number", "!!bool": "boolean", "!!null": "null",
+	}[n.ShortTag()]
 }
 
 func scalar(tag, value string) *yaml.Node {

@@ -149,7 +149,7 @@ func (p *sedParser) commands(depth int) (program []*sedCommand) {
 			p.rest += "\n"
 			cmd.text = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\\`, `\`, `\`, "").Replace(must(p.until('\n')))
 		default:
-			fatalf("unknown command %q; supported: s, d, p, q, a, i, c and {…}, with addresses", cmd.verb)
+			fatalf("the command %q is not supported; supported: s, d, p, q, a, i, c and {…}, with addresses", cmd.verb)
 		}
 		program = append(program, cmd)
 	}
@@ -172,7 +172,7 @@ func (p *sedParser) substitution(cmd *sedCommand) {
 	}
 	flags := p.span("gpiI" + digits)
 	if p.span(" "); p.rest != "" && !strings.ContainsAny(p.rest[:1], ";}\n") {
-		fatalf("unknown option to `s': %q; supported: g, p, i and a number", p.rest[0])
+		fatalf("the option %q to `s' is not supported; supported: g, p, i and a number", p.rest[0])
 	}
 	cmd.global, cmd.print = strings.Contains(flags, "g"), strings.Contains(flags, "p")
 	cmd.nth, _ = strconv.Atoi(strings.Trim(flags, "gpiI"))
@@ -286,7 +286,7 @@ func (r *sedRun) apply(program []*sedCommand) (err error) {
 }
 
 func (r *sedRun) substitute(cmd *sedCommand) error {
-	matches := cmd.re.FindAllStringSubmatchIndex(r.line, -1)
+	matches := few(cmd.re.FindAllStringSubmatchIndex(r.line, maxPieces+1))
 	if matches = matches[min(max(cmd.nth-1, 0), len(matches)):]; len(matches) == 0 {
 		return nil
 	}

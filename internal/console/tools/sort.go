@@ -41,7 +41,7 @@ func sortLines(c *call) {
 	for _, spec := range *specs {
 		m := keySyntax.FindStringSubmatch(spec)
 		if m == nil {
-			fatalf("invalid key '%s'; supported: FIELD[,FIELD], with the letters b, f, h, n, r and V", spec)
+			fatalf("the key '%s' is not supported; supported: FIELD[,FIELD], with the letters b, f, h, n, r and V", spec)
 		}
 		key := sortKey{modes: cmp.Or(m[2]+m[4], global)}
 		key.first, _ = strconv.Atoi(m[1])

@@ -87,7 +87,10 @@ func wc(c *call) {
 	var rows [][4]int
 	var total [4]int
 	c.each(files, func(name, text string) {
-		row := [4]int{strings.Count(text, "\n"), len(strings.Fields(text)), utf8.RuneCountInString(text), len(text)}
+		row := [4]int{strings.Count(text, "\n"), 0, utf8.RuneCountInString(text), len(text)}
+		for range strings.FieldsSeq(text) {
+			row[1]++
+		}
 		for i, n := range row {
 			total[i] += n
 		}
@@ -160,7 +163,7 @@ func cut(c *call) {
 			continue
 		}
 		var kept []string
-		for i, part := range strings.Split(line, *delimiter) {
+		for i, part := range few(strings.SplitN(line, *delimiter, maxPieces+1)) {
 			if selected(i + 1) {
 				kept = append(kept, part)
 			}
@@ -197,7 +200,7 @@ func paste(c *call) {
 	serial, delimiter := c.flag("s", "serial"), c.flags.StringP("delimiters", "d", "\t", "")
 	files := c.parse(0)
 	if !*serial || utf8.RuneCountInString(*delimiter) != 1 {
-		fatalf("only -s is supported, with one delimiter")
+		fatalf("anything but -s with one delimiter is not supported")
 	}
 	c.each(files, func(_, text string) { c.println(strings.Join(splitLines(text), *delimiter)) })
 }
@@ -265,7 +268,7 @@ func seq(c *call) {
 	for _, arg := range args {
 		n, err := strconv.ParseInt(arg, 10, 62)
 		if err != nil {
-			fatalf("invalid argument '%s': only integers are supported", arg)
+			fatalf("invalid argument '%s': anything but an integer is not supported", arg)
 		}
 		numbers = append(numbers, n)
 	}

@@ -81,6 +81,9 @@ func (c *call) option(short, long string) *string { return c.flags.StringP(long,
 // parse returns the operands, of which there must be at least need.
 func (c *call) parse(need int) []string {
 	if err := c.flags.Parse(c.Args[1:]); err != nil {
+		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+			fatalf("%w, which is not supported; %s", err, c.supported())
+		}
 		fatalf("%w; %s", err, c.supported())
 	}
 	if c.flags.NArg() < need {
@@ -116,14 +119,36 @@ func (c *call) each(files []string, f func(name, text string)) {
 		if data, err := c.ReadFile(name); err != nil {
 			c.fail("%s: %v", name, err)
 		} else {
-			f(name, string(data))
+			f(name, bounded(string(data)))
 		}
 	}
 }
 
+// bounded refuses a text whose lines or fields would take many times its own size to hold.
+func bounded(text string) string {
+	n := 0
+	for line := range strings.Lines(text) {
+		if n++; n > maxPieces {
+			check(errManyPieces)
+		}
+		if len(line) > maxLine {
+			check(errLongLine)
+		}
+	}
+	return text
+}
+
+// few refuses a line that has been split into too many fields or matches.
+func few[T any](pieces []T) []T {
+	if len(pieces) > maxPieces {
+		check(errManyPieces)
+	}
+	return pieces
+}
+
 // lines returns the lines of all the files, without their newlines.
 func (c *call) lines(files []string) (all []string) {
-	c.each(files, func(_, text string) { all = append(all, splitLines(text)...) })
+	c.each(files, func(_, text string) { all = few(append(all, splitLines(text)...)) })
 	return all
 }
 
@@ -138,7 +163,13 @@ func (c *call) print(text string) { _, _ = io.WriteString(c.Stdout, text) } // a
 
 func (c *call) println(line string) { c.print(line + "\n") }
 
-// maxLine bounds a line that sed or awk builds, which could otherwise double at each command.
+// maxLine bounds a line that is read, or that sed or awk builds, which could otherwise double at each command.
 const maxLine = 16 << 20
 
-var errLongLine = fmt.Errorf("a line would be longer than %d MiB, the limit", maxLine>>20)
+// maxPieces bounds the lines of an input, and the fields or matches in one line.
+const maxPieces = 4_000_000
+
+var (
+	errLongLine   = fmt.Errorf("a line would be longer than %d MiB, the limit", maxLine>>20)
+	errManyPieces = fmt.Errorf("more than %d lines, fields or matches, the limit", maxPieces)
+)

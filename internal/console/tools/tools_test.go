@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -17,7 +18,7 @@ import (
 	"github.com/podfit/podfit/internal/console/vfs"
 )
 
-var record = flag.Bool("record", false, "rewrite testdata/*.out from bash, GNU's tools and jq")
+var record = flag.Bool("record", false, "rewrite the recordings in testdata from bash, GNU's tools and jq")
 
 // clock has one thing due, a minute after its start.
 type clock struct{ elapsed time.Duration }
@@ -96,7 +97,58 @@ func TestSameScriptSameBytes(t *testing.T) {
 	}
 }
 
+// Each script must print what bash did and succeed or fail as it did, or else be refused.
+func TestLinesAgainstBash(t *testing.T) {
+	type outcome struct {
+		Script, Output string
+		Succeeded      bool
+	}
+	const name = "testdata/lines.jsonl"
+	data, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var recorded bytes.Buffer
+	encoder := json.NewEncoder(&recorded)
+	encoder.SetEscapeHTML(false)
+	for line := range bytes.Lines(data) {
+		var want struct {
+			outcome
+			Refused bool `json:",omitempty"`
+		}
+		if err := json.Unmarshal(line, &want); err != nil {
+			t.Fatal(err)
+		}
+		if *record {
+			bash := exec.Command("bash", "-c", want.Script)
+			bash.Dir = t.TempDir()
+			out, err := bash.Output()
+			want.Output, want.Succeeded = string(out), err == nil
+			if err := encoder.Encode(want); err != nil {
+				t.Fatal(err)
+			}
+		}
+		stdout, stderr, status := run(t, want.Script)
+		got, refused := outcome{want.Script, stdout, status == 0}, strings.Contains(stderr, "not supported")
+		if refused != want.Refused || !refused && got != want.outcome {
+			t.Errorf("got  %+v\nwant %+v\nstderr: %s", got, want, stderr)
+		}
+	}
+	if *record {
+		if err := os.WriteFile(name, recorded.Bytes(), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestAPipeHoldsMoreThanAVariable(t *testing.T) {
+	if got, stderr, _ := run(t, `printf '%999999s\n' {1..20} | cat > f; wc -c < f`); got != "20000000\n" {
+		t.Errorf("got %q; stderr: %s", got, stderr)
+	}
+}
+
 func TestBadInput(t *testing.T) {
+	const big = `x=$(printf %8000000s); `
 	for _, c := range []struct {
 		script, message string
 		status          int
@@ -108,17 +160,17 @@ func TestBadInput(t *testing.T) {
 		{`exec 3>f`, "file descriptor 3 is not supported", 2},
 		{`echo ${PIPESTATUS[0]}`, "PIPESTATUS (use set -o pipefail) is not supported", 2},
 		{`[[ -N f ]]`, "the test -N is not supported", 2},
-		{`[ -O /tmp ]`, "-O is not supported", 1},
+		{`[ -O /tmp ]`, "-O is not supported", 2},
 		{`shift -1`, "out of range", 1},
 		{`coproc cat`, "coproc is not supported", 2},
 		{`cat < absent`, "sh: absent: No such file or directory", 1},
 		{`echo > no/folder`, "sh: no/folder: No such file or directory", 1},
-		{`grep -P x`, "unknown shorthand flag: 'P' in -P; supported options: -A", 2},
+		{`grep -P x`, "unknown shorthand flag: 'P' in -P, which is not supported; supported options: -A", 2},
 		{`grep '\(a\)\1'`, "back-reference", 2},
-		{`sed y/a/b/`, "unknown command 'y'; supported:", 2},
+		{`sed y/a/b/`, "the command 'y' is not supported; supported:", 2},
 		{`sed s/a/b`, "unterminated `s' command", 2},
 		{`yq '.a = 1'`, "supported: a plain path", 2},
-		{`echo '&a [*a]' | jq .`, "contains itself", 1},
+		{`echo '&a [*a]' | yq .`, "contains itself", 1},
 		{`awk '{for (i in a) print i}'`, "no loops", 2},
 		{`awk '{print > "f"}'`, "cannot read the program", 2},
 		{`sleep soon`, "invalid time interval 'soon'", 2},
@@ -129,7 +181,23 @@ func TestBadInput(t *testing.T) {
 		{`f() { f | f & }; f`, "the limit", 125},
 		{`x='eval "$x"'; eval "$x"`, "nested more than 100 deep", 125},
 		{`echo 'sh f' > f; sh f`, "nested more than 100 deep", 125},
-		{`x=a; while :; do x=$x$x; done`, "variable x holds more than 16 MiB", 125},
+		{`x=a; while :; do x=$x$x; done`, "would exceed 16777216 bytes", 1},
+		{`x=$(printf %100000s); y=${x// /$x}`, "would exceed 16777216 bytes", 1},
+		{`printf "%999999s" {1..9999}`, "more than 256 MiB of text", 125},
+		{`printf %16000000s`, "wider than 9999999, the limit", 1},
+		{big + `for i in {1..99}; do a[$i]=$x$i; done`, "the variables hold more than 128 MiB", 125},
+		{big + `(for i in {1..99}; do declare v$i="$x$i"; done)`, "the variables hold more than 128 MiB", 125},
+		{big + `(:); for i in {1..99}; do case ${a[$i]:=$x$i} in esac; done`, "the variables hold more than 128 MiB", 125},
+		{big + `f() { local a=$x.; f; }; f`, "the variables hold more than 128 MiB", 125},
+		{big + `for i in {1..99}; do declare -p x; done | wc`, "more than 256 MiB of text", 125},
+		{`a=(` + strings.Repeat("$x. ", 33) + `)`, "more than 32 expanded values", 2},
+		{`y=` + strings.Repeat("${x/a/b}", 33), "more than 32 transformed values", 2},
+		{big + "cat <<-E\n$x\n$x\n$x\nE", "would exceed 16777216 bytes", 1},
+		{big + `echo "$x" | awk '{print $0, $0, $0}'`, "longer than 16 MiB", 2},
+		{big + `echo "$x" | tr ' ' '\n' | sort`, "more than 4000000 lines", 2},
+		{big + `seq 99 | xargs -I@ echo "$x@"`, "longer than 256 MiB", 2},
+		{"set -e\nfor i in {1..99999999}; do :; done\necho after", "would exceed 1048576 fields", 1},
+		{"set -e\nfor ((i=0; i<500m; i++)); do :; done\necho after", "value too great for base", 1},
 		{`echo a > f; while :; do cat f f > g; mv g f; done`, "more than 256 MiB of text", 125},
 		{`while :; do sleep 9 & done`, "more than 100 background jobs", 125},
 		{`sleep 99999999999d`, "100 years", 125},

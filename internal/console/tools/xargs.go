@@ -26,7 +26,7 @@ func xargs(c *call) {
 		command = []string{"echo"}
 	}
 	words := func(lines []string) []string {
-		words := xargsWord.FindAllString(strings.Join(lines, "\n"), -1)
+		words := few(xargsWord.FindAllString(strings.Join(lines, "\n"), maxPieces+1))
 		for i, word := range words {
 			words[i] = xargsQuote.ReplaceAllString(word, "$1$2$3")
 		}
@@ -34,26 +34,36 @@ func xargs(c *call) {
 	}
 	lines := slices.DeleteFunc(c.lines(nil), func(line string) bool { return strings.TrimSpace(line) == "" })
 	var runs [][]string
+	size := 0
+	charge := func(bytes int) {
+		const most = 16 * maxLine
+		if size += bytes; size > most {
+			fatalf("the commands would be longer than %d MiB, the limit", most>>20)
+		}
+	}
+	add := func(args []string) {
+		const perArgument = 16
+		charge(perArgument * len(args))
+		runs = append(runs, args)
+	}
 	switch {
 	case *placeholder != "":
 		for _, line := range lines {
 			args := slices.Clone(command)
 			for i, arg := range args {
-				if strings.Count(arg, *placeholder)*len(line) > maxLine {
-					check(errLongLine)
-				}
+				charge(len(arg) + strings.Count(arg, *placeholder)*len(line))
 				args[i] = strings.ReplaceAll(arg, *placeholder, strings.TrimLeft(line, " \t"))
 			}
-			runs = append(runs, args)
+			add(args)
 		}
 	case len(lines) == 0 && *skipEmpty:
 	case len(lines) > 0 && *mostLines > 0:
 		for chunk := range slices.Chunk(lines, *mostLines) {
-			runs = append(runs, slices.Concat(command, words(chunk)))
+			add(slices.Concat(command, words(chunk)))
 		}
 	case len(lines) > 0 && *most > 0:
 		for chunk := range slices.Chunk(words(lines), *most) {
-			runs = append(runs, slices.Concat(command, chunk))
+			add(slices.Concat(command, chunk))
 		}
 	default:
 		runs = [][]string{slices.Concat(command, words(lines))}

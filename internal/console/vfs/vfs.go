@@ -33,10 +33,11 @@ const (
 	ErrIsDir    Error = "Is a directory"
 	ErrNotDir   Error = "Not a directory"
 	errDenied   Error = "Permission denied"
+	errNoSpace  Error = "No space left on device"
 	errLongName Error = "File name too long"
 )
 
-var errFull = Error(fmt.Sprintf("No space left on device (the limit is %d files and %d MiB)", MaxEntries, MaxBytes>>20))
+var errFull = Error(fmt.Sprintf("%s (the limit is %d files and %d MiB)", errNoSpace, MaxEntries, MaxBytes>>20))
 
 // An FS holds files by absolute, slash-separated path.
 type FS struct {
@@ -157,6 +158,9 @@ func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 func (f *FS) WriteFile(name string, data []byte) error {
 	if name == "/dev/null" {
 		return nil
+	}
+	if name == "/dev/full" {
+		return errNoSpace
 	}
 	if f.IsDir(name) {
 		return ErrIsDir
