@@ -215,6 +215,9 @@ func (k Key) Compare(l Key) int {
 // ExportedAnnotation marks an object that podfit itself has exported from a cluster that gave it no UID.
 const ExportedAnnotation = "podfit/exported"
 
+// RecreatedAnnotation marks a manifest whose exported namesake is deleted before it is applied.
+const RecreatedAnnotation = "podfit/recreated"
+
 // Exported reports whether obj, as it was read, came from a cluster rather than from a person: it has both a UID
 // and a creation time. Admission and the simulator go on to give objects these, so ask before they do.
 func Exported(obj metav1.Object) bool {

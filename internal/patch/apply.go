@@ -58,6 +58,13 @@ func diffObject(applied, wanted, live Object, f field) Object {
 // diffList adds to patch the entries for the merged list called key.
 func diffList(patch Object, key string, applied, wanted, live []any, f field) {
 	appliedAt, wantedAt, liveAt := f.positions(applied), f.positions(wanted), f.positions(live)
+	if f.mergeKey != "" && (len(wantedAt) < len(wanted) || len(liveAt) < len(live)) && !slices.ContainsFunc(wanted, f.lacksIdentity) {
+		// The key does not tell the elements apart, as with one port for TCP and UDP.
+		if !reflect.DeepEqual(applied, wanted) {
+			patch[key] = append([]any{Object{directive: "replace"}}, wanted...)
+		}
+		return
+	}
 	reference := func(id any) any {
 		if f.mergeKey == "" {
 			return id

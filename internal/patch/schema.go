@@ -54,6 +54,11 @@ func (f field) identity(element any) (id any, ok bool) {
 	return id, ok
 }
 
+func (f field) lacksIdentity(element any) bool {
+	_, ok := f.identity(element)
+	return !ok
+}
+
 // positions maps each identity in list to its first index.
 func (f field) positions(list []any) map[any]int {
 	positions := map[any]int{}

@@ -89,11 +89,12 @@ func mergeValue(old, patch any, order []any, f field) (any, error) {
 
 func mergeList(list, patch, order []any, f field) ([]any, error) {
 	var changes []any
+	replaced := false
 	for _, element := range patch {
 		object, _ := element.(Object)
 		how := object[directive]
 		if how == "replace" {
-			list = nil
+			replaced = true
 			continue
 		}
 		id, ok := f.identity(element)
@@ -107,6 +108,9 @@ func mergeList(list, patch, order []any, f field) ([]any, error) {
 		default:
 			changes = append(changes, element)
 		}
+	}
+	if replaced {
+		return append([]any{}, changes...), nil
 	}
 	merged, at := slices.Clone(list), f.positions(list)
 	for _, change := range changes {

@@ -195,7 +195,7 @@ func (a Admitter) Update(old, obj runtime.Object) (runtime.Object, error) {
 	if errs := validate.Update(before, now, a.behaviour()); len(errs) > 0 {
 		return nil, invalid(now, errs)
 	}
-	if err := a.checkAgainstOthers(now); err != nil {
+	if err := cmp.Or(a.checkAgainstOthers(now), a.checkResize(before, now)); err != nil {
 		return nil, err
 	}
 	return now, nil
@@ -281,6 +281,20 @@ func (a Admitter) checkAgainstOthers(obj kube.Object) error {
 		if other := priority.Classes(a.priorityClasses).Default(); o.GlobalDefault && other != nil && other.Name != o.Name {
 			return forbidden(o, "globalDefault", fmt.Sprintf("PriorityClass %s is already marked as default. Only one default can exist", other.Name))
 		}
+	}
+	return nil
+}
+
+// checkResize refuses to grow a claim whose class does not allow that. An unknown class is taken to.
+func (a Admitter) checkResize(old, obj kube.Object) error {
+	claim, ok := obj.(*corev1.PersistentVolumeClaim)
+	if !ok || claim.Spec.Resources.Requests.Storage().Cmp(*old.(*corev1.PersistentVolumeClaim).Spec.Resources.Requests.Storage()) <= 0 {
+		return nil
+	}
+	name := volumes.ClaimClass(claim)
+	if class := named(a.storageClasses, name); name == "" || class != nil && !ptr.Deref(class.AllowVolumeExpansion, false) {
+		return forbidden(claim, "spec.resources.requests.storage",
+			"only dynamically provisioned pvc can be resized and the storageclass that provisions the pvc must support resize")
 	}
 	return nil
 }

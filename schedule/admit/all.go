@@ -26,7 +26,7 @@ type Result struct {
 	Origins []Origin
 	// Warnings say where the input left something to be assumed.
 	Warnings []Problem
-	// Refusals say what is well formed, but is not among Objects because there is no room for it.
+	// Refusals say what is well formed, but is not among Objects because the cluster would refuse it.
 	Refusals []Refusal
 	// Gaps say what bears on the answer, but could not be read or is not modelled.
 	Gaps []Gap
@@ -57,7 +57,7 @@ type Origin struct {
 // An object with a UID and a creation time was exported from a cluster, and is taken
 // as it is. Any other was written by a person: it is admitted, keeping any status that
 // it has, and a workload is expanded into the pods and claims that the input lacks. An
-// object replaces an earlier namesake. Nil objects and unknown kinds are left out.
+// object replaces an earlier namesake; an exported one, as kubectl apply would. Nil objects and unknown kinds are left out.
 //
 // A PodDisruptionBudget without a status gets a computed one. For a status of all
 // zeros to count as given, its Conditions must be empty rather than nil.
@@ -71,6 +71,7 @@ func All(v schedule.Version, objects ...runtime.Object) (*Result, error) {
 		v = versionOf(objects)
 	}
 	b := newBatch(v, objects)
+	b.applyWritten()
 	b.inferClasses()
 	b.admitWritten()
 	b.learnWebhooks()
@@ -126,10 +127,12 @@ type entry struct {
 	Origin
 	// previous is the exported namesake that a written object replaced.
 	previous kube.Object
+	// replaced is the last exported namesake before it, be it updated or deleted.
+	replaced *entry
 	// autoscaled is set for a workload whose replicas the input does not give.
 	autoscaled bool
 	refused    bool
-	// retired is set for an exported pod that a written workload would delete.
+	// retired is set for an exported object that the change deletes.
 	retired bool
 	dropped bool
 }
@@ -168,9 +171,12 @@ func newBatch(v schedule.Version, objects []runtime.Object) *batch {
 			e.obj.SetName(kube.GeneratedName(prefix, key.String(), generated[key]))
 			generated[key]++
 		}
-		if old := b.add(e); old != nil && !e.Exported {
-			if e.previous = old.previous; old.Exported {
-				e.previous = old.obj
+		if old := b.add(e); old != nil {
+			if e.replaced = old.replaced; old.Exported {
+				e.replaced = old
+			}
+			if e.replaced != nil && !e.Exported {
+				e.previous = e.replaced.obj
 			}
 		}
 	}

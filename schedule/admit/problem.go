@@ -40,15 +40,18 @@ func (ps Problems) Error() string {
 }
 
 // A Refusal is a well-formed object that a ResourceQuota keeps from being created, or a workload
-// that lacks pods for that reason or because the kubelet of the node that it names rejects them.
+// that lacks pods for that reason or because the kubelet of the node that it names rejects them,
+// or a manifest that its exported namesake cannot be updated to.
 type Refusal struct {
 	Problem
 	// Subject is the object that the Problem names, as it was admitted.
 	Subject runtime.Object
+	// Update is set if it is a change that is refused, as to an immutable field. The exported object stays.
+	Update bool
 }
 
 func (b *batch) refuse(e *entry, path, message string) {
-	b.refusals = append(b.refusals, Refusal{e.problem(path, message), e.obj})
+	b.refusals = append(b.refusals, Refusal{Problem: e.problem(path, message), Subject: e.obj})
 }
 
 // A Gap is something that bears on the answer, but could not be read or is not modelled. It makes a check incomplete.

@@ -79,3 +79,49 @@ func TestRecord(t *testing.T) {
 
 // settle lets the caches of the admission plugins catch up.
 func settle() { time.Sleep(200 * time.Millisecond) }
+
+// TestRecordApplies writes down what kubectl apply does with testdata/applies.yaml.
+func TestRecordApplies(t *testing.T) {
+	if !*record {
+		t.Skip("needs -record")
+	}
+	plane, err := harness.Start(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer plane.Close()
+	var out bytes.Buffer
+	for _, a := range applications(t) {
+		kubectl := func(manifest []byte, args ...string) ([]byte, string) {
+			reply, refused, err := plane.Kubectl(t.Context(), manifest, append(args, "-f", "-", "-o", "json", "--show-managed-fields")...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return reply, refused
+		}
+		apply := []string{"apply", "--validate=false"}
+		if a.serverSide {
+			apply = append(apply, "--server-side")
+		}
+		steps := [][]string{apply}
+		if a.theirs != nil {
+			steps = append(steps, []string{"patch", "-p", string(a.theirs)})
+		}
+		if a.status != nil {
+			steps = append(steps, []string{"patch", "--subresource=status", "-p", `{"status": ` + string(a.status) + `}`})
+		}
+		o := outcome{Name: a.name}
+		for _, step := range steps {
+			if o.Before, o.Refused = kubectl(a.first, step...); o.Refused != "" {
+				t.Fatalf("%s: %s", a.name, o.Refused)
+			}
+		}
+		if o.After, o.Refused = kubectl(a.again, apply...); o.Refused == "" {
+			o.After = merge(o.After, []byte(`{"metadata": {"managedFields": null, "annotations": null}}`))
+		}
+		out.Write(append(must(json.Marshal(o)), '\n'))
+	}
+	if err := os.WriteFile("testdata/applied.jsonl", out.Bytes(), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}

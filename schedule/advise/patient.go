@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -164,6 +165,9 @@ func (p *patient) editPod(w *world, steps plan) bool {
 		holder := p.holder.DeepCopyObject().(kube.Object)
 		// An exported pod may have rules that a webhook added, or that its template has since lost.
 		if template, _ := kube.Template(holder); steps.edit(&template.Spec) {
+			if !p.expanded && !kube.Exported(holder) && workload.Of(holder).Strategy() == workload.Recreate {
+				holder.SetAnnotations(labels.Merge(holder.GetAnnotations(), labels.Set{kube.RecreatedAnnotation: "true"}))
+			}
 			w.edited = append(w.edited, holder)
 		} else if p.expanded {
 			return false

@@ -130,6 +130,7 @@ func (s site) provide(claim *corev1.PersistentVolumeClaim, exists bool) (steps [
 		if exists {
 			change.Summary, change.cost = "create the unbound claim "+claim.Name+" again", costStorage
 			change.commands = slices.Insert(change.commands, 0, kubectl("delete", kube.KeyOf(claim)))
+			written.Annotations = map[string]string{kube.RecreatedAnnotation: "true"}
 		}
 		admitted, err := s.admitClaims(classes, written)
 		if err != nil {

@@ -198,7 +198,7 @@ func (w *worker) skip(v int32, kind string) {
 // fill decodes v into value, which becomes one of the results unless it is at fault.
 func (w *worker) fill(v int32, value runtime.Object) {
 	w.trim = keepAll
-	if w.Trim && w.exported {
+	if w.Trim && w.exported && !w.needsManagers(v, kube.KindOf(value)) {
 		w.trim = trimExported
 		if kube.KindOf(value) == kube.Pod && w.textField(w.field(v, "spec"), "nodeName") != "" {
 			w.trim = trimBound

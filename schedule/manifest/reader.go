@@ -19,7 +19,8 @@ type Reader struct {
 	Namespace string
 
 	// Trim saves most of the memory and time that a large dump takes. Objects
-	// exported from a cluster lose their managedFields. Those of them that are pods
+	// exported from a cluster lose their managedFields, unless those record a
+	// server-side apply that a manifest may follow. Exported pods that are
 	// bound to a node also lose what cannot bear on placement or eviction (commands,
 	// environment, mounts, probes, container states, long annotations, configuration
 	// volumes) and the positions of their fields, and share equal maps and slices,

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/podfit/podfit/internal/kube"
 )
 
 // A trimming is how much of an object [Reader.Trim] leaves out.
@@ -53,6 +55,23 @@ func droppedAt(owner reflect.Type, field string) trimming {
 		return trimBound
 	}
 	return keepAll
+}
+
+// needsManagers reports whether object v was applied server-side. Its managedFields then say what a manifest of it would remove.
+func (w *worker) needsManagers(v int32, kind *kube.Kind) bool {
+	if kind == kube.Pod || kind == kube.Node {
+		return false
+	}
+	managers := w.field(w.field(v, "metadata"), "managedFields")
+	if managers == absent || w.tokens[managers].shape != sequence {
+		return false
+	}
+	for _, manager := range w.items(managers) {
+		if w.textField(manager, "operation") == string(metav1.ManagedFieldsOperationApply) && w.textField(manager, "subresource") == "" {
+			return true
+		}
+	}
+	return false
 }
 
 // dropsItem reports whether trimming leaves out item v of a slice of elem.

@@ -43,6 +43,8 @@ func (s *Simulator) Refusals() (all []admit.Refusal) {
 	}
 	for _, r := range s.unadmitted {
 		switch stored := s.find(kube.KeyOf(r.Subject)); {
+		case r.Update:
+			all = append(all, r)
 		case stored == nil && kube.Exported(r.Subject.(kube.Object)): // it has been deleted
 		case stored == nil, kube.KindOf(stored) == kube.CronJob && len(s.dependents(stored)) == 0:
 			all = append(all, r)

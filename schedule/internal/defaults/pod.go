@@ -99,8 +99,17 @@ func volume(v *corev1.VolumeSource) {
 		fill(&v.Secret.DefaultMode, corev1.SecretVolumeSourceDefaultMode)
 	case v.Projected != nil:
 		fill(&v.Projected.DefaultMode, corev1.ProjectedVolumeSourceDefaultMode)
+		for _, source := range v.Projected.Sources {
+			if source.ServiceAccountToken != nil {
+				fill(&source.ServiceAccountToken.ExpirationSeconds, 3600)
+			}
+			if source.DownwardAPI != nil {
+				fieldRefs(source.DownwardAPI.Items)
+			}
+		}
 	case v.DownwardAPI != nil:
 		fill(&v.DownwardAPI.DefaultMode, corev1.DownwardAPIVolumeSourceDefaultMode)
+		fieldRefs(v.DownwardAPI.Items)
 	case v.HostPath != nil:
 		fill(&v.HostPath.Type, corev1.HostPathUnset)
 	case v.RBD != nil:
@@ -108,6 +117,14 @@ func volume(v *corev1.VolumeSource) {
 	}
 	if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil { // it is validated even beside another source
 		claimSpec(&v.Ephemeral.VolumeClaimTemplate.Spec)
+	}
+}
+
+func fieldRefs(files []corev1.DownwardAPIVolumeFile) {
+	for _, file := range files {
+		if file.FieldRef != nil {
+			zero(&file.FieldRef.APIVersion, "v1")
+		}
 	}
 }
 

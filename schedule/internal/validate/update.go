@@ -261,4 +261,8 @@ func (c *checker) claimUpdate(old, claim *corev1.PersistentVolumeClaim) {
 		c.forbidden(specPath,
 			"spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
 	}
+	// A resize that has not happened yet may be taken back, though not all the way.
+	if size := claim.Spec.Resources.Requests.Storage(); size.Cmp(*old.Spec.Resources.Requests.Storage()) < 0 && size.Cmp(*old.Status.Capacity.Storage()) <= 0 {
+		c.forbidden(specPath.Child("resources", "requests", "storage"), "field can not be less than status.capacity")
+	}
 }
