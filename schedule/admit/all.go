@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"hash/maphash"
 	"iter"
-	"reflect"
 	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
-	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // A Result is an input made ready for [schedule.NewCluster].
@@ -59,7 +55,7 @@ type Origin struct {
 // it has, and a workload is expanded into the pods and claims that the input lacks. An
 // object replaces an earlier namesake; an exported one, as kubectl apply would. Nil objects and unknown kinds are left out.
 //
-// A PodDisruptionBudget without a status gets a computed one. For a status of all
+// A PodDisruptionBudget without a status, or with an exported one that the input outdates, gets a computed one. For a status of all
 // zeros to count as given, its Conditions must be empty rather than nil.
 //
 // Storage that the input says nothing about is assumed to fit every node:
@@ -79,6 +75,7 @@ func All(v schedule.Version, objects ...runtime.Object) (*Result, error) {
 	b.expand()
 	b.provideClaims()
 	b.assumeNamespaces()
+	b.missNodes()
 	b.computeBudgets()
 	r, err := b.result()
 	if len(b.rollouts) > 0 {
@@ -118,7 +115,10 @@ type batch struct {
 	rollouts         []rollout
 
 	quotas map[string][]*corev1.ResourceQuota // by namespace; the batch owns these copies
-	pinned *schedule.Cluster                  // the nodes that templates name, and their pods
+	// dumpedQuotas are those of the dump as they were, by namespace.
+	dumpedQuotas map[string][]*corev1.ResourceQuota
+	retried      int               // pods wanted by the exported workloads that try again
+	pinned       *schedule.Cluster // the nodes that templates name, and their pods
 }
 
 // An entry is one object of the input, or one derived from it.
@@ -245,32 +245,6 @@ func edit[T any, P interface {
 
 func (b *batch) warn(e *entry, path, message string) {
 	b.warnings = append(b.warnings, e.problem(path, message))
-}
-
-func (b *batch) computeBudgets() {
-	index := sync.OnceValue(func() podIndex {
-		index := newPodIndex()
-		for e, pod := range each[*corev1.Pod](b) {
-			index.add(e, pod)
-		}
-		return index
-	})
-	get := func(key kube.Key) runtime.Object {
-		if e := b.find(key); e != nil {
-			return e.obj
-		}
-		return nil
-	}
-	for e, budget := range each[*policyv1.PodDisruptionBudget](b) {
-		if !reflect.ValueOf(budget.Status).IsZero() {
-			continue
-		}
-		var pods []*corev1.Pod
-		for _, selected := range index().selected(budget.Namespace, kube.Selector(budget)) {
-			pods = append(pods, podOf(selected))
-		}
-		edit(e, budget).Status = workload.BudgetStatus(budget, slices.Values(pods), get)
-	}
 }
 
 func (b *batch) result() (*Result, error) {

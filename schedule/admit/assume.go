@@ -12,6 +12,7 @@ import (
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/volumes"
 	"github.com/podfit/podfit/schedule/internal/workload"
@@ -53,19 +54,19 @@ func (b *batch) inferClasses() {
 	}
 }
 
-// A gap counts the objects of one kind that a dump lacks, to warn about them once.
-type gap struct {
+// A lack counts the objects of one kind that a dump lacks, to warn about them once.
+type lack struct {
 	first *entry
 	count int
 }
 
-func (g *gap) add(e *entry) {
+func (g *lack) add(e *entry) {
 	if g.count++; g.first == nil {
 		g.first = e
 	}
 }
 
-func (b *batch) warnOf(g gap, kind *kube.Kind) {
+func (b *batch) warnOf(g lack, kind *kube.Kind) {
 	if g.count > 0 {
 		b.warn(g.first, "", fmt.Sprintf("the dump has no %s, so the claims that depend on them (%d) are taken to fit every node: add %q to kubectl get",
 			kind.Plural, g.count, kind.ShortNames[0]))
@@ -75,7 +76,7 @@ func (b *batch) warnOf(g gap, kind *kube.Kind) {
 // assumeDumpedStorage keeps a dump that leaves out claims, volumes or StorageClasses from
 // blocking its pods. Where the dump has the kind, an object that it lacks really is missing.
 func (b *batch) assumeDumpedStorage() {
-	var claims, disks, classes gap
+	var claims, disks, classes lack
 	blocked := map[kube.Key]bool{} // claims that the real scheduler found unbound
 	for e, pod := range each[*corev1.Pod](b) {
 		if !e.Exported || !slices.ContainsFunc(pod.Spec.Volumes, usesClaim) || kube.Finished(pod) {
@@ -162,6 +163,32 @@ func (b *batch) assumeNamespaces() {
 		b.derive(first, defaulted(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: assumed[name]}}))
 	}
 	b.warn(first, "", `the dump has no namespaces, so its namespaceSelector is taken to select those that would let a pod run: add "ns" to kubectl get`)
+	b.gaps = append(b.gaps, Gap{Problem: b.warnings[len(b.warnings)-1], Cause: "missing-namespaces"})
+}
+
+// missNodes tells of the pods on nodes that the input lacks. The room on those nodes is not known, nor what their pods attract and repel.
+func (b *batch) missNodes() {
+	if len(b.byKind[kube.Node]) == 0 {
+		return // whoever asks is told that there are none
+	}
+	known := make(map[string]bool, len(b.byKind[kube.Node]))
+	for _, node := range each[*corev1.Node](b) {
+		known[node.Name] = true
+	}
+	var missing []string
+	pods := 0
+	for _, pod := range each[*corev1.Pod](b) {
+		if name := pod.Spec.NodeName; name != "" && !known[name] && !kube.Finished(pod) {
+			pods++
+			if _, seen := known[name]; !seen {
+				known[name], missing = false, append(missing, name)
+			}
+		}
+	}
+	if pods > 0 {
+		message := fmt.Sprintf("not counting %s on nodes that are not in the input: %s", words.Count(pods, "pod"), words.Some(missing, 3))
+		b.gaps = append(b.gaps, Gap{Problem: Problem{Index: -1, Message: message}, Cause: "missing-nodes"})
+	}
 }
 
 // needsLabels reports whether a namespace's name is not enough to tell if s selects it.

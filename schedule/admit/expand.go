@@ -91,12 +91,7 @@ func (b *batch) create(e *entry, x *expansion) {
 	case isPod && !e.Exported:
 		b.createEphemeralClaims(e, pod)
 	case !isPod && e.Exported && kube.KindOf(e.obj).TemplatePath != "":
-		// Its status is all that tells of its refused pods, unless a manifest has changed what it wants.
-		if manager := b.find(kube.Controller(e.obj)); manager == nil || manager.Exported {
-			if failure := workload.Of(e.obj).Failure(); failure != "" {
-				b.refuse(e, "", "cannot create its pods: "+failure)
-			}
-		}
+		b.reviewFailure(e)
 	}
 }
 

@@ -10,10 +10,13 @@ import (
 	"github.com/podfit/podfit/schedule/internal/nodes"
 )
 
+// admissionKinds are those that an [Admitter] knows.
+var admissionKinds = []*kube.Kind{kube.PriorityClass, kube.RuntimeClass, kube.StorageClass, kube.LimitRange}
+
 // knowClasses tells the admitter of all that bears on admission. One that is refused later stays, so that its users are not blamed too.
 func (b *batch) knowClasses() {
 	var context []runtime.Object
-	for _, kind := range []*kube.Kind{kube.PriorityClass, kube.RuntimeClass, kube.StorageClass, kube.LimitRange} {
+	for _, kind := range admissionKinds {
 		for _, e := range b.byKind[kind] {
 			if !e.dropped {
 				context = append(context, e.obj)

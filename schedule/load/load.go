@@ -9,11 +9,9 @@ import (
 	"slices"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/manifest"
@@ -70,7 +68,9 @@ func Load(sources []Source, options Options) (*Result, error) {
 		return r, r.Located(err)
 	}
 	r.Cluster = cluster
-	r.warnOfMissingNodes()
+	if cluster.NodeSet().Len() == 0 {
+		r.warn("the input has no nodes: add those of a cluster, or describe some with --nodes " + PoolExample)
+	}
 	return r, nil
 }
 
@@ -151,26 +151,4 @@ func (r *Result) Objects() []runtime.Object {
 
 func (r *Result) warn(message string) {
 	r.Warnings = append(r.Warnings, manifest.Problem{Message: message})
-}
-
-func (r *Result) warnOfMissingNodes() {
-	var missing []string
-	pods, seen := 0, map[string]bool{}
-	for _, obj := range r.Admitted.Objects {
-		pod, ok := obj.(*corev1.Pod)
-		if !ok || pod.Spec.NodeName == "" || kube.Finished(pod) {
-			continue
-		}
-		if _, ok := r.Cluster.Node(pod.Spec.NodeName); !ok {
-			if pods++; !seen[pod.Spec.NodeName] {
-				seen[pod.Spec.NodeName], missing = true, append(missing, pod.Spec.NodeName)
-			}
-		}
-	}
-	switch {
-	case r.Cluster.NodeSet().Len() == 0:
-		r.warn("the input has no nodes: add those of a cluster, or describe some with --nodes " + PoolExample)
-	case pods > 0:
-		r.warn(fmt.Sprintf("not counting %s on nodes that are not in the input: %s", words.Count(pods, "pod"), words.Some(missing, 3)))
-	}
 }

@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -20,6 +21,15 @@ import (
 func (s *Simulator) reconnect(written []kube.Key, exported []*corev1.Pod) {
 	for _, key := range written {
 		s.inherit(s.find(key))
+		// Admission has found that the change lets a refused set make its pods.
+		if rs, ok := s.find(kube.Controller(s.find(key))).(*appsv1.ReplicaSet); ok && workload.Of(rs).Failure() != "" {
+			s.wakeFor(nil, rs)
+		}
+	}
+	for _, budget := range list[*policyv1.PodDisruptionBudget](s, kube.PodDisruptionBudget, "") {
+		if budget.Status.Conditions == nil && budget.Status.DisruptionsAllowed == 0 { // admission counted it, perhaps for other pods than these
+			s.wakeFor(nil, budget)
+		}
 	}
 	s.restoreReplicaSets(exported)
 	for _, set := range list[*appsv1.StatefulSet](s, kube.StatefulSet, "") {

@@ -9,7 +9,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -233,10 +232,6 @@ func (s *Simulator) wake(obj kube.Object) {
 		if kube.Active(o) && o.Spec.NodeName != "" {
 			s.armExit(o)
 			s.createEphemeralClaims(o)
-		}
-	case *policyv1.PodDisruptionBudget:
-		if o.Status.Conditions == nil && o.Status.DisruptionsAllowed == 0 { // else it keeps its status until one of its pods changes
-			s.wakeFor(nil, o)
 		}
 	case *corev1.PersistentVolumeClaim, *corev1.PersistentVolume:
 		s.enqueue(on(reconcile, o))
