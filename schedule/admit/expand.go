@@ -141,7 +141,7 @@ func (x *expansion) retire() {
 		}
 	}
 	if retired > 0 {
-		x.warn(x.source, "", fmt.Sprintf("applying it would replace or remove %d of its exported pods, so they are left out", retired))
+		x.warn(x.source, "", fmt.Sprintf("applying it would replace or remove %d of its exported pods, so an answer for one instant leaves them out", retired))
 	}
 	switch o := obj.(type) {
 	case *appsv1.Deployment:

@@ -74,6 +74,11 @@ func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error
 	if err := c.judgePending(s, o, SeverityError, st.pods, noExcuse); err != nil {
 		return nil, err
 	}
+	for _, f := range o.faults {
+		if f.severity == SeverityUnjudged {
+			f.summary = f.text()
+		}
+	}
 	for _, x := range st.obstacles {
 		if f := o.lack(SeverityError, x.cause, st.owner, x.Stuck); x.cause == causeRefused {
 			f.summary = c.nameOf(st.owner) + " " + x.Message

@@ -118,7 +118,7 @@ func (r *Result) compare(before []Finding, changed map[string]bool) {
 		case SeverityUnjudged: // a guess about the whole, or about what has changed, is one about the change
 			f.Old = f.Workload != "" && !changed[f.Workload]
 		case SeverityError: // which cases fail is partly luck, so only asking for more that cannot run is worse
-			f.Old = was.Severity == SeverityError && (r.Check != Fits || f.wants <= was.wants)
+			f.Old = was.Severity == SeverityError && (f.wants <= was.wants || r.Check == Rollout || f.Cause != causePending && f.Cause != causeRefused)
 		default:
 			f.Old = true
 		}

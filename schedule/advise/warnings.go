@@ -72,6 +72,7 @@ func (a *Advisor) Warnings(pods ...*corev1.Pod) []Warning {
 		in.podTerms()
 		in.tolerations()
 		in.priority()
+		in.sharedDisks()
 		if len(in.found) == from {
 			continue
 		}
@@ -98,6 +99,7 @@ type inspection struct {
 	// The answers that pods share.
 	pools    map[string]string
 	evictors []string
+	users    map[kube.Key][]*corev1.Pod // by claim
 }
 
 func (in *inspection) warn(kind WarningKind, field, format string, args ...any) {

@@ -80,3 +80,17 @@ func TestWarningOfNoPriority(t *testing.T) {
 		}
 	}
 }
+
+func TestWarningOfASharedDisk(t *testing.T) {
+	for manifest, warns := range map[string]bool{
+		deployment("web", 2, "1", claimsData):                                                  true,
+		deployment("web", 1, "1", claimsData):                                                  false,
+		deployment("web", 2, "1", claimsData+", "+podRule("podAffinity", "web", hostname, "")): false,
+		deployment("web", 2, "1", claimsData+", nodeSelector: {"+hostname+": n1}"):             false,
+	} {
+		in := read(t, zoned("a", "a"), volume(zone, "a"), manifest)
+		if got := in.Advisor.Warnings(in.Cluster.Queue()...); (len(got) == 1 && got[0].Kind == "shared-disk") != warns {
+			t.Errorf("%s: %+v", manifest, got)
+		}
+	}
+}

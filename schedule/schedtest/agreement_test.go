@@ -231,6 +231,12 @@ func TestScheduleCheckRunAndSchedtestAgree(t *testing.T) {
 		s, _, err := load.Simulate(sources, load.Options{}, sim.Options{})
 		agree("starting", err, nil)
 		agree("settling", s.Settle(), nil)
+		if slices.ContainsFunc(s.Pods(), func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" && pod.Status.Phase == corev1.PodPending }) {
+			warnings := advise.For(in, in.Cluster).Warnings(in.Cluster.Queue()...)
+			agree("a warning of the pod that never starts", slices.ContainsFunc(warnings, func(w advise.Warning) bool { return w.Kind == "shared-disk" }), true)
+			seen["left out: a volume on another node"]++
+			continue
+		}
 		created := slices.DeleteFunc(after.Pods(), func(pod *corev1.Pod) bool { return behindPending(in, after, pod) })
 		agree("run", byWorkload(s.Pods()), byWorkload(created))
 

@@ -81,6 +81,11 @@ func Provision(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClas
 	return volume
 }
 
+// IsLocal reports whether a class's volumes are taken to lie on one node, going by the name of its provisioner.
+func IsLocal(class *storagev1.StorageClass) bool {
+	return slices.ContainsFunc([]string{"local", "hostpath", "lvm", NoProvisioner}, func(word string) bool { return strings.Contains(class.Provisioner, word) })
+}
+
 // reach returns where a new volume can be used. That is the driver's secret, so it goes by the common cases:
 // a local driver's node, a cloud disk's zone, shared storage anywhere, and never beyond the class's topologies.
 func reach(class *storagev1.StorageClass, claim *corev1.PersistentVolumeClaim, node *corev1.Node) (required []corev1.NodeSelectorRequirement) {
@@ -89,12 +94,11 @@ func reach(class *storagev1.StorageClass, claim *corev1.PersistentVolumeClaim, n
 			required = append(required, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: values})
 		}
 	}
-	says := func(word string) bool { return strings.Contains(class.Provisioner, word) }
 	modes := claim.Spec.AccessModes
 	shared := slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany)
 	switch {
 	case node == nil:
-	case (says("local") || says("hostpath") || says("lvm")) && node.Labels[corev1.LabelHostname] != "":
+	case IsLocal(class) && node.Labels[corev1.LabelHostname] != "":
 		require(corev1.LabelHostname, node.Labels[corev1.LabelHostname])
 	case !shared && node.Labels[corev1.LabelTopologyZone] != "":
 		require(corev1.LabelTopologyZone, node.Labels[corev1.LabelTopologyZone])
