@@ -72,7 +72,12 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 	a.daemons = sync.OnceValue(a.findDaemons)
 	a.input = sync.OnceValue(func() *catalogue { return newCatalogue(objects) })
 	a.stored = sync.OnceValue(func() *catalogue { return newCatalogue(a.cluster.Objects()) })
-	a.admitter = sync.OnceValue(func() admit.Admitter { return admit.Admitter{Version: a.version()}.With(objects...) })
+	a.admitter = sync.OnceValue(func() admit.Admitter {
+		if input, err := a.admitted(); err == nil {
+			return input.Admitter // which knows what webhooks add
+		}
+		return admit.Admitter{Version: a.version()}.With(objects...)
+	})
 	a.nodes = sync.OnceValue(a.cluster.Nodes)
 	a.pods = sync.OnceValue(a.cluster.Pods)
 	a.waiting = sync.OnceValue(func() families { return familiesOf(a.cluster.Queue()) })
