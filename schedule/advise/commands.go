@@ -100,7 +100,7 @@ func (p *patient) barePodCommand(steps plan) string {
 	if !slices.ContainsFunc(steps, func(s step) bool { return s.spec != nil && s.Kind != Tolerate }) {
 		return kubectl("patch", p.owner, "-p", encode(patch()))
 	}
-	unmergeLabelKeys(after)
+	workload.UnmergeLabelKeys(after)
 	return recreate(p.owner, patch())
 }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -226,26 +225,9 @@ func podOf(holder kube.Object, slot workload.Slot) *corev1.Pod {
 
 // anew returns an admitted pod as it would have to be submitted to be created again.
 func anew(pod *corev1.Pod) *corev1.Pod {
-	again := &corev1.Pod{Spec: *kube.Unbound(pod).Spec.DeepCopy()}
+	again := &corev1.Pod{Spec: workload.Unadmitted(pod).Spec}
 	again.Namespace, again.Name, again.Labels, again.Annotations, again.OwnerReferences = pod.Namespace, pod.Name, pod.Labels, pod.Annotations, pod.OwnerReferences
-	again.Spec.Priority, again.Spec.PreemptionPolicy = nil, nil
-	unmergeLabelKeys(&again.Spec)
 	return again
-}
-
-// unmergeLabelKeys takes out of selectors what admission has put there for matchLabelKeys, and would refuse to see again.
-func unmergeLabelKeys(spec *corev1.PodSpec) {
-	unmerge := func(selector *metav1.LabelSelector, keys ...string) {
-		if selector != nil && len(keys) > 0 {
-			selector.MatchExpressions = slices.DeleteFunc(selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool { return slices.Contains(keys, e.Key) })
-		}
-	}
-	for _, term := range kube.PodTerms(spec.Affinity) {
-		unmerge(term.LabelSelector, slices.Concat(term.MatchLabelKeys, term.MismatchLabelKeys)...)
-	}
-	for _, c := range spec.TopologySpreadConstraints {
-		unmerge(c.LabelSelector, c.MatchLabelKeys...)
-	}
 }
 
 // objectsOf returns what must go into the input to make the steps.

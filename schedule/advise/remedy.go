@@ -11,6 +11,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/nodes"
+	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -158,7 +159,7 @@ func deletePod(pod *corev1.Pod) []step {
 	gone := pod.DeepCopy()
 	gone.Status.Phase = corev1.PodSucceeded
 	if !kube.Exported(pod) { // it is admitted again
-		unmergeLabelKeys(&gone.Spec)
+		workload.UnmergeLabelKeys(&gone.Spec)
 	}
 	return []step{{
 		Change: Change{DeletePod, "delete pod " + podName(pod)}, cost: costLastResort,

@@ -16,6 +16,12 @@ func Unadmitted(pod *corev1.Pod) *corev1.Pod {
 	again.Spec = *again.Spec.DeepCopy()
 	spec := &again.Spec
 	spec.Priority, spec.PreemptionPolicy, spec.Overhead = nil, nil, nil
+	UnmergeLabelKeys(spec)
+	return again
+}
+
+// UnmergeLabelKeys takes out of selectors what admission has put there for matchLabelKeys, and would refuse to see again.
+func UnmergeLabelKeys(spec *corev1.PodSpec) {
 	unmerge := func(selector *metav1.LabelSelector, keys ...string) {
 		if selector != nil && len(keys) > 0 {
 			selector.MatchExpressions = slices.DeleteFunc(selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool { return slices.Contains(keys, e.Key) })
@@ -27,5 +33,4 @@ func Unadmitted(pod *corev1.Pod) *corev1.Pod {
 	for _, c := range spec.TopologySpreadConstraints {
 		unmerge(c.LabelSelector, c.MatchLabelKeys...)
 	}
-	return again
 }
