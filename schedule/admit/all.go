@@ -11,6 +11,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/custom"
 )
 
 // A Result is an input made ready for [schedule.NewCluster].
@@ -53,7 +54,10 @@ type Origin struct {
 // An object with a UID and a creation time was exported from a cluster, and is taken
 // as it is. Any other was written by a person: it is admitted, keeping any status that
 // it has, and a workload is expanded into the pods and claims that the input lacks. An
-// object replaces an earlier namesake; an exported one, as kubectl apply would. Nil objects and unknown kinds are left out.
+// object replaces an earlier namesake; an exported one, as kubectl apply would. Nil objects and unknown kinds are left out, and so are
+// the hooks of Helm and Argo CD that are no part of a release. Autoscalers, definitions of custom resources and
+// admission policies count if they are *unstructured.Unstructured. It takes package load to give
+// operators' resources their pods, and to run the other hooks in their turn.
 //
 // A PodDisruptionBudget without a status, or with an exported one that the input outdates, gets a computed one. For a status of all
 // zeros to count as given, its Conditions must be empty rather than nil.
@@ -68,15 +72,19 @@ func All(v schedule.Version, objects ...runtime.Object) (*Result, error) {
 	}
 	b := newBatch(v, objects)
 	b.applyWritten()
+	b.endHooks()
 	b.inferClasses()
 	b.admitWritten()
+	b.autoscale(objects)
 	b.learnWebhooks()
 	b.assumeDumpedStorage()
 	b.expand()
 	b.provideClaims()
 	b.assumeNamespaces()
 	b.missNodes()
+	b.findScales(objects)
 	b.computeBudgets()
+	b.findPolicies(objects)
 	r, err := b.result()
 	if len(b.rollouts) > 0 {
 		r.rollFrom(objects, b.rollouts)
@@ -131,16 +139,20 @@ type entry struct {
 	replaced *entry
 	// autoscaled is set for a workload whose replicas the input does not give.
 	autoscaled bool
-	refused    bool
+	// scaler is the autoscaler that bounds its replicas, or nil.
+	scaler  *custom.Autoscaler
+	refused bool
 	// retired is set for an exported object that the change deletes.
 	retired bool
+	// ended is set for a hook that is dropped because it has had its turn.
+	ended   bool
 	dropped bool
 }
 
 func (e *entry) written() bool { return !e.Exported && !e.Derived }
 
 func (e *entry) problem(path, message string) Problem {
-	return Problem{Index: e.Index, Object: kube.KeyOf(e.obj).String(), Field: path, Message: message}
+	return Problem{Index: e.Index, Object: nameOf(e.obj), Field: path, Message: message}
 }
 
 func newBatch(v schedule.Version, objects []runtime.Object) *batch {
@@ -156,7 +168,7 @@ func newBatch(v schedule.Version, objects []runtime.Object) *batch {
 	generated := map[kube.Key]int{}
 	for i, obj := range objects {
 		key := kube.KeyOf(obj)
-		if key == (kube.Key{}) {
+		if key == (kube.Key{}) || neverRuns(obj.(kube.Object)) {
 			continue
 		}
 		e := &entries[i]

@@ -48,6 +48,12 @@ func (b *batch) applyWritten() {
 			continue
 		}
 		how := deliveryOf(e.obj)
+		if _, standsIn := kube.StandsFor(e.obj); standsIn {
+			if how.anew = kube.KindOf(e.obj) == kube.Job; !how.anew {
+				operate(e.previous, e.obj)
+				continue
+			}
+		}
 		if !how.anew {
 			next, err := b.updated(e, how)
 			if err == nil {

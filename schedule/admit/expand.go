@@ -104,7 +104,7 @@ func (x *expansion) retire() {
 	members, outdated := x.members(obj), x.outdated(x.source)
 	if x.source.autoscaled { // kubectl apply would leave the count as it is
 		running := slices.DeleteFunc(slices.Clone(members), func(e *entry) bool { return e.written() || !kube.Active(podOf(e)) })
-		**kube.Replicas(obj) = max(1, int32(len(running)))
+		**kube.Replicas(obj) = x.source.scaled(max(1, int32(len(running))))
 	}
 	x.noteRollout(members, outdated)
 	if x.maker = obj; kube.KindOf(obj) == kube.CronJob {

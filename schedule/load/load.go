@@ -42,14 +42,16 @@ type Result struct {
 	// Skipped counts by kind the objects that do not bear on scheduling.
 	Skipped map[string]int
 
-	// Documents are the objects as they were read, namesakes included.
+	// Documents are the objects as they were read, namesakes included. An operator's resource is followed by the
+	// workloads and budgets that stand in for it, and the hooks that run after a release come last.
 	Documents []manifest.Object
 	// Admitted is what admission made of them. The Index of each of its origins is a position in Documents.
 	Admitted *admit.Result
 
-	files   []string // the names of the sources, in order
-	indexed sync.Once
-	origins map[kube.Key]admit.Origin
+	files    []string        // the names of the sources, in order
+	standIns map[int]standIn // by position in Documents
+	indexed  sync.Once
+	origins  map[kube.Key]admit.Origin
 }
 
 // Files is [Load] for YAML and JSON files, and folders of them.
@@ -62,9 +64,8 @@ func Load(sources []Source, options Options) (*Result, error) {
 	if err != nil {
 		return r, err
 	}
-	cluster, _ := schedule.NewCluster()    // only objects can be at fault
-	cluster.SetVersion(r.Admitted.Version) // first, so that pods are measured once
-	if err := cluster.Add(r.Admitted.Objects...); err != nil {
+	cluster, err := clusterOf(r.Admitted)
+	if err != nil {
 		return r, r.Located(err)
 	}
 	r.Cluster = cluster
@@ -72,6 +73,12 @@ func Load(sources []Source, options Options) (*Result, error) {
 		r.warn("the input has no nodes: add those of a cluster, or describe some with --nodes " + PoolExample)
 	}
 	return r, nil
+}
+
+func clusterOf(admitted *admit.Result) (*schedule.Cluster, error) {
+	cluster, _ := schedule.NewCluster()  // only objects can be at fault
+	cluster.SetVersion(admitted.Version) // first, so that pods are measured once
+	return cluster, cluster.Add(admitted.Objects...)
 }
 
 // Simulate is [Load] for a cluster over time: it starts a simulator with the input's version
@@ -95,11 +102,17 @@ func admitted(sources []Source, options Options) (*Result, error) {
 	r := &Result{Skipped: map[string]int{}}
 	problems := r.read(sources, options)
 
+	problems = append(problems, r.buildScheduler()...)
+	r.putLateHooksLast()
+	unknown, bad := r.addStandIns()
+	problems = append(problems, bad...)
+	inHooks := r.runHooks(options.Version)
+
 	var err error
 	r.Admitted, err = admit.All(options.Version, r.Objects()...)
-	r.Admitted.Gaps = append(r.Admitted.Gaps, options.Gaps...)
+	r.Admitted.Gaps = slices.Concat(r.Admitted.Gaps, unknown, options.Gaps)
 	invalid, _ := errors.AsType[admit.Problems](err)
-	for _, p := range invalid {
+	for _, p := range append(invalid, inHooks...) {
 		problems = append(problems, r.placed(p))
 	}
 	for _, p := range r.Admitted.Warnings {
@@ -115,7 +128,7 @@ func admitted(sources []Source, options Options) (*Result, error) {
 		r.warn(fmt.Sprintf("podfit follows Kubernetes %s to %s, so it answers for %s as for %s", all[0], all[len(all)-1], version, version.Nearest()))
 	}
 	r.Warnings = r.inOrder(r.Warnings)
-	if problems = append(problems, r.buildScheduler()...); len(problems) > 0 {
+	if len(problems) > 0 {
 		return r, manifest.Problems(r.inOrder(problems))
 	}
 	return r, nil
@@ -126,7 +139,7 @@ func (r *Result) read(sources []Source, options Options) manifest.Problems {
 	if err := kube.CheckNamespace(options.Namespace); err != nil {
 		return append(problems, manifest.Problem{Message: err.Error()})
 	}
-	reader := manifest.Reader{Namespace: options.Namespace, Trim: options.Trim}
+	reader := manifest.Reader{Namespace: options.Namespace, Trim: options.Trim, Custom: true}
 	for _, source := range slices.Concat(sources, pools) {
 		file, bad := source.read(reader)
 		problems = append(problems, bad...)

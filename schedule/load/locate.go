@@ -16,8 +16,8 @@ import (
 	"github.com/podfit/podfit/schedule/manifest"
 )
 
-// document returns the one that the admitted object with this key comes from, or nil, and whether it was derived from that.
-func (r *Result) document(key kube.Key) (_ *manifest.Object, derived bool) {
+// origin says which document the admitted object with this key comes from, if any.
+func (r *Result) origin(key kube.Key) (admit.Origin, bool) {
 	r.indexed.Do(func() {
 		if r.Admitted == nil {
 			return
@@ -27,16 +27,14 @@ func (r *Result) document(key kube.Key) (_ *manifest.Object, derived bool) {
 			r.origins[kube.KeyOf(r.Admitted.Objects[i])] = origin
 		}
 	})
-	if origin, ok := r.origins[key]; ok {
-		return &r.Documents[origin.Index], origin.Derived
-	}
-	return nil, false
+	origin, ok := r.origins[key]
+	return origin, ok
 }
 
 // Owner returns the workload, as written, that pod was expanded from, or nil.
 func (r *Result) Owner(pod *corev1.Pod) runtime.Object {
-	if document, derived := r.document(kube.KeyOf(pod)); derived {
-		return document.Value
+	if origin, _ := r.origin(kube.KeyOf(pod)); origin.Derived {
+		return r.Documents[origin.Index].Value
 	}
 	return nil
 }
@@ -48,17 +46,18 @@ func (r *Result) Locate(obj runtime.Object, path string) manifest.Position {
 }
 
 func (r *Result) locate(key kube.Key, path string) manifest.Position {
-	document, derived := r.document(key)
+	origin, ok := r.origin(key)
 	switch {
-	case document == nil:
+	case !ok:
 		return manifest.Position{}
-	case !derived || path == "":
-		return document.Locate(path)
+	case !origin.Derived || path == "":
 	case key.Kind != kube.Pod.Name:
-		return document.Position
+		path = ""
+	default:
+		_, template := kube.Template(r.Documents[origin.Index].Value)
+		path = strings.TrimPrefix(template+"."+path, ".")
 	}
-	_, template := kube.Template(document.Value)
-	return document.Locate(strings.TrimPrefix(template+"."+path, "."))
+	return r.placed(admit.Problem{Index: origin.Index, Field: path}).Position
 }
 
 // Located returns an error of the Cluster, the Scheduler or a simulator as [manifest.Problems], with
@@ -85,6 +84,9 @@ func (r *Result) Located(err error) error {
 }
 
 func (r *Result) placed(p admit.Problem) manifest.Problem {
+	if s, ok := r.standIns[p.Index]; ok {
+		return s.placed(p.Field, p.Message)
+	}
 	var position manifest.Position
 	if p.Index >= 0 {
 		position = r.Documents[p.Index].Locate(p.Field)

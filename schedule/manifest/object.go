@@ -16,6 +16,8 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/config"
+	"github.com/podfit/podfit/schedule/internal/custom"
+	"github.com/podfit/podfit/schedule/internal/operators"
 )
 
 // A worker turns pieces into objects, one at a time, reusing its memory.
@@ -176,21 +178,25 @@ func (w *worker) decodeObject(v int32, meta typeMeta) {
 		}
 	} else if gvk == config.GVK {
 		value = &config.Configuration{}
+	} else if gvk == operators.GVK && w.Custom {
+		value = &operators.Table{}
 	} else if field, message := w.misnamed(meta, gvk); message != "" {
 		w.path = append(w.path, step{name: []byte(field)})
 		w.fail(max(w.field(v, field), v), message)
 		return
 	} else {
-		w.skip(v, meta.kind)
+		w.skip(v, gvk)
 		return
 	}
 	w.fill(v, value)
 }
 
-// skip counts an object of a foreign kind, and warns if it plainly stands for pods.
-func (w *worker) skip(v int32, kind string) {
-	w.skipped = append(w.skipped, w.intern([]byte(kind)))
-	if w.field(w.field(w.field(w.field(v, "spec"), "template"), "spec"), "containers") != absent {
+// skip counts an object of a foreign kind. It keeps it if asked to, or else warns if it plainly stands for pods.
+func (w *worker) skip(v int32, gvk schema.GroupVersionKind) {
+	w.skipped = append(w.skipped, w.intern([]byte(gvk.Kind)))
+	if w.Custom && custom.MayBear(gvk.GroupKind()) {
+		w.keepCustom(v, gvk)
+	} else if w.field(w.field(w.field(w.field(v, "spec"), "template"), "spec"), "containers") != absent {
 		w.warn(v, "this kind is not known, so the pods of its template are not counted")
 	}
 }
@@ -256,6 +262,9 @@ func (w *worker) misnamed(meta typeMeta, gvk schema.GroupVersionKind) (field, me
 // one. Skipping such an object as foreign would silently lose its pods.
 func misnamedType(meta typeMeta, gvk schema.GroupVersionKind) (field, message string) {
 	known := []schema.GroupVersionKind{config.GVK}
+	if gvk != operators.GVK {
+		known = append(known, operators.GVK)
+	}
 	for _, kind := range kube.InputKinds() {
 		known = append(known, kind.GVK())
 	}

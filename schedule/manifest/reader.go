@@ -26,6 +26,11 @@ type Reader struct {
 	// volumes) and the positions of their fields, and share equal maps and slices,
 	// so they must be copied before they are changed.
 	Trim bool
+
+	// Custom also gives what package load needs to know the pods that a chart really makes: tables of operators and,
+	// as *unstructured.Unstructured without a status, custom resources, their definitions, autoscalers and
+	// admission policies. Those still count among [File.Skipped].
+	Custom bool
 }
 
 // Read reads all of in, and uses name in positions. If the input is bad, the

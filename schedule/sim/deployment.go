@@ -220,7 +220,7 @@ func (r *rollout) roll() {
 	least, current := r.want-r.unavailable, r.sets[r.current]
 	// New pods that are not available yet may never be, so no old pod goes on their account.
 	spare := r.sum(wanted) - least - (wanted(current) - available(current))
-	if spare <= 0 {
+	if spare <= 0 || r.d.Annotations[workload.SideBySideAnnotation] != "" && available(current) < r.want {
 		return
 	}
 	r.shrinkOld(spare, func(rs *appsv1.ReplicaSet) int32 { return wanted(rs) - available(rs) })

@@ -15,6 +15,9 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 )
 
+// UnscalableAnnotation marks a budget over pods whose controller is a custom resource that is known to have no scale.
+const UnscalableAnnotation = "podfit/unscalable"
+
 // BudgetStatus computes the four counts of a budget's status. pods must include
 // all that the budget selects, and only pods of its namespace; get returns a
 // workload, or nil.
@@ -55,7 +58,7 @@ func BudgetStatus(budget *policyv1.PodDisruptionBudget, pods iter.Seq[*corev1.Po
 		status.ExpectedPods, status.DesiredHealthy = selected, least.IntVal
 	default:
 		scale, scalable := totalScale(active, get)
-		if !scalable {
+		if !scalable || budget.Annotations[UnscalableAnnotation] != "" {
 			return policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation}
 		}
 		status.ExpectedPods = scale

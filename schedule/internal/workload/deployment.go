@@ -14,6 +14,9 @@ func init() {
 	describe(func(d *appsv1.Deployment) Workload { return deployment{replicas{d}, d} })
 }
 
+// SideBySideAnnotation is for a stand-in whose operator keeps all the old pods until all the new ones are available.
+const SideBySideAnnotation = "podfit/side-by-side"
+
 // A deployment gets its pods from a [ReplicaSet] for each template that it has had.
 type deployment struct {
 	replicas

@@ -54,7 +54,7 @@ func (s statefulSet) Pod(slot Slot) *corev1.Pod {
 func (s statefulSet) Claims(podName string) (claims []*corev1.PersistentVolumeClaim) {
 	for i := range s.set.Spec.VolumeClaimTemplates {
 		t := &s.set.Spec.VolumeClaimTemplates[i]
-		claim := newClaim(s.set.Namespace, t.Name+"-"+podName, &t.ObjectMeta, &t.Spec)
+		claim := newClaim(s.set.Namespace, claimName(t, podName), &t.ObjectMeta, &t.Spec)
 		if selector := s.set.Spec.Selector; selector != nil && len(selector.MatchLabels) > 0 {
 			claim.Labels = labels.Merge(claim.Labels, selector.MatchLabels)
 		}
@@ -110,7 +110,7 @@ func StatefulVolumes(set *appsv1.StatefulSet, podName string) []corev1.Volume {
 	for i := range set.Spec.VolumeClaimTemplates {
 		name := set.Spec.VolumeClaimTemplates[i].Name
 		all = append(all, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name + "-" + podName},
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName(&set.Spec.VolumeClaimTemplates[i], podName)},
 		}})
 	}
 	claimed := all
@@ -120,6 +120,16 @@ func StatefulVolumes(set *appsv1.StatefulSet, podName string) []corev1.Volume {
 		}
 	}
 	return all
+}
+
+// ClaimSuffixAnnotation is for the claim template of a stand-in whose operator names a claim as its pod, and then this.
+const ClaimSuffixAnnotation = "podfit/claim-suffix"
+
+func claimName(template *corev1.PersistentVolumeClaim, podName string) string {
+	if suffix, ok := template.Annotations[ClaimSuffixAnnotation]; ok {
+		return podName + suffix
+	}
+	return template.Name + "-" + podName
 }
 
 // AfterAnnotation marks a pod that an ordered StatefulSet creates only once the pod that it names is running.
