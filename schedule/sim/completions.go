@@ -58,8 +58,6 @@ func (x completions) size() (n int32) {
 	return n
 }
 
-func (x completions) has(i int) bool { return x.next(i) != i }
-
 // next returns the first index from i on that is not in the set.
 func (x completions) next(i int) int {
 	for _, s := range x {
