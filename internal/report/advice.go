@@ -46,6 +46,15 @@ type Fix struct {
 	Victims  []string         `json:"victims,omitempty"`
 	Waiting  int              `json:"waiting,omitempty"`
 	Placed   int              `json:"placed,omitempty"`
+	Effect   Effect           `json:"effect"`
+}
+
+// An Effect is an [advise.Effect].
+type Effect struct {
+	Waiting   int      `json:"waiting"`
+	Placed    int      `json:"placed"`
+	Restarted int      `json:"restarted"`
+	Evicted   []string `json:"evicted,omitempty"`
 }
 
 // A Change is an [advise.Change].
@@ -128,7 +137,8 @@ func whyOf(e advise.Explanation) *Why {
 
 func fixOf(f advise.Fix) Fix {
 	changes := each(f.Changes, func(c advise.Change) Change { return Change(c) })
-	return Fix{f.Summary, changes, f.Objects, f.Commands, f.Node, each(f.Victims, podName), f.Waiting, f.Placed}
+	effect := Effect{f.Effect.Waiting, f.Effect.Placed, f.Effect.Restarted, each(f.Effect.Evicted, podName)}
+	return Fix{f.Summary, changes, f.Objects, f.Commands, f.Node, each(f.Victims, podName), f.Waiting, f.Placed, effect}
 }
 
 func warningsOf(in *load.Result, warnings []advise.Warning) (all Warnings) {

@@ -93,19 +93,32 @@ func writeFixes(p *printer, indent int, fixes []Fix) {
 	}
 }
 
-func wordEffect(fix Fix) (effect string) {
-	if fix.Node == "" {
+func wordEffect(fix Fix) string {
+	var parts []string
+	e := fix.Effect
+	switch {
+	case e.Waiting == 1 && e.Placed == 1 && fix.Node != "":
+		parts = append(parts, "it then runs on "+fix.Node)
+	case e.Placed == 0:
+	case e.Placed < e.Waiting:
+		parts = append(parts, fmt.Sprintf("that places %d of %d waiting replicas", e.Placed, e.Waiting))
+	case e.Waiting == 1:
+		parts = append(parts, "the waiting replica then runs")
+	default:
+		parts = append(parts, fmt.Sprintf("all %d waiting replicas then run", e.Waiting))
+	}
+	if e.Waiting > 1 && len(parts) > 0 && fix.Node != "" {
+		parts[0] += ", this one on " + fix.Node
+	}
+	if e.Restarted > 0 {
+		parts = append(parts, "the rollout replaces "+words.Count(e.Restarted, "running replica"))
+	}
+	if len(e.Evicted) > 0 {
+		parts = append(parts, "it evicts "+words.Some(e.Evicted, 5))
+	}
+	if len(parts) == 0 {
 		return ""
 	}
-	if effect = " It then runs on " + fix.Node; len(fix.Victims) > 0 {
-		effect += ", evicting " + words.Some(fix.Victims, 3)
-	}
-	switch {
-	case fix.Waiting == 0:
-	case fix.Placed == fix.Waiting:
-		effect += fmt.Sprintf("; all %d waiting replicas run", fix.Waiting)
-	default:
-		effect += fmt.Sprintf("; that places %d of %d waiting replicas", fix.Placed, fix.Waiting)
-	}
-	return effect + "."
+	sentence := strings.Join(parts, "; ")
+	return " " + strings.ToUpper(sentence[:1]) + sentence[1:] + "."
 }

@@ -51,7 +51,7 @@ type Advisor struct {
 	priorityClasses func() priority.Classes
 	sources         func() map[kube.Key]manifest.Position
 
-	plans map[kube.Key]*workloadPlans
+	fixing
 	// lost names the nodes that a check has taken away, which no fix may count on.
 	lost sets.Set[string]
 }
@@ -66,7 +66,8 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 	if cluster == nil {
 		cluster, _ = schedule.NewCluster() // only objects can be refused
 	}
-	a := &Advisor{scheduler: scheduler, cluster: cluster.Fork(), objects: objects, plans: map[kube.Key]*workloadPlans{}}
+	a := &Advisor{scheduler: scheduler, cluster: cluster.Fork(), objects: objects}
+	a.fixing = newFixing(a)
 	a.admitted = sync.OnceValues(func() (*admit.Result, error) { return admit.All(a.cluster.Version(), objects...) })
 	a.sources = sync.OnceValue(a.findSources)
 	a.daemons = sync.OnceValue(a.findDaemons)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
@@ -27,20 +29,24 @@ func kubectl(verb string, key kube.Key, arguments ...string) string {
 	return words.Command(append(command, arguments...)...)
 }
 
-func create(obj runtime.Object) string {
-	return words.Command("printf", `%s\n`, encode(pruned(decode(whole(obj)[0])))) + " | kubectl create -f -"
+func create(objects ...runtime.Object) string {
+	command := []string{"printf", `%s\n`}
+	for _, obj := range whole(objects...) {
+		command = append(command, encode(pruned(decode(obj))))
+	}
+	return words.Command(command...) + " | kubectl create -f -"
 }
 
 // commandsOf returns the commands that make the steps. The pod comes last, so that it meets the changed cluster.
 func (p *patient) commandsOf(w *world, steps plan) (commands []string) {
 	for _, s := range steps {
 		if s.model != "" {
-			commands = append(commands, create(w.editable(s.name)))
+			commands = append(commands, create(w.newNodes()...))
 		} else if s.node == nil || s.name != w.added { // a new node is created as it should be
 			commands = append(commands, s.commands...)
 		}
 	}
-	if w.pod != p.pod {
+	if steps.editsPod() || steps.has(ChangeStrategy) {
 		commands = append(commands, p.podCommands(steps)...)
 	}
 	return commands
@@ -61,15 +67,21 @@ func (p *patient) podCommands(steps plan) []string {
 	if path == "" || !steps.edit(after) { // its template is not known, or is not where the pod got the rule
 		return []string{kubectl("edit", p.owner)}
 	}
-	patch := nested(path+".spec", difference(decode(before), decode(after)))
+	change := difference(decode(before), decode(after))
+	patch := object{"spec": object{}}
+	if len(change) > 0 {
+		patch = nested(path+".spec", change)
+	}
+	for _, s := range steps {
+		maps.Copy(patch["spec"].(object), s.patch)
+	}
 
-	switch workload.Of(cmp.Or(p.holder, kind.New())).Strategy() {
-	case workload.Recreate: // its template cannot change, and its selector names its UID
-		spec := patch["spec"].(object)
-		spec["selector"] = nil
-		spec["template"].(object)["metadata"] = object{"labels": object{"controller-uid": nil, batchv1.ControllerUidLabel: nil}}
-		return []string{recreate(p.owner, patch)}
-	case workload.Patch:
+	switch strategy := workload.Of(cmp.Or(p.holder, kind.New())).Strategy(); {
+	case strategy == workload.Recreate:
+		return []string{p.recreateJob(change)}
+	case kind == kube.CronJob && !p.expanded: // the run that waits has a template of its own
+		return []string{kubectl("patch", p.owner, "-p", encode(patch)), p.recreateJob(change)}
+	case strategy == workload.Patch:
 		return []string{kubectl("patch", p.owner, "-p", encode(patch))}
 	}
 	replace := kubectl("delete", kube.KeyOf(p.pod))
@@ -77,6 +89,18 @@ func (p *patient) podCommands(steps plan) []string {
 		replace = words.Command("kubectl", "delete", "pods", "-n", p.owner.Namespace, "-l", selector, "--field-selector", "spec.nodeName=")
 	}
 	return []string{kubectl("patch", p.owner, "-p", encode(patch)), replace}
+}
+
+// recreateJob returns the command that makes the pod's Job again, since its template cannot change.
+func (p *patient) recreateJob(change object) string {
+	key := family(p.pod)
+	template := object{"spec": change}
+	spec := object{"template": template}
+	if job := find[*batchv1.Job](p.input(), key.Namespace, key.Name); job == nil || !ptr.Deref(job.Spec.ManualSelector, false) {
+		spec["selector"] = nil // it names the Job's UID
+		template["metadata"] = object{"labels": object{"controller-uid": nil, batchv1.ControllerUidLabel: nil}}
+	}
+	return recreate(key, object{"spec": spec})
 }
 
 // template returns the spec in the owner's template, worked out from the pod if the input lacks the owner.
@@ -96,8 +120,7 @@ func (p *patient) barePodCommand(steps plan) string {
 	after := p.pod.Spec.DeepCopy()
 	steps.edit(after)
 	patch := func() object { return object{"spec": difference(decode(&p.pod.Spec), decode(after))} }
-	// Tolerations may be added to a pod. For any other change it must be created again.
-	if !slices.ContainsFunc(steps, func(s step) bool { return s.spec != nil && s.Kind != Tolerate }) {
+	if steps.onlyTolerates() {
 		return kubectl("patch", p.owner, "-p", encode(patch()))
 	}
 	workload.UnmergeLabelKeys(after)

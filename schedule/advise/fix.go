@@ -1,19 +1,21 @@
 package advise
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/sim"
 )
 
-// A Fix is a set of changes that was tried on a fork, and worked.
+// A Fix is a set of changes that was tried on the whole workload, through its rollout. It worked, and no replica was the worse for it.
 type Fix struct {
 	// Summary is the changes in one sentence.
 	Summary string
@@ -30,6 +32,8 @@ type Fix struct {
 	// them that run after the fix. Both are 0 for a pod that waits alone, and for the pods of
 	// a StatefulSet or DaemonSet, which are not interchangeable.
 	Waiting, Placed int
+	// Effect tells of all the replicas, for every kind of workload.
+	Effect Effect
 }
 
 // A Change is one part of a [Fix].
@@ -55,7 +59,7 @@ const (
 	AddNode        ChangeKind = "add-node"
 	ChangeStorage  ChangeKind = "storage"    // a claim, or the pod's use of it
 	DeletePod      ChangeKind = "delete-pod" // a bare one that is in the way
-	ChangeStrategy ChangeKind = "strategy"   // of a Deployment's rollout
+	ChangeStrategy ChangeKind = "strategy"   // of a workload's rollout
 	ChangeBudget   ChangeKind = "budget"     // a PodDisruptionBudget
 )
 
@@ -64,6 +68,7 @@ const (
 	costCorrect    = 1
 	costUncordon   = 10
 	costFineTune   = 15 // a rule keeps its purpose
+	costStrategy   = 15
 	costLabel      = 20
 	costWiden      = 22
 	costDrop       = 25
@@ -86,20 +91,26 @@ const (
 	mostFixes           = 3
 	mostChanges         = 10
 	searchesPerWorkload = 3
-	mostReplicasTried   = 1000
+	mostReplicasCounted = 1000 // in Fix.Waiting
 )
 
-// A step is a change, and the means to make it. Each sets one of spec, node, model and objects.
+// A step is a change, and the means to make it. Each sets one of spec, workload, node, model, more and play.
 type step struct {
 	Change
 	cost int
 	// spec edits a pod or a template, and reports whether it found what it edits.
 	spec func(*corev1.PodSpec) bool
+	// workload edits the owner's own spec, as patch does.
+	workload func(kube.Object)
+	patch    object
 	// node edits the node called name. With model, that is a new node like this one.
 	name  string
 	node  func(*corev1.Node)
 	model string
-	// objects go into the input, and the cluster then sees them as admitted.
+	// more is how many further nodes are added like the new one.
+	more int
+	// play does in a simulator what commands do. objects go into the input, and the cluster then sees them as admitted.
+	play              func(*sim.Simulator) error
 	objects, admitted []runtime.Object
 	commands          []string
 }
@@ -118,6 +129,15 @@ func (p plan) cost() (sum int) {
 
 func (p plan) has(kind ChangeKind) bool {
 	return slices.ContainsFunc(p, func(s step) bool { return s.Kind == kind })
+}
+
+func (p plan) editsPod() bool {
+	return slices.ContainsFunc(p, func(s step) bool { return s.spec != nil })
+}
+
+// onlyTolerates reports whether the plan adds tolerations and no more, which is the one change that a pod allows.
+func (p plan) onlyTolerates() bool {
+	return !slices.ContainsFunc(p, func(s step) bool { return s.spec != nil && s.Kind != Tolerate })
 }
 
 // approach is the same for plans that differ only in their particulars, such as which node to uncordon.
@@ -161,16 +181,64 @@ func summarise(changes ...Change) string {
 	return b.String()
 }
 
+// fixing is what an [Advisor] remembers for its fixes.
+type fixing struct {
+	// queued is the Advisor for the cluster in which the waiting pods that fit have been placed.
+	queued func() *Advisor
+	// atRest is the settled input, or nil. It is started only for a rollout that nothing cheaper can judge.
+	atRest func() *sim.Simulator
+	queue  func() []*corev1.Pod
+	// owned holds the active pods by [Advisor.ownerOf].
+	owned func() families
+	plans map[kube.Key]*workloadPlans
+}
+
+func newFixing(a *Advisor) fixing {
+	return fixing{
+		queued: sync.OnceValue(a.afterQueue),
+		atRest: sync.OnceValue(a.settleInput),
+		queue:  sync.OnceValue(a.cluster.Queue),
+		owned: sync.OnceValue(func() families {
+			all := families{}
+			for _, pod := range a.pods() {
+				if owner := a.ownerOf(pod); kube.Active(pod) {
+					all[owner] = append(all[owner], pod)
+				}
+			}
+			return all
+		}),
+		plans: map[kube.Key]*workloadPlans{},
+	}
+}
+
+func (a *Advisor) afterQueue() *Advisor {
+	cluster := a.cluster.Fork()
+	decisions, err := a.scheduler.ScheduleAll(cluster)
+	if err != nil || !slices.ContainsFunc(decisions, (*schedule.Decision).Placed) {
+		return a
+	}
+	return a.about(cluster)
+}
+
+// about returns the Advisor for another state of the same input.
+func (a *Advisor) about(cluster *schedule.Cluster) *Advisor {
+	b := New(a.scheduler, cluster, a.objects...)
+	b.admitted, b.input, b.admitter, b.atRest, b.lost = a.admitted, a.input, a.admitter, a.atRest, a.lost
+	return b
+}
+
 // workloadPlans is what has been found for the pods of one template.
 type workloadPlans struct {
 	searches int
-	plans    []plan
-	// placed holds Fix.Placed by summary.
-	placed map[string]int
+	trials   []trial
 }
 
 // Fixes returns up to three ways to get a Pending pod placed, the least invasive first.
 // It returns none for a pod that is not Pending, or if the search finds none.
+//
+// Each is tried as its commands would go: on the pod's workload, through the rollout, and after the
+// other waiting pods have had their turn. None evicts or strands a replica of that workload,
+// leaves its rollout hanging, or labels a node with a fact about the machine.
 //
 // The search is bounded: it tries the nearest node of each of the 12 nearest groups of
 // [Explanation.Groups], and up to ten changes together. The replicas of a workload share
@@ -183,55 +251,57 @@ func (a *Advisor) Fixes(pod *corev1.Pod) ([]Fix, error) {
 	if err != nil || d.Outcome != schedule.Pending || pod.Spec.NodeName != "" {
 		return nil, err
 	}
+	if queued := a.queued(); queued != a {
+		if own := queued.cluster.Pod(pod.Namespace, pod.Name); own != nil && own.Spec.NodeName != "" && pod == a.cluster.Pod(pod.Namespace, pod.Name) {
+			return nil, nil // it waited only for another pod of the queue
+		}
+		return queued.Fixes(pod)
+	}
 	known := a.plans[family(pod)]
 	if known == nil || isBare(pod) { // a caller may ask about two versions of one pod
-		known = &workloadPlans{placed: map[string]int{}}
+		known = &workloadPlans{}
 		a.plans[family(pod)] = known
 	}
 	p := a.newPatient(pod)
-	fixes := p.prove(known)
-	if (len(fixes) == 0 || len(fixes) < len(known.plans)) && known.searches < searchesPerWorkload {
+	fixes := p.prove(known.trials)
+	unsearched := known.searches == 0 || !family(pod).Alike() && known.searches < searchesPerWorkload
+	if (len(fixes) == 0 || len(fixes) < len(known.trials)) && unsearched {
 		known.searches++
 		if d, err = a.explain(pod); err != nil {
 			return nil, err
 		}
-		known.plans = p.search(d)
-		fixes = p.prove(known)
+		known.trials = p.search(d).choose(p.try)
+		fixes = p.prove(known.trials)
 	}
 	return fixes, nil
 }
 
-// prove returns a fix for each of the plans that gets the pod placed.
-func (p *patient) prove(known *workloadPlans) (fixes []Fix) {
-	for _, steps := range known.plans {
-		w, d := p.decide(steps)
-		if d == nil || !d.Placed() {
+// prove returns a fix for each of the trials that gets this very pod placed.
+func (p *patient) prove(trials []trial) (fixes []Fix) {
+	for _, t := range trials {
+		w, d := p.decide(t.steps)
+		nodes := t.nodes[seat(p.pod)]
+		if d == nil || !d.Placed() || len(nodes) == 0 {
 			continue
 		}
-		fix := Fix{Changes: steps.changes(), Objects: p.objectsOf(w, steps), Commands: p.commandsOf(w, steps), Node: d.Node, Victims: d.Victims}
-		fix.Summary = summarise(fix.Changes...)
-		if replicas := p.replicas(); len(replicas) > 1 {
-			if known.placed[fix.Summary] == 0 {
-				known.placed[fix.Summary] = p.place(w, replicas)
-			}
-			fix.Waiting, fix.Placed = len(replicas), known.placed[fix.Summary]
+		fix := p.fixOf(w, t)
+		// In a rollout the pod meets its siblings, and may go elsewhere than it would alone.
+		if fix.Node = d.Node; !slices.Contains(nodes, d.Node) {
+			fix.Node = nodes[0]
+		}
+		fix.Victims = d.Victims
+		if fix.Node != d.Node || slices.ContainsFunc(d.Victims, func(victim *corev1.Pod) bool { return !slices.Contains(t.Evicted, victim) }) {
+			fix.Victims = slices.DeleteFunc(slices.Clone(t.Evicted), func(victim *corev1.Pod) bool { return victim.Spec.NodeName != fix.Node })
+		}
+		if waiting := min(len(p.waiting()[family(p.pod)]), mostReplicasCounted); waiting > 1 && family(p.pod).Alike() {
+			fix.Waiting, fix.Placed = waiting, min(t.Placed, waiting)
 		}
 		fixes = append(fixes, fix)
 	}
 	return fixes
 }
 
-// place counts how many of the replicas run, one after another, once they are like the world's pod.
-func (p *patient) place(w *world, replicas []*corev1.Pod) (placed int) {
-	cluster := w.cluster.Fork()
-	for _, replica := range replicas {
-		twin := *w.pod
-		twin.Name, twin.UID = replica.Name, cmp.Or(replica.UID, twin.UID)
-		d, err := p.scheduler.Schedule(cluster, &twin)
-		if err != nil || !d.Placed() || cluster.Commit(d) != nil {
-			break
-		}
-		placed++
-	}
-	return placed
+func (p *patient) fixOf(w *world, t trial) Fix {
+	changes := t.steps.changes()
+	return Fix{Summary: summarise(changes...), Changes: changes, Objects: p.objectsOf(w, t.steps), Commands: p.commandsOf(w, t.steps), Effect: t.Effect}
 }

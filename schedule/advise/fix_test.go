@@ -103,7 +103,7 @@ var fixCases = map[string]struct {
 	},
 	"a volume in an empty zone": {
 		[]string{zoned("a"), volume(zone, "b")}, "1", claimsData,
-		[]string{"Add a node like n1, and label node n1-new topology.kubernetes.io/zone=b"},
+		[]string{"Add a node like n1, and choose one with topology.kubernetes.io/zone=b"},
 	},
 	"a mistyped claim": {
 		[]string{zoned("a"), volume(zone, "a")}, "1", strings.Replace(claimsData, "claimName: data", "claimName: dtaa", 1),
@@ -194,7 +194,8 @@ func TestFixesCountTheReplicasThatTheyPlace(t *testing.T) {
 		for _, fix := range must(advisor.Fixes(pod)) {
 			got = append(got, fmt.Sprintf("%s: %d of %d", fix.Summary, fix.Placed, fix.Waiting))
 		}
-		want := []string{"Make the anti-affinity to app=web by kubernetes.io/hostname a preference: 3 of 3", "Add a node like n1: 1 of 3"}
+		want := []string{"Make the anti-affinity to app=web by kubernetes.io/hostname a preference, " +
+			"and set maxSurge: 0 and maxUnavailable: 4, so that an old pod makes way for each new one: 3 of 3", "Add a node like n1: 1 of 3"}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s: %s", pod.Name, diff)
 		}

@@ -75,7 +75,11 @@ func (in input) exported(t testing.TB, without ...*kube.Kind) input {
 // dumped returns what kubectl get would show of a cluster in which the input has settled, less some kinds.
 func (in input) dumped(t testing.TB, without ...*kube.Kind) input {
 	t.Helper()
-	cluster := must(sim.New(sim.Options{NoEvents: true}, in.Objects()...))
+	return dumpOf(t, must(sim.New(sim.Options{NoEvents: true}, in.Objects()...)), without...)
+}
+
+func dumpOf(t testing.TB, cluster *sim.Simulator, without ...*kube.Kind) input {
+	t.Helper()
 	var objects []runtime.Object
 	for _, kind := range kube.Kinds() {
 		if !slices.Contains(without, kind) {

@@ -27,6 +27,8 @@ type patient struct {
 	gate     admit.Admitter
 	// admissible means that an exported pod could be created again as it is, and so must be once it is fixed.
 	admissible bool
+	// unplayed means that the simulator cannot stand for the cluster.
+	unplayed bool
 }
 
 func (a *Advisor) newPatient(pod *corev1.Pod) *patient {
@@ -58,15 +60,6 @@ func (a *Advisor) admitterFor(pod *corev1.Pod) admit.Admitter {
 	return admitter
 }
 
-// replicas returns the waiting pods that are interchangeable with this one.
-func (p *patient) replicas() []*corev1.Pod {
-	if !family(p.pod).Alike() {
-		return nil
-	}
-	replicas := p.waiting()[family(p.pod)]
-	return replicas[:min(len(replicas), mostReplicasTried)]
-}
-
 // A world is the cluster and the pod after some steps.
 type world struct {
 	cluster *schedule.Cluster
@@ -76,8 +69,21 @@ type world struct {
 	// nodes holds those that were changed or added, and extras what comes with an added one.
 	nodes  []*corev1.Node
 	extras []runtime.Object
-	// added names the new node, and model the one that it is like.
+	// brought holds the other objects that the steps create or end.
+	brought []runtime.Object
+	// drawsDaemons means that a node that exists gets more DaemonSet pods, which need not fit.
+	drawsDaemons bool
+	// added names the new node, and model the one that it is like. copies holds any more like it.
 	added, model string
+	copies       []*corev1.Node
+}
+
+func (w *world) newNodes() []runtime.Object {
+	all := []runtime.Object{w.editable(w.added)}
+	for _, node := range w.copies {
+		all = append(all, node)
+	}
+	return all
 }
 
 // decide schedules the pod after the steps. The decision is nil if they cannot be made.
@@ -93,14 +99,16 @@ func (p *patient) decide(steps plan) (*world, *schedule.Decision) {
 // apply makes the steps on a fork. It returns nil if one does not apply, or if admission refuses the result.
 func (p *patient) apply(steps plan) *world {
 	w := &world{cluster: p.cluster.Fork(), pod: p.pod}
-	if slices.ContainsFunc(steps, func(s step) bool { return s.spec != nil }) && !p.editPod(w, steps) {
+	if steps.editsPod() && !p.editPod(w, steps) {
 		return nil
 	}
 	changed := p.reformedReplicas(w)
 	for _, s := range steps {
-		changed = append(changed, s.admitted...)
+		w.brought = append(w.brought, s.admitted...)
 		if s.model != "" {
 			p.grow(w, s)
+		} else if s.more > 0 {
+			p.multiply(w, s.more)
 		} else if s.node != nil {
 			node := w.editable(s.name)
 			if node == nil {
@@ -109,11 +117,11 @@ func (p *patient) apply(steps plan) *world {
 			s.node(node)
 		}
 	}
-	for _, node := range w.nodes {
-		changed = append(changed, node)
-	}
-	if w.added != "" { // the steps may have changed which daemons want it
-		changed = slices.Concat(changed, w.extras, p.residents(w.editable(w.added), w.model))
+	changed = slices.Concat(changed, w.brought, w.extras)
+	for _, node := range slices.Concat(w.nodes, w.copies) {
+		newcomers := p.newcomers(node, w.model)
+		changed = append(append(changed, node), newcomers...)
+		w.drawsDaemons = w.drawsDaemons || w.added == "" && len(newcomers) > 0
 	}
 	if w.cluster.Add(changed...) != nil {
 		return nil
@@ -121,11 +129,11 @@ func (p *patient) apply(steps plan) *world {
 	return w
 }
 
-// reformedReplicas returns the placed replicas of a written workload without the anti-affinity that its
+// reformedReplicas returns the placed replicas without the anti-affinity that its
 // template has just lost. They would be made anew from it, and so would no longer repel the pod.
 func (p *patient) reformedReplicas(w *world) (replicas []runtime.Object) {
 	before, after := repelling.of(&p.pod.Spec), repelling.of(&w.pod.Spec)
-	if !p.expanded || before == nil || after == nil ||
+	if p.written != nil || before == nil || after == nil ||
 		len(before.RequiredDuringSchedulingIgnoredDuringExecution) == len(after.RequiredDuringSchedulingIgnoredDuringExecution) {
 		return nil
 	}
@@ -133,7 +141,9 @@ func (p *patient) reformedReplicas(w *world) (replicas []runtime.Object) {
 		if given := find[*corev1.Pod](p.input(), pod.Namespace, pod.Name); given == nil || kube.Exported(given) {
 			twin := *pod
 			twin.Spec.Affinity = w.pod.Spec.Affinity
-			replicas = append(replicas, &twin)
+			if replicas = append(replicas, &twin); given != nil {
+				w.edited = append(w.edited, &twin)
+			}
 		}
 	}
 	return replicas
@@ -157,13 +167,23 @@ func (p plan) edit(spec *corev1.PodSpec) bool {
 	return !slices.ContainsFunc(p, func(s step) bool { return s.spec != nil && !s.spec(spec) })
 }
 
+// editWorkload makes the steps' changes to a workload and its template, and reports whether all of them applied.
+func (p plan) editWorkload(holder kube.Object) bool {
+	for _, s := range p {
+		if s.workload != nil {
+			s.workload(holder)
+		}
+	}
+	return p.edit(kube.Spec(holder))
+}
+
 // editPod changes the pod where it was written, and takes it through admission as the input would be.
 func (p *patient) editPod(w *world, steps plan) bool {
 	var draft *corev1.Pod
 	if p.holder != nil {
 		holder := p.holder.DeepCopyObject().(kube.Object)
 		// An exported pod may have rules that a webhook added, or that its template has since lost.
-		if template, _ := kube.Template(holder); steps.edit(&template.Spec) {
+		if steps.editWorkload(holder) {
 			if !p.expanded && !kube.Exported(holder) && workload.Of(holder).Strategy() == workload.Recreate {
 				holder.SetAnnotations(labels.Merge(holder.GetAnnotations(), labels.Set{kube.RecreatedAnnotation: "true"}))
 			}
@@ -235,7 +255,7 @@ func (p *patient) objectsOf(w *world, steps plan) (objects []runtime.Object) {
 	for _, obj := range w.edited {
 		objects = append(objects, obj)
 	}
-	for _, node := range w.nodes {
+	for _, node := range slices.Concat(w.nodes, w.copies) {
 		objects = append(objects, node)
 	}
 	for _, s := range steps {

@@ -12,6 +12,7 @@ import (
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/nodes"
 	"github.com/podfit/podfit/schedule/internal/workload"
+	"github.com/podfit/podfit/schedule/sim"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -77,6 +78,9 @@ func (s site) forTaint(taint corev1.Taint) []step {
 	}
 	if correction, ok := s.correctToleration(taint); ok {
 		return []step{correction}
+	}
+	if statesFact(taint.Key, taint.Value) {
+		return []step{tolerate(taint, costTolerate)}
 	}
 	return []step{tolerate(taint, costTolerate), untaint(s.node.Name, taint)}
 }
@@ -165,5 +169,6 @@ func deletePod(pod *corev1.Pod) []step {
 		Change: Change{DeletePod, "delete pod " + podName(pod)}, cost: costLastResort,
 		objects: []runtime.Object{gone}, admitted: []runtime.Object{gone},
 		commands: []string{kubectl("delete", kube.KeyOf(pod))},
+		play:     func(s *sim.Simulator) error { return remove(s, kube.KeyOf(pod)) },
 	}}
 }

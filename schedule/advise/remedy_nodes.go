@@ -55,34 +55,44 @@ func repair(name string, taint corev1.Taint) step {
 func (s site) relabel(key, value string, present bool) []step {
 	name := s.node.Name
 	_, had := s.node.Labels[key]
-	prefix, _, _ := strings.Cut(key, "/")
-	isTopology := key == corev1.LabelHostname || key == corev1.LabelTopologyZone || key == corev1.LabelTopologyRegion
-	isFact := strings.HasSuffix(prefix, "kubernetes.io") && prefix != "node-role.kubernetes.io" || isControlPlane(key)
+	edit := func(node *corev1.Node) {
+		if delete(node.Labels, key); present {
+			metav1.SetMetaDataLabel(&node.ObjectMeta, key, value)
+		}
+	}
 	cost := costLabel
 	switch {
-	case s.isNew && key != corev1.LabelHostname && !isControlPlane(key): // it can be had to order
-	case isFact && (had || !isTopology):
+	case s.isNew && (key == corev1.LabelHostname && value != name || isControlPlane(key)):
+		return nil
+	case s.isNew && wouldLie(s.node, key, value): // such a machine can be had to order
+		summary := "choose one with " + key + "=" + value
+		if !present {
+			summary = "choose one without " + key
+		}
+		return []step{nodeStep(AddNode, cost, name, summary, edit)}
+	case s.isNew:
+	case wouldLie(s.node, key, value):
 		return nil
 	case had:
 		cost = costAlterNode
 	}
 	if !present {
-		return []step{nodeStep(LabelNode, cost, name, "remove label "+key+" from node "+name, func(node *corev1.Node) {
-			delete(node.Labels, key)
-		}, "kubectl", "label", "node", name, key+"-")}
+		return []step{nodeStep(LabelNode, cost, name, "remove label "+key+" from node "+name, edit, "kubectl", "label", "node", name, key+"-")}
 	}
 	command := []string{"kubectl", "label", "node", name, key + "=" + value}
 	if had {
 		command = append(command, "--overwrite")
 	}
-	return []step{nodeStep(LabelNode, cost, name, "label node "+name+" "+key+"="+value, func(node *corev1.Node) {
-		metav1.SetMetaDataLabel(&node.ObjectMeta, key, value)
-	}, command...)}
+	return []step{nodeStep(LabelNode, cost, name, "label node "+name+" "+key+"="+value, edit, command...)}
+}
+
+// stemFor leaves room for a number in a new node's name, which is also the value of its hostname label.
+func stemFor(model string) string {
+	return strings.TrimRight(model[:min(len(model), validation.LabelValueMaxLength-len("-new-999"))], ".-") + "-new"
 }
 
 func (p *patient) addNode(model string) step {
-	// The name is also the value of the hostname label.
-	stem := strings.TrimRight(model[:min(len(model), validation.LabelValueMaxLength-len("-new-999"))], ".-") + "-new"
+	stem := stemFor(model)
 	name := stem
 	for n := 2; p.nodeLabels().values[metav1.ObjectNameField][name]; n++ {
 		name = stem + "-" + strconv.Itoa(n)
@@ -99,10 +109,30 @@ func (p *patient) grow(w *world, s step) {
 	}
 }
 
+func addMoreNodes(n int) step {
+	summary := "add " + strconv.Itoa(n) + " more for the pods that wait ahead of it"
+	return step{Change: Change{AddNode, summary}, cost: costFineTune, more: n}
+}
+
+// multiply adds more nodes like the world's new one.
+func (p *patient) multiply(w *world, more int) {
+	limits := find[*storagev1.CSINode](p.input(), "", w.model)
+	for n := 2; len(w.copies) < more; n++ {
+		name := stemFor(w.model) + "-" + strconv.Itoa(n)
+		if name == w.added || p.nodeLabels().values[metav1.ObjectNameField][name] {
+			continue
+		}
+		if w.copies = append(w.copies, nodes.Like(w.editable(w.added), name)); limits != nil {
+			w.extras = append(w.extras, nodes.LimitsLike(limits, name))
+		}
+	}
+}
+
 // A daemon is a DaemonSet of the cluster. If the input lacks it, only its pods tell where it runs, and on is their nodes.
 type daemon struct {
 	*workload.Daemon
-	on map[string]bool
+	key kube.Key
+	on  map[string]bool
 }
 
 func (a *Advisor) findDaemons() (all []daemon) {
@@ -112,9 +142,9 @@ func (a *Advisor) findDaemons() (all []daemon) {
 		if seen[key] == nil {
 			seen[key] = map[string]bool{}
 			if d, err := workload.DaemonOf(pod, set); err == nil && set != nil {
-				all = append(all, daemon{Daemon: d})
+				all = append(all, daemon{Daemon: d, key: key})
 			} else if err == nil {
-				all = append(all, daemon{d, seen[key]})
+				all = append(all, daemon{d, key, seen[key]})
 			}
 		}
 		seen[key][workload.DaemonNode(pod)] = true
@@ -135,11 +165,17 @@ func (a *Advisor) findDaemons() (all []daemon) {
 	return all
 }
 
-// residents returns the DaemonSets' pods of a new node.
-func (a *Advisor) residents(node *corev1.Node, model string) []runtime.Object {
+// newcomers returns the pods that DaemonSets start on a node that has changed, or that is new and like model.
+func (a *Advisor) newcomers(node *corev1.Node, model string) []runtime.Object {
+	was, exists := a.cluster.Node(node.Name)
 	var daemons []*workload.Daemon
 	for _, d := range a.daemons() {
-		if d.on == nil || d.on[model] {
+		comes := d.on == nil || d.on[model]
+		if exists {
+			started, _ := d.Wants(was.Object())
+			comes = !started && !slices.ContainsFunc(was.Pods(), func(pod *corev1.Pod) bool { return kube.Controller(pod) == d.key })
+		}
+		if comes {
 			daemons = append(daemons, d.Daemon)
 		}
 	}

@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/internal/volumes"
+	"github.com/podfit/podfit/schedule/sim"
 )
 
 // mostClassesTried bounds the StorageClasses that are tried for a claim.
@@ -147,6 +149,12 @@ func (s site) provide(claim *corev1.PersistentVolumeClaim, exists bool) (steps [
 			change.Summary, change.cost = change.Summary+", a new one that waits for the first consumer", change.cost+costFineTune
 			change.objects, change.admitted = append(change.objects, twin), append(change.admitted, twin)
 			change.commands = slices.Insert(change.commands, 0, create(twin))
+		}
+		change.play = func(s *sim.Simulator) (err error) {
+			for _, obj := range slices.Backward(change.objects) { // a class before its claim
+				err = errors.Join(err, replace(s, obj))
+			}
+			return err
 		}
 		steps = append(steps, change)
 	}

@@ -33,8 +33,8 @@ type search struct {
 	preempted map[string]bool
 }
 
-// search returns the plans to offer for a pod with this explained decision.
-func (p *patient) search(d *schedule.Decision) []plan {
+// search finds plans for a pod with this explained decision.
+func (p *patient) search(d *schedule.Decision) *search {
 	s := &search{patient: p, preempted: map[string]bool{}}
 	if d.Failed {
 		s.keep(nil)
@@ -42,7 +42,7 @@ func (p *patient) search(d *schedule.Decision) []plan {
 	groups := groupByCause(d.Nodes, p.isSlip)
 	if isDaemon(p.pod) { // it is of no use on any other node
 		s.aimAt(workload.DaemonNode(p.pod), nil)
-		return s.choose()
+		return s
 	}
 	for _, g := range groups[:min(len(groups), mostTargets)] {
 		s.aimAt(g.Nodes[0], nil)
@@ -61,7 +61,7 @@ func (p *patient) search(d *schedule.Decision) []plan {
 		add := p.addNode(g.Nodes[0])
 		s.aimAt(add.name, plan{add})
 	}
-	return s.choose()
+	return s
 }
 
 func (s *search) aimAt(node string, steps plan) {
@@ -171,8 +171,8 @@ func (p *patient) works(steps plan) bool {
 	return d != nil && d.Placed()
 }
 
-// choose returns the few cheapest plans that work, that differ in approach, and that have no step to spare.
-func (s *search) choose() []plan {
+// choose returns the few cheapest plans that differ in approach, have no step to spare, and are sound when they are tried.
+func (s *search) choose(try func(plan) trial) (chosen []trial) {
 	byCost := func(a, b plan) int { return cmp.Compare(a.cost(), b.cost()) }
 	slices.SortStableFunc(s.found, byCost)
 	var proved []plan
@@ -184,17 +184,28 @@ func (s *search) choose() []plan {
 	}
 	slices.SortStableFunc(proved, byCost)
 
-	misspelt := slices.ContainsFunc(proved, func(p plan) bool { return p.has(Correct) })
-	var chosen []plan
-	for _, steps := range proved {
+	trials := make([]trial, len(proved))
+	isSound := func(i int) bool {
+		if trials[i].verdict == untold {
+			trials[i] = try(proved[i])
+		}
+		return trials[i].verdict == sound
+	}
+	misspelt := false
+	for i, steps := range proved {
+		misspelt = misspelt || steps.has(Correct) && isSound(i)
+	}
+	var taken []plan
+	for i, steps := range proved {
 		switch {
-		case len(chosen) == mostFixes, steps.cost() > proved[0].cost()+costSpread:
+		case len(taken) == mostFixes, len(taken) > 0 && steps.cost() > taken[0].cost()+costSpread:
 		case misspelt && !steps.has(Correct) && (steps.has(AddNode) || steps.cost() >= costLastResort):
-		case misspelt && !steps.has(Correct) && len(steps) > 1 && proved[0].has(Correct): // a long way round a typo
-		case !slices.ContainsFunc(chosen, steps.includes):
-			chosen = append(chosen, steps)
+		case misspelt && !steps.has(Correct) && len(steps) > 1 && len(taken) > 0 && taken[0].has(Correct): // a long way round a typo
+		case !slices.ContainsFunc(taken, steps.includes) && isSound(i):
+			taken, chosen = append(taken, steps), append(chosen, trials[i])
 		}
 	}
+	slices.SortStableFunc(chosen, func(a, b trial) int { return byCost(a.steps, b.steps) })
 	return chosen
 }
 

@@ -160,6 +160,8 @@ export interface Fix {
   /** How many replicas wait, if more than one, and how many of them then run. */
   waiting?: number;
   placed?: number;
+  /** What it does to the whole workload, of any kind, once it has rolled out. */
+  effect?: { waiting: number; placed: number; restarted: number; evicted?: string[] };
 }
 
 /** The answer of `capacity`. */

@@ -1,0 +1,130 @@
+package advise
+
+import (
+	"slices"
+	"sort"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/workload"
+)
+
+// An Effect is what a [Fix] does to the whole workload, of any kind, once it has rolled out.
+type Effect struct {
+	// Waiting counts the replicas that do not run before the fix, created or not, and Placed those of them that run after it.
+	Waiting, Placed int
+	// Restarted counts the running replicas that the rollout replaces. Each runs again.
+	Restarted int
+	// Evicted has every pod that any replica preempts. None is the workload's own.
+	Evicted []*corev1.Pod
+}
+
+// A verdict is how the trial of a plan ends.
+type verdict int
+
+const (
+	untold  verdict = iota // only the simulator can tell
+	sound                  // it places replicas, and harms none
+	futile                 // it places no replica
+	outrun                 // it places none, since pods ahead in the queue take the room
+	stalled                // the new template does not reach every pod that it should
+	harmful                // a sibling is evicted or stranded, or a command is refused
+)
+
+// A trial is a plan, with what it needs to roll out, and what came of it.
+type trial struct {
+	steps   plan
+	verdict verdict
+	Effect
+	// nodes has, by [seat], where the replicas went that got a node.
+	nodes map[string][]string
+}
+
+// seat is the same for a pod and for those that may take its place.
+func seat(pod *corev1.Pod) string {
+	switch {
+	case isDaemon(pod):
+		return workload.DaemonNode(pod)
+	case family(pod).Alike():
+		return ""
+	}
+	return pod.Name
+}
+
+func (t *trial) seatOn(pod *corev1.Pod, node string) {
+	if t.nodes == nil {
+		t.nodes = map[string][]string{}
+	}
+	t.nodes[seat(pod)] = append(t.nodes[seat(pod)], node)
+}
+
+// mostNodesAdded bounds the nodes that a fix adds for the pods of other workloads.
+const mostNodesAdded = 32
+
+// try takes a plan through the workload's rollout. One that fails only for want of another
+// strategy, or of more nodes, is tried again with those.
+func (p *patient) try(steps plan) trial {
+	steps = slices.Concat(steps, p.unblock(steps))
+	t := p.tryAsIs(steps)
+	if t.verdict == outrun && steps.has(AddNode) {
+		sort.Search(mostNodesAdded, func(i int) bool {
+			larger := p.tryAsIs(steps.with(addMoreNodes(i + 1)))
+			if larger.verdict != outrun {
+				t = larger // the last that gets here is the smallest
+			}
+			return larger.verdict != outrun
+		})
+	}
+	if t.verdict == stalled {
+		for _, strategy := range p.strategies(t.Waiting) {
+			if again := p.tryAsIs(t.steps.with(strategy)); again.verdict == sound {
+				return again
+			}
+		}
+	}
+	return t
+}
+
+func (p *patient) tryAsIs(steps plan) trial {
+	w := p.apply(steps)
+	if w == nil || p.endsWork(steps) || p.unsettles(w) {
+		return trial{steps: steps, verdict: harmful}
+	}
+	t := p.reckon(w, steps)
+	if t.verdict == untold {
+		t = p.simulate(w, steps)
+	}
+	if slices.ContainsFunc(t.Evicted, p.isSibling) {
+		t.verdict = harmful
+	}
+	slices.SortFunc(t.Evicted, func(a, b *corev1.Pod) int { return kube.KeyOf(a).Compare(kube.KeyOf(b)) })
+	t.steps = steps
+	return t
+}
+
+func (p *patient) isSibling(pod *corev1.Pod) bool { return p.ownerOf(pod) == p.owner }
+
+// replicas returns the workload's pods that have a node, and those that wait, the patient among them.
+func (p *patient) replicas() (running, waiting []*corev1.Pod) {
+	for _, pod := range p.owned()[p.owner] {
+		switch {
+		case pod.Name == p.pod.Name, p.owner.Kind == kube.CronJob.Name && family(pod) != family(p.pod):
+		case pod.Spec.NodeName != "":
+			running = append(running, pod)
+		default:
+			waiting = append(waiting, pod)
+		}
+	}
+	i, _ := slices.BinarySearchFunc(waiting, p.pod, func(a, b *corev1.Pod) int { return kube.KeyOf(a).Compare(kube.KeyOf(b)) })
+	return running, slices.Insert(waiting, i, p.pod)
+}
+
+// endsWork reports whether the steps make a Job again while pods of it are at work in a real cluster.
+func (p *patient) endsWork(steps plan) bool {
+	if !steps.editsPod() || family(p.pod).Kind != kube.Job.Name || p.expanded {
+		return false
+	}
+	running, _ := p.replicas()
+	return len(running) > 0
+}

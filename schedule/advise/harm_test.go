@@ -1,0 +1,177 @@
+package advise_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/sim"
+)
+
+var tightClusters = flag.Int("tight", 100, "how many generated clusters have their fixes applied")
+
+// tight draws a few small nodes, and workloads named w0, w1 and so on that barely fit them or do not.
+func tight(seed int) string {
+	r := rand.New(rand.NewPCG(uint64(seed), 3))
+	one := func(choices ...string) string { return choices[r.IntN(len(choices))] }
+	documents := []string{class("low", -1), class("high", 100), zonalClass}
+	for i := range 2 + r.IntN(3) {
+		labels := fmt.Sprintf("%s: z%d, pool: %s, %s", zone, i%2, one("data", "general"), one("", "", "karpenter.sh/capacity-type: spot"))
+		documents = append(documents, node(fmt.Sprint("n", i), labels, one("", "", "", "", dedicated, "unschedulable: true")))
+	}
+	if r.IntN(4) == 0 {
+		documents = append(documents, "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: "+one("{hard: {pods: 7}}", "{hard: {requests.cpu: 12}}",
+			"{hard: {pods: 1}, scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}}")+"}")
+	}
+	if r.IntN(6) == 0 {
+		documents = append(documents, "{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, min: {cpu: 500m}}]}}")
+	}
+	for i := range 1 + r.IntN(3) {
+		name, cpu, replicas := fmt.Sprint("w", i), one("500m", "1", "1500m", "2500m", "3"), fmt.Sprintf("replicas: %d, ", 1+r.IntN(4))
+		spec := one("", "", "priorityClassName: low, ") + one("", "", "nodeSelector: {pool: data}", "nodeSelector: {pool: dtaa}", "nodeSelector: {karpenter.sh/capacity-type: spot}",
+			podRule("podAntiAffinity", name, hostname, ""), podRule("podAntiAffinity", name, zone, ""), strings.Replace(spread(zone, ""), "web", name, 1))
+		switch kind := one("Deployment", "Deployment", "Deployment", "StatefulSet", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "Pod"); kind {
+		case "Deployment":
+			documents = append(documents, owner(kind, name, replicas+one("", "", "minReadySeconds: 90", "strategy: {type: Recreate}",
+				"strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}", "strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}"), cpu, spec))
+		case "StatefulSet":
+			documents = append(documents, owner(kind, name, replicas+one("", "podManagementPolicy: Parallel, ")+
+				one("", "", "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: zonal, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}], ")+
+				one("", "", "updateStrategy: {type: OnDelete}", "updateStrategy: {type: RollingUpdate}", "updateStrategy: {rollingUpdate: {partition: 2}}"), cpu, spec))
+		case "DaemonSet":
+			documents = append(documents, owner(kind, name, one("", "", "updateStrategy: {type: OnDelete}", "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}"), cpu, ""),
+				pod("squatter"+name, one("1", "2", "3"), "nodeName: n"+one("0", "1")))
+		case "ReplicaSet":
+			documents = append(documents, owner(kind, name, replicas, cpu, spec))
+		case "Job":
+			documents = append(documents, fmt.Sprintf("{apiVersion: batch/v1, kind: Job, metadata: {name: %s}, spec: {parallelism: 2, template: {metadata: {labels: {app: %[1]s}}, spec: %s}}}",
+				name, podSpec(cpu, "restartPolicy: Never, "+spec)))
+		default:
+			documents = append(documents, pod(name, cpu, spec))
+		}
+		if r.IntN(3) == 0 {
+			documents = append(documents, budget(name, one("minAvailable: 100%", "maxUnavailable: 0", "maxUnavailable: 1")))
+		}
+	}
+	return strings.Join(documents, "\n---\n")
+}
+
+// runningOf returns the running pods with the label app.
+func runningOf(s *sim.Simulator, app string) map[types.UID]*corev1.Pod {
+	pods := map[types.UID]*corev1.Pod{}
+	for _, pod := range s.Pods() {
+		if pod.Labels["app"] == app && kube.Active(pod) && pod.Status.Phase == corev1.PodRunning {
+			pods[pod.UID] = pod
+		}
+	}
+	return pods
+}
+
+// faultsOf applies a fix's commands in the console, and returns in what the outcome is harmful, or is not what the fix said.
+func faultsOf(t *testing.T, in input, pod *corev1.Pod, fix advise.Fix) (faults []string) {
+	t.Helper()
+	fault := func(format string, args ...any) { faults = append(faults, fmt.Sprintf(format, args...)) }
+	const start = "set -eo pipefail\nsleep 1000\n"
+	app := pod.Labels["app"]
+	was, _, _ := in.run(t, start)
+	now, output, status := in.run(t, start+strings.Join(fix.Commands, "\n")+"\nsleep 2000")
+	if status != 0 {
+		fault("the commands fail: %s", output)
+	}
+	before, after := runningOf(was, app), runningOf(now, app)
+	// A fix leaves room on a new node for its DaemonSet pods, which replicas may win in a race.
+	lucky := fix.Changes[0].Kind == advise.AddNode && slices.ContainsFunc(now.Pending(), kube.OfNode)
+	if placed := len(after) - len(before); placed < fix.Effect.Placed || placed > fix.Effect.Placed && !lucky || placed < 1 || placed > fix.Effect.Waiting {
+		fault("it places %d", placed)
+	}
+	replaced := 0
+	for uid, old := range before {
+		if after[uid] == nil {
+			replaced++
+		}
+		if again := now.Pod(old.Namespace, old.Name); kube.Controller(old).Kind == "StatefulSet" && (again == nil || after[again.UID] == nil) {
+			fault("it strands %s", old.Name)
+		}
+	}
+	if replaced != fix.Effect.Restarted {
+		fault("it replaces %d", replaced)
+	}
+	if kube.Controller(pod).Kind == "ReplicaSet" && replaced != 0 && replaced != len(before) {
+		fault("its rollout hangs")
+	}
+	if !slices.ContainsFunc(slices.Collect(maps.Values(after)), func(pod *corev1.Pod) bool { return before[pod.UID] == nil && pod.Spec.NodeName == fix.Node }) {
+		fault("no replica comes to %s", fix.Node)
+	}
+	evicted := map[string]int{}
+	for _, event := range now.Events() {
+		if victim, _, _ := strings.Cut(event.InvolvedObject.Name, "-"); event.Reason == "Preempted" && !event.LastTimestamp.Time.Before(was.Now()) {
+			evicted[victim]++
+		}
+	}
+	said := map[string]int{}
+	for _, victim := range fix.Effect.Evicted {
+		said[victim.Labels["app"]]++
+	}
+	if evicted[app] > 0 || !maps.Equal(evicted, said) {
+		fault("it evicts %v, not %v", evicted, said)
+	}
+	for _, obj := range was.List("Node", "") {
+		node := obj.(*corev1.Node)
+		for _, key := range []string{zone, "karpenter.sh/capacity-type"} {
+			if now.Node(node.Name).Labels[key] != node.Labels[key] {
+				fault("it changes %s of %s", key, node.Name)
+			}
+		}
+	}
+	return faults
+}
+
+func TestFixesDoWhatTheySayAndNoHarm(t *testing.T) {
+	t.Parallel()
+	seen := map[string]int{}
+	for seed := range *tightClusters {
+		text := tight(seed)
+		// The dump is taken once every workload has had its time.
+		rested, _, _ := read(t, text).run(t, "sleep 1000")
+		in, asked := dumpOf(t, rested), map[string]bool{}
+		for _, pod := range in.Cluster.Queue() {
+			if asked[pod.Labels["app"]] {
+				continue
+			}
+			asked[pod.Labels["app"]] = true
+			fixes := must(in.Fixes(pod))
+			if seen["workloads"]++; len(fixes) > 0 {
+				seen["fixed"]++
+			}
+			for _, fix := range fixes {
+				if faults := faultsOf(t, in, pod, fix); len(faults) > 0 {
+					t.Errorf("seed %d, %s: %q places %d of %d and replaces %d, but %s", seed, pod.Name, fix.Summary, fix.Effect.Placed, fix.Effect.Waiting, fix.Effect.Restarted, strings.Join(faults, ", and "))
+					t.Log(text)
+				}
+				seen["fixes"]++
+				seen[kube.Controller(pod).Kind]++
+				seen["rollouts"] += min(fix.Effect.Restarted, 1)
+				seen["evictions"] += min(len(fix.Effect.Evicted), 1)
+				seen[string(fix.Changes[len(fix.Changes)-1].Kind)]++
+			}
+		}
+	}
+	t.Log(seen)
+	for _, what := range []string{"ReplicaSet", "StatefulSet", "DaemonSet", "Job", "rollouts", "evictions", "strategy"} {
+		if seen[what] == 0 {
+			t.Errorf("no fix for or with %s was put to the test", what)
+		}
+	}
+	if seen["fixed"]*10 < seen["workloads"]*9 {
+		t.Errorf("%d of %d workloads get a fix, want nine in ten", seen["fixed"], seen["workloads"])
+	}
+}
