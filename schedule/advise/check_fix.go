@@ -1,16 +1,38 @@
 package advise
 
 import (
+	"cmp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/sim"
 )
+
+const (
+	// mostOtherCases bounds the further cases that are played for a fix which moves pods.
+	mostOtherCases = 3
+	// mostReplayed bounds the pods that the trials of one check's fixes displace, all together.
+	mostReplayed = 100_000
+)
+
+// A cure seeks the fixes for one error of a check.
+type cure struct {
+	*checker
+	check Check
+	tests suite
+	name  string
+	owner kube.Key
+	// lacking counts the workload's pods that do not run in the case, and known has the outcomes without a fix.
+	lacking int
+	known   map[string]*outcome
+	// last is the outcome of the latest replay of the case with a fix.
+	last *outcome
+}
 
 // advise plays a case again, and gives the counterexample of one of its errors a decision and fixes.
 func (c *checker) advise(check Check, tests suite, x *Counterexample, owner kube.Key, cause string) error {
@@ -19,85 +41,229 @@ func (c *checker) advise(check Check, tests suite, x *Counterexample, owner kube
 		return err
 	}
 	f := o.fault(SeverityError, cause, owner)
-	switch {
-	case check == Rollout:
-		x.Fixes = c.retireFirst(owner)
-	case check == Drain && f.pending == nil && len(f.stuck) > 0:
-		x.Fixes = c.loosenBudget(x.Case, owner, budgetOver(c.settled, f.stuck[0].Pod))
+	u := &cure{checker: c, check: check, tests: tests, name: x.Case, owner: owner, known: map[string]*outcome{x.Case: o}}
+	if f.missing || f.pending != nil {
+		u.lacking = len(f.stuck)
 	}
-	return c.explainPending(x, o, f.pending)
-}
-
-// explainPending adds the decision for a pod, which may be nil, and fixes for it if there are none yet.
-func (c *checker) explainPending(x *Counterexample, o *outcome, pod *corev1.Pod) (err error) {
-	if pod == nil {
+	x.Fixes = u.reconfigure(f)
+	if f.pending == nil {
 		return nil
 	}
-	after := New(c.scheduler, o.cluster, c.objects...)
-	after.input, after.lost = c.input, sets.New(o.lost...)
-	if x.Decision, err = after.explain(pod); err != nil || len(x.Fixes) > 0 {
-		return err
+	after := c.after(o)
+	if x.Decision, err = after.explain(f.pending); err == nil && len(x.Fixes) == 0 {
+		x.Fixes = u.place(after, f.pending, nil)
 	}
-	x.Fixes, err = after.Fixes(pod)
 	return err
 }
 
-// spares returns a test of whether a case ends with no error for the workload.
-func spares(owner kube.Key) func(*outcome, error) bool {
-	return func(o *outcome, err error) bool {
-		return err == nil && !slices.ContainsFunc(o.faults, func(f *fault) bool { return f.owner == owner && f.severity == SeverityError })
-	}
+// after returns the Advisor for the state that a case leaves.
+func (c *checker) after(o *outcome) *Advisor {
+	after := c.about(o.cluster)
+	after.lost = sets.New(o.lost...)
+	return after
 }
 
-// loosenBudget returns the fix of letting one pod go at a time, if the node then drains.
-func (c *checker) loosenBudget(node string, owner kube.Key, budget *policyv1.PodDisruptionBudget) []Fix {
-	if budget == nil {
+// reconfigure returns the first change to a strategy or to budgets that ends the fault. If
+// the mildest only leaves a pod without a node instead, it returns that with the ways to place the pod.
+func (u *cure) reconfigure(f *fault) []Fix {
+	pods := podsUnder(u.settled, u.owner)
+	if len(pods) == 0 {
 		return nil
 	}
-	loosen := func(b *policyv1.PodDisruptionBudget) *policyv1.PodDisruptionBudget {
-		b = b.DeepCopy()
-		b.Spec.MinAvailable, b.Spec.MaxUnavailable = nil, new(intstr.FromInt32(1))
-		return b
-	}
-	s, given := c.settled.Fork(), find[*policyv1.PodDisruptionBudget](c.input(), budget.Namespace, budget.Name)
-	if _, err := s.Update(loosen(budget)); err != nil || given == nil || !spares(owner)(c.drainNode(s.Fork(), node)) {
-		return nil
-	}
-	// A budget in an input keeps the status that it is given, so it needs the new one.
-	fixed := loosen(given)
-	if updated, err := s.Get(kube.PodDisruptionBudget.Name, budget.Namespace, budget.Name); err == nil {
-		fixed.Status = updated.(*policyv1.PodDisruptionBudget).Status
-	}
-	return patchFix(Change{ChangeBudget, "set maxUnavailable: 1 in PodDisruptionBudget " + budget.Name}, fixed, object{"minAvailable": nil, "maxUnavailable": 1})
-}
-
-// retireFirst returns the fix of taking an old pod away before adding a new one, if the rollout then finishes.
-func (c *checker) retireFirst(key kube.Key) []Fix {
-	change := func(d *appsv1.Deployment) *appsv1.Deployment {
-		d = d.DeepCopy()
-		d.Spec.Strategy = appsv1.DeploymentStrategy{
-			Type:          appsv1.RollingUpdateDeploymentStrategyType,
-			RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))},
+	p := u.newPatient(pods[0])
+	var options []plan
+	switch {
+	case u.check == Rollout:
+		for _, strategy := range p.strategies(len(pods) - ready(slices.Clone(pods))) {
+			options = append(options, plan{strategy})
 		}
-		return d
+		if _, ok := p.holder.(*appsv1.Deployment); ok && f.cause == causeVolume {
+			options = append(options, plan{stopAllFirst()})
+		}
+	case u.check == Drain && f.pending == nil && len(f.stuck) > 0 && f.cause != causeAvailability:
+		options = u.budgetPlans(f.stuck[0].Pod)
 	}
-	s, given := c.settled.Fork(), find[*appsv1.Deployment](c.input(), key.Namespace, key.Name)
-	running, ok := objectIn(s, key).(*appsv1.Deployment)
-	if !ok || given == nil {
+	var partial plan
+	var left *outcome
+	for _, steps := range options {
+		if t := u.try(p, steps); t.verdict == sound {
+			return []Fix{p.fixOf(p.apply(steps), t)}
+		} else if u.check == Drain && left == nil && u.pendingIn(u.last) != nil {
+			partial, left = steps, u.last
+		}
+	}
+	if left == nil {
 		return nil
 	}
-	if _, err := s.Update(change(running)); err != nil || !spares(key)(c.roll(s, key)) {
-		return nil
-	}
-	fixed := change(given)
-	return patchFix(Change{ChangeStrategy, "set maxSurge: 0 and maxUnavailable: 1, so that an old pod makes way for each new one"}, fixed,
-		object{"strategy": fixed.Spec.Strategy})
+	u.lacking = 1
+	return u.place(u.after(left), u.pendingIn(left), partial)
 }
 
-// patchFix returns the fix that makes one change to one object's spec.
-func patchFix(change Change, fixed kube.Object, spec object) []Fix {
-	return []Fix{{
-		Summary: summarise(change), Changes: []Change{change}, Objects: whole(fixed),
-		Commands: []string{kubectl("patch", kube.KeyOf(fixed), "-p", encode(object{"spec": spec}))},
-	}}
+// pendingIn returns a pod of the workload that an outcome, which may be nil, leaves without a node.
+func (u *cure) pendingIn(o *outcome) *corev1.Pod {
+	if o == nil {
+		return nil
+	}
+	for _, f := range o.faults {
+		if f.owner == u.owner && f.pending != nil {
+			return f.pending
+		}
+	}
+	return nil
+}
+
+// place returns the fixes that find room for a pod in the state that the case leaves, and that end the fault together with the steps also.
+func (u *cure) place(after *Advisor, pod *corev1.Pod, also plan) []Fix {
+	d, err := after.explain(pod)
+	if err != nil {
+		return nil
+	}
+	p := after.newPatient(pod)
+	return p.prove(p.search(d).choose(func(steps plan) trial {
+		return p.complete(slices.Concat(steps, also), func(steps plan) trial { return u.try(p, steps) })
+	}))
+}
+
+// try applies the steps to the settled cluster, lets them roll out, and plays the case again.
+func (u *cure) try(p *patient, steps plan) trial {
+	if steps.editsPod() && !p.isPlayable(steps) {
+		return u.reckon(p, steps)
+	}
+	w, s := p.apply(steps), u.settled.Fork()
+	if w == nil || p.endsWork(steps, runningUnder(s, p.target())) || p.unsettles(w) || u.replayed[u.check] > mostReplayed {
+		return trial{verdict: harmful}
+	}
+	t := p.rollOut(s, w, steps)
+	if t.steps = steps; t.verdict != sound {
+		return t
+	}
+	if u.leavesOthersWaiting(s, w) {
+		return trial{verdict: harmful}
+	}
+	fixed := u.from(s)
+	tests, replay := fixed.suite(u.check), s.Fork()
+	victims := watchVictims(replay)
+	o, err := u.replay(tests, replay, u.name)
+	if u.last = o; err != nil {
+		return trial{verdict: harmful}
+	}
+	ownFault := func(f *fault) bool { return f.owner == u.owner && isGrave(f) }
+	if slices.ContainsFunc(o.faults, ownFault) || u.isWorse(u.name, o) {
+		if t.verdict = futile; steps.has(AddNode) {
+			t.verdict = outrun
+		} else if u.check == Rollout || u.check == Fits {
+			t.verdict = stalled
+		}
+		return t
+	}
+	for _, name := range u.otherCases(s, steps) {
+		if o, err := u.replay(tests, s.Fork(), name); err != nil || u.isWorse(name, o) {
+			return trial{verdict: harmful}
+		}
+	}
+	if slices.ContainsFunc(*victims, p.isSibling) {
+		return trial{verdict: harmful}
+	}
+	if t.Evicted = append(t.Evicted, *victims...); u.check == Fits {
+		return t
+	}
+	t.Waiting, t.Placed, t.nodes = u.lacking, u.lacking, nil
+	for _, pod := range runningUnder(replay, u.owner) {
+		if was := s.Pod(pod.Namespace, pod.Name); was == nil || was.UID != pod.UID {
+			t.seatOn(pod, pod.Spec.NodeName)
+		}
+	}
+	if _, d := p.decide(steps); len(t.nodes[seat(p.pod)]) == 0 && d != nil { // the case passes without being played, or spares the pod
+		t.seatOn(p.pod, d.Node)
+	}
+	return t
+}
+
+// reckon judges a change to pods whose controller is not simulated. Only the settled state can be judged without one.
+func (u *cure) reckon(p *patient, steps plan) trial {
+	if u.check != Fits {
+		return trial{verdict: harmful}
+	}
+	t := p.tryAsIs(steps)
+	if t.verdict == sound && t.Placed < t.Waiting {
+		t.verdict = futile
+	}
+	return t
+}
+
+// from returns the checker whose cases start from another state.
+func (c *checker) from(s *sim.Simulator) *checker {
+	next := *c
+	next.settled, next.waited = s, map[types.UID]bool{}
+	next.serving = next.countServing
+	for _, pod := range s.Pending() {
+		next.waited[pod.UID] = true
+	}
+	return &next
+}
+
+func (u *cure) replay(tests suite, s *sim.Simulator, name string) (*outcome, error) {
+	if u.check == Rollout || u.check == Fits {
+		u.replayed[u.check] += len(podsUnder(s, u.owner))
+	}
+	for _, node := range u.known[u.name].lost {
+		u.replayed[u.check] += len(s.PodsOn(node))
+	}
+	return tests.try(s, name)
+}
+
+// isGrave reports whether a fault fails its check, or leaves a workload short of pods.
+func isGrave(f *fault) bool { return f.severity == SeverityError || f.missing }
+
+// isWorse reports whether the outcome of a case has a grave fault for a workload that has none without the fix.
+func (u *cure) isWorse(name string, o *outcome) bool {
+	if !slices.ContainsFunc(o.faults, isGrave) {
+		return false
+	}
+	if u.known[name] == nil {
+		u.known[name] = new(outcome) // a node that the fix adds has no past
+		if slices.Contains(u.tests.cases, name) {
+			was, _ := u.replay(u.tests, u.settled.Fork(), name)
+			u.known[name] = cmp.Or(was, u.known[name])
+		}
+	}
+	return slices.ContainsFunc(o.faults, func(f *fault) bool {
+		return isGrave(f) && !slices.ContainsFunc(u.known[name].faults, func(was *fault) bool {
+			return was.owner == f.owner && isGrave(was) && was.severity.rank() <= f.severity.rank()
+		})
+	})
+}
+
+// leavesOthersWaiting reports whether another workload has more pods without a node than in the settled state.
+func (u *cure) leavesOthersWaiting(s *sim.Simulator, w *world) bool {
+	more := map[kube.Key]int{}
+	for _, pod := range u.settled.Pending() {
+		more[u.ownerOf(pod)]--
+	}
+	return slices.ContainsFunc(s.Pending(), func(pod *corev1.Pod) bool {
+		owner := u.ownerOf(pod)
+		if owner == u.owner || isDaemon(pod) && w.added != "" { // it has only lost the race for a new node
+			return false
+		}
+		more[owner]++
+		// An ordered StatefulSet that gets further has lost nothing.
+		return more[owner] > 0 && len(runningUnder(s, owner)) <= len(runningUnder(u.settled, owner))
+	})
+}
+
+// otherCases returns the nodes or zones to which a rollout has moved the workload. A fix that only moves the fault there is none.
+func (u *cure) otherCases(s *sim.Simulator, steps plan) (names []string) {
+	if !steps.editsPod() || u.check == Fits || u.check == Rollout {
+		return nil
+	}
+	for _, pod := range runningUnder(s, u.owner) {
+		name := pod.Spec.NodeName
+		if u.check == ZoneLoss {
+			name = s.Node(name).Labels[corev1.LabelTopologyZone]
+		}
+		if name != "" && name != u.name && !slices.Contains(names, name) && len(names) < mostOtherCases {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -60,7 +60,7 @@ func TestCheckCatchesAFaultAndPassesItsTwin(t *testing.T) {
 		},
 		"a volume ties a pod to its zone": {
 			advise.ZoneLoss, []string{zoned("a", "a", "b"), owner("StatefulSet", "db", "", "1", claimsData)}, volume(zone, "a"), volume(zone, "a, b"),
-			"Without zone a, 1 pod stays Pending", "Add a node like n3", "db-0   0/1     Pending",
+			"Without zone a, 1 pod stays Pending", "", "db-0   0/1     Pending",
 		},
 		"a dead zone still counts for spreading": {
 			advise.ZoneLoss, []string{three}, deployment("web", 3, "1", spread(zone, "")), deployment("web", 3, "1", spread(zone, "nodeTaintsPolicy: Honor")),

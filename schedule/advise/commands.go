@@ -58,6 +58,9 @@ func (p *patient) podCommands(steps plan) []string {
 	if kind == kube.Pod {
 		return []string{p.barePodCommand(steps)}
 	}
+	if command := editAtSource(p.holder); command != "" {
+		return []string{command}
+	}
 	path := ""
 	if kind != nil {
 		path = kind.TemplatePath
@@ -89,6 +92,22 @@ func (p *patient) podCommands(steps plan) []string {
 		replace = words.Command("kubectl", "delete", "pods", "-n", p.owner.Namespace, "-l", selector, "--field-selector", "spec.nodeName=")
 	}
 	return []string{kubectl("patch", p.owner, "-p", encode(patch)), replace}
+}
+
+// editAtSource returns the command that edits the operator's resource from which an object, which may be nil,
+// is made or for which it stands. The operator would undo a change to the object itself. It returns "" for any other.
+func editAtSource(obj kube.Object) string {
+	if obj == nil {
+		return ""
+	}
+	source, standsIn := kube.StandsFor(obj)
+	if !standsIn {
+		source = kube.Controller(obj)
+	}
+	if source == (kube.Key{}) {
+		return ""
+	}
+	return kubectl("edit", source)
 }
 
 // recreateJob returns the command that makes the pod's Job again, since its template cannot change.

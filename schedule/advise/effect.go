@@ -62,14 +62,16 @@ func (t *trial) seatOn(pod *corev1.Pod, node string) {
 // mostNodesAdded bounds the nodes that a fix adds for the pods of other workloads.
 const mostNodesAdded = 32
 
-// try takes a plan through the workload's rollout. One that fails only for want of another
-// strategy, or of more nodes, is tried again with those.
-func (p *patient) try(steps plan) trial {
+// try takes a plan through the workload's rollout.
+func (p *patient) try(steps plan) trial { return p.complete(steps, p.tryAsIs) }
+
+// complete tries a plan. One that fails only for want of another strategy, or of more nodes, is tried again with those.
+func (p *patient) complete(steps plan, try func(plan) trial) trial {
 	steps = slices.Concat(steps, p.unblock(steps))
-	t := p.tryAsIs(steps)
+	t := try(steps)
 	if t.verdict == outrun && steps.has(AddNode) {
 		sort.Search(mostNodesAdded, func(i int) bool {
-			larger := p.tryAsIs(steps.with(addMoreNodes(i + 1)))
+			larger := try(steps.with(addMoreNodes(i + 1)))
 			if larger.verdict != outrun {
 				t = larger // the last that gets here is the smallest
 			}
@@ -78,7 +80,7 @@ func (p *patient) try(steps plan) trial {
 	}
 	if t.verdict == stalled {
 		for _, strategy := range p.strategies(t.Waiting) {
-			if again := p.tryAsIs(t.steps.with(strategy)); again.verdict == sound {
+			if again := try(t.steps.with(strategy)); again.verdict == sound {
 				return again
 			}
 		}
@@ -88,7 +90,7 @@ func (p *patient) try(steps plan) trial {
 
 func (p *patient) tryAsIs(steps plan) trial {
 	w := p.apply(steps)
-	if w == nil || p.endsWork(steps) || p.unsettles(w) {
+	if running, _ := p.replicas(); w == nil || p.endsWork(steps, running) || p.unsettles(w) {
 		return trial{steps: steps, verdict: harmful}
 	}
 	t := p.reckon(w, steps)
@@ -120,11 +122,9 @@ func (p *patient) replicas() (running, waiting []*corev1.Pod) {
 	return running, slices.Insert(waiting, i, p.pod)
 }
 
-// endsWork reports whether the steps make a Job again while pods of it are at work in a real cluster.
-func (p *patient) endsWork(steps plan) bool {
-	if !steps.editsPod() || family(p.pod).Kind != kube.Job.Name || p.expanded {
-		return false
-	}
-	running, _ := p.replicas()
-	return len(running) > 0
+// endsWork reports whether the steps take a volume from replicas that run, or make
+// a Job again while pods of it are at work in a real cluster.
+func (p *patient) endsWork(steps plan, running []*corev1.Pod) bool {
+	remakesJob := steps.editsPod() && family(p.pod).Kind == kube.Job.Name && !p.expanded
+	return len(running) > 0 && (remakesJob || slices.ContainsFunc(steps, func(s step) bool { return s.dropsData }))
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/defaults"
@@ -27,26 +28,11 @@ var errUnsettled = errors.New("the cluster does not come to rest")
 // settleInput returns the simulator in which the input has come to rest. It is nil if there is none, or if
 // the Advisor's cluster has other nodes than the input, so that it would answer for another cluster.
 func (a *Advisor) settleInput() *sim.Simulator {
-	input, err := a.admitted()
-	if err != nil {
+	c, err := a.newChecker(CheckOptions{}, 0)
+	if err != nil || len(c.settled.List(kube.Node.Name, "")) != len(a.nodes()) {
 		return nil
 	}
-	s, err := sim.Start(sim.Options{Scheduler: a.scheduler, NoEvents: true}, input)
-	if err != nil || len(s.List(kube.Node.Name, "")) != len(a.nodes()) {
-		return nil
-	}
-	var longest int32
-	for _, obj := range s.List(kube.StatefulSet.Name, "") {
-		if set := obj.(*appsv1.StatefulSet); set.Status.AvailableReplicas < set.Status.ReadyReplicas {
-			longest = max(longest, minReady(set))
-		}
-	}
-	if longest > 0 || slices.ContainsFunc(s.Pending(), func(pod *corev1.Pod) bool { return pod.Status.NominatedNodeName != "" }) {
-		if _, err := playOut(s, longest, func() error { return nil }); err != nil {
-			return nil
-		}
-	}
-	return s
+	return c.settled
 }
 
 func minReady(obj runtime.Object) int32 {
@@ -61,75 +47,62 @@ func minReady(obj runtime.Object) int32 {
 	return 0
 }
 
-// playOut makes a change, and runs the clock for as long as pods come and go because of it. It
-// does not wait for all that is due, since a Job that ends would hide a lack of room. It returns the pods that were preempted.
-func playOut(s *sim.Simulator, minReadySeconds int32, change func() error) (victims []*corev1.Pod, _ error) {
+// watchVictims collects the pods that are preempted from now on.
+func watchVictims(s *sim.Simulator) *[]*corev1.Pod {
+	var victims []*corev1.Pod
+	seen := map[types.UID]bool{}
+	s.Watch(func(c sim.Change) {
+		if pod, ok := c.Object.(*corev1.Pod); ok && !seen[pod.UID] && kube.Condition(pod, corev1.DisruptionTarget).Reason == corev1.PodReasonPreemptionByScheduler {
+			seen[pod.UID], victims = true, append(victims, pod)
+		}
+	})
+	return &victims
+}
+
+// playOut makes a change, and runs the clock for as long as pods come and go because of
+// it. It does not wait for all that is due, since a Job that ends would hide a lack of room.
+func playOut(s *sim.Simulator, minReadySeconds int32, change func() error) error {
 	quiet := pause + time.Duration(minReadySeconds)*time.Second
-	horizon, seen := s.Now().Add(quiet), map[types.UID]bool{}
-	extend := func(from time.Time) {
-		if until := from.Add(quiet); until.After(horizon) {
-			horizon = until
-		}
-	}
-	for _, pod := range s.Pending() {
-		for _, leaving := range s.PodsOn(pod.Status.NominatedNodeName) {
-			if leaving.DeletionTimestamp != nil {
-				seen[leaving.UID] = true
-				extend(leaving.DeletionTimestamp.Time)
-			}
-		}
-	}
+	horizon := s.Now().Add(quiet)
 	defer s.Watch(func(c sim.Change) {
 		pod, ok := c.Object.(*corev1.Pod)
-		if !ok || kube.Finished(pod) && pod.DeletionTimestamp == nil {
+		if !ok || pod.DeletionTimestamp == nil && (kube.Finished(pod) || kube.Controller(pod).Kind == kube.Job.Name) {
 			return
 		}
-		if pod.DeletionTimestamp != nil {
-			extend(pod.DeletionTimestamp.Time)
-		} else if kube.Controller(pod).Kind != kube.Job.Name {
-			extend(c.Time)
-		}
-		if !seen[pod.UID] && kube.Condition(pod, corev1.DisruptionTarget).Reason == corev1.PodReasonPreemptionByScheduler {
-			seen[pod.UID], victims = true, append(victims, pod)
+		if until := ptr.Deref(pod.DeletionTimestamp, metav1.NewTime(c.Time)).Add(quiet); until.After(horizon) {
+			horizon = until
 		}
 	})()
 	if err := change(); err != nil {
-		return nil, err
+		return err
 	}
 	for attempts := 0; attempts < mostAttempts; attempts += 1 + len(s.Pending()) {
 		due, ok := s.NextDue()
 		if !ok || due.After(horizon) {
-			return victims, nil
+			return nil
 		}
 		if err := s.Advance(due.Sub(s.Now())); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return nil, errUnsettled
+	return errUnsettled
 }
 
-func stored(s *sim.Simulator, key kube.Key) kube.Object {
-	obj, _ := s.Get(key.Kind, key.Namespace, key.Name)
-	found, _ := obj.(kube.Object)
-	return found
-}
-
-// podsUnder returns the active pods that an object is or controls, at any remove.
-func podsUnder(s *sim.Simulator, obj runtime.Object) (pods []*corev1.Pod) {
-	if pod, ok := obj.(*corev1.Pod); ok && kube.Active(pod) {
-		return []*corev1.Pod{pod}
-	} else if ok || obj == nil {
+// podsUnder returns the active pods that an object is or controls.
+func podsUnder(s *sim.Simulator, key kube.Key) []*corev1.Pod {
+	switch obj := objectIn(s, key).(type) {
+	case nil:
 		return nil
+	case *corev1.Pod:
+		return slices.DeleteFunc([]*corev1.Pod{obj}, func(pod *corev1.Pod) bool { return !kube.Active(pod) })
+	default:
+		return podsOf(s, obj)
 	}
-	for _, owned := range s.Owned(obj) {
-		pods = append(pods, podsUnder(s, owned)...)
-	}
-	return pods
 }
 
 // runningUnder returns those of them that have started.
 func runningUnder(s *sim.Simulator, key kube.Key) []*corev1.Pod {
-	return slices.DeleteFunc(podsUnder(s, stored(s, key)), func(pod *corev1.Pod) bool {
+	return slices.DeleteFunc(podsUnder(s, key), func(pod *corev1.Pod) bool {
 		return pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodPending
 	})
 }
@@ -171,14 +144,17 @@ func (p *patient) isPlayable(steps plan) bool {
 // simulate tries the steps as their commands would go, on the settled input.
 func (p *patient) simulate(w *world, steps plan) (t trial) {
 	s := p.atRest()
-	if s == nil || stored(s, p.target()) == nil {
+	if s != nil {
+		s = s.Fork()
+		t = p.rollOut(s, w, steps)
+	}
+	// The simulator's workload may lack nothing, as when the pod is one too many, or its owner's in name alone.
+	if t.Waiting == 0 || t.Placed == 0 && p.isOrphanIn(p.atRest()) {
 		unplayable := *p
 		unplayable.unplayed = true
 		return unplayable.reckon(w, steps)
 	}
-	s = s.Fork()
-	t = p.rollOut(s, w, steps)
-	if t.verdict == sound && t.Placed == 0 && t.Waiting > 0 {
+	if t.verdict == sound && t.Placed == 0 {
 		if t.verdict = futile; steps.has(AddNode) && slices.ContainsFunc(s.PodsOn(w.added), func(pod *corev1.Pod) bool { return !isDaemon(pod) && !p.isSibling(pod) }) {
 			t.verdict = outrun
 		} else if steps.editsPod() {
@@ -188,6 +164,11 @@ func (p *patient) simulate(w *world, steps plan) (t trial) {
 	return t
 }
 
+func (p *patient) isOrphanIn(s *sim.Simulator) bool {
+	own := s.Pod(p.pod.Namespace, p.pod.Name)
+	return own != nil && kube.Exported(p.pod) && !slices.Contains(podsUnder(s, p.target()), own)
+}
+
 // rollOut makes the steps in a simulator, and lets them take their course. The verdict is sound if no replica is the worse for it.
 func (p *patient) rollOut(s *sim.Simulator, w *world, steps plan) (t trial) {
 	key := p.target()
@@ -195,14 +176,18 @@ func (p *patient) rollOut(s *sim.Simulator, w *world, steps plan) (t trial) {
 	for _, pod := range before {
 		old[pod.UID] = true
 	}
-	if subject := stored(s, key); subject != nil {
-		t.Waiting = max(0, wanted(subject, s.List(kube.Node.Name, ""))-len(before))
+	if subject := objectIn(s, key); subject != nil {
+		want := wanted(subject, s.List(kube.Node.Name, ""))
+		if t.Waiting = max(0, want-len(before)); key.Alike() {
+			before = before[:min(len(before), want)] // the rest are a surge
+		}
 	}
-	victims, err := playOut(s, minReady(p.holder), func() error { return p.carryOut(s, w, steps) })
+	victims := watchVictims(s)
+	err := playOut(s, minReady(p.holder), func() error { return p.carryOut(s, w, steps) })
 	if t.verdict = harmful; err != nil {
 		return t
 	}
-	for _, victim := range victims {
+	for _, victim := range *victims {
 		t.Evicted = append(t.Evicted, p.asKnown(victim, t.Evicted))
 	}
 	after := runningUnder(s, key)
@@ -214,14 +199,14 @@ func (p *patient) rollOut(s *sim.Simulator, w *world, steps plan) (t trial) {
 			t.seatOn(pod, pod.Spec.NodeName)
 		}
 	}
-	if t.Placed = min(len(after)-len(before), t.Waiting); steps.editsPod() {
-		t.Restarted = len(before) - len(kept)
+	if t.Placed = min(max(len(after)-len(before), 0), t.Waiting); steps.editsPod() {
+		t.Restarted = len(old) - len(kept)
 	}
 	outdated := func(pod *corev1.Pod) bool {
-		return !workload.Of(stored(s, key)).Keeps(pod, nil, func() bool { return true })
+		return !workload.Of(objectIn(s, key)).Keeps(pod, nil, func() bool { return true })
 	}
 	switch {
-	case slices.ContainsFunc(victims, p.isSibling):
+	case slices.ContainsFunc(*victims, p.isSibling):
 	case !holdsSeats(before, after):
 	case steps.editsPod() && !isBare(p.pod) && slices.ContainsFunc(kept, outdated):
 		t.verdict = stalled
@@ -247,7 +232,7 @@ func holdsSeats(before, after []*corev1.Pod) bool {
 func wouldReturn(s *sim.Simulator, key kube.Key, kept []*corev1.Pod) bool {
 	before := runningUnder(s, key)
 	for _, pod := range kept {
-		if _, err := playOut(s, minReady(stored(s, key)), func() error { return remove(s, kube.KeyOf(pod)) }); err != nil {
+		if err := playOut(s, minReady(objectIn(s, key)), func() error { return remove(s, kube.KeyOf(pod)) }); err != nil {
 			return false
 		}
 	}
@@ -285,11 +270,11 @@ func amend(s *sim.Simulator, key kube.Key, edit func(kube.Object)) error {
 
 // replace deletes an object's namesake, if it has one, waits until that has gone, and creates the object.
 func replace(s *sim.Simulator, obj runtime.Object) error {
-	if key := kube.KeyOf(obj); stored(s, key) != nil {
+	if key := kube.KeyOf(obj); objectIn(s, key) != nil {
 		if err := remove(s, key); err != nil {
 			return err
 		}
-		if _, err := await(s, func() bool { return stored(s, key) == nil }); err != nil {
+		if _, err := await(s, func() bool { return objectIn(s, key) == nil }); err != nil {
 			return err
 		}
 	}
@@ -318,7 +303,7 @@ func (p *patient) carryOut(s *sim.Simulator, w *world, steps plan) error {
 	if !steps.editsPod() && !steps.has(ChangeStrategy) {
 		return nil
 	}
-	subject := stored(s, p.target())
+	subject := objectIn(s, p.target())
 	if subject == nil {
 		return errors.New("the simulator does not have the workload")
 	}
@@ -343,10 +328,10 @@ func (p *patient) carryOut(s *sim.Simulator, w *world, steps plan) error {
 	if err := amend(s, p.owner, func(obj kube.Object) { steps.editWorkload(obj) }); err != nil {
 		return err
 	}
-	if workload.Of(subject).Strategy() != workload.PatchAndDelete {
+	if !steps.editsPod() || workload.Of(subject).Strategy() != workload.PatchAndDelete {
 		return nil
 	}
-	for _, pod := range podsUnder(s, stored(s, p.owner)) {
+	for _, pod := range podsUnder(s, p.owner) {
 		if now := s.Pod(pod.Namespace, pod.Name); pod.Spec.NodeName == "" && now != nil && now.UID == pod.UID {
 			if err := remove(s, kube.KeyOf(pod)); err != nil {
 				return err

@@ -100,6 +100,8 @@ type step struct {
 	cost int
 	// spec edits a pod or a template, and reports whether it found what it edits.
 	spec func(*corev1.PodSpec) bool
+	// dropsData is set if the pods lose a volume by it.
+	dropsData bool
 	// workload edits the owner's own spec, as patch does.
 	workload func(kube.Object)
 	patch    object
@@ -191,6 +193,8 @@ type fixing struct {
 	// owned holds the active pods by [Advisor.ownerOf].
 	owned func() families
 	plans map[kube.Key]*workloadPlans
+	// replayed counts the pods that the trials of each check's fixes have displaced.
+	replayed map[Check]int
 }
 
 func newFixing(a *Advisor) fixing {
@@ -207,7 +211,8 @@ func newFixing(a *Advisor) fixing {
 			}
 			return all
 		}),
-		plans: map[kube.Key]*workloadPlans{},
+		plans:    map[kube.Key]*workloadPlans{},
+		replayed: map[Check]int{},
 	}
 }
 
@@ -223,7 +228,7 @@ func (a *Advisor) afterQueue() *Advisor {
 // about returns the Advisor for another state of the same input.
 func (a *Advisor) about(cluster *schedule.Cluster) *Advisor {
 	b := New(a.scheduler, cluster, a.objects...)
-	b.admitted, b.input, b.admitter, b.atRest, b.lost = a.admitted, a.input, a.admitter, a.atRest, a.lost
+	b.admitted, b.input, b.admitter, b.atRest = a.admitted, a.input, a.admitter, a.atRest
 	return b
 }
 

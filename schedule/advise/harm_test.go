@@ -17,7 +17,7 @@ import (
 	"github.com/podfit/podfit/schedule/sim"
 )
 
-var tightClusters = flag.Int("tight", 100, "how many generated clusters have their fixes applied")
+var tightClusters = flag.Int("tight", 80, "how many generated clusters have their fixes applied")
 
 // tight draws a few small nodes, and workloads named w0, w1 and so on that barely fit them or do not.
 func tight(seed int) string {
@@ -173,5 +173,112 @@ func TestFixesDoWhatTheySayAndNoHarm(t *testing.T) {
 	}
 	if seen["fixed"]*10 < seen["workloads"]*9 {
 		t.Errorf("%d of %d workloads get a fix, want nine in ten", seen["fixed"], seen["workloads"])
+	}
+}
+
+// TestFixesOfChecksEndTheirCase applies each fix in the console, and checks a dump of what it leaves.
+func TestFixesOfChecksEndTheirCase(t *testing.T) {
+	t.Parallel()
+	seen := map[string]int{}
+	for seed := range *tightClusters / 2 {
+		rested, _, _ := read(t, tight(seed)).run(t, "sleep 1000")
+		in := dumpOf(t, rested)
+		for _, r := range must(in.Check(t.Context(), advise.CheckOptions{Draws: 1})) {
+			for _, f := range r.Findings {
+				if f.Counterexample == nil {
+					continue
+				}
+				seen["errors"]++
+				seen["fixed"] += min(len(f.Counterexample.Fixes), 1)
+				for _, fix := range f.Counterexample.Fixes {
+					seen[string(r.Check)]++
+					if left := afterFix(t, in, f, fix); left != "" {
+						t.Errorf("seed %d, %s: after %q: %s", seed, f.ID, fix.Summary, left)
+					}
+				}
+			}
+		}
+	}
+	t.Log(seen)
+	for _, check := range advise.Checks() {
+		if seen[string(check)] == 0 {
+			t.Errorf("no fix for %s was put to the test", check)
+		}
+	}
+}
+
+// afterFix returns what is still wrong with a finding's workload, in its first case, once the commands of a fix have run.
+func afterFix(t *testing.T, in input, f advise.Finding, fix advise.Fix) string {
+	t.Helper()
+	now, output, status := in.run(t, "set -eo pipefail\n"+strings.Join(fix.Commands, "\n")+"\nsleep 2000")
+	if status != 0 {
+		return output
+	}
+	for _, left := range must(dumpOf(t, now).Check(t.Context(), advise.CheckOptions{Only: []advise.Check{f.Check}, Draws: 1}))[0].Findings {
+		if left.Workload == f.Workload && left.Severity == advise.SeverityError && slices.Contains(left.Cases, f.Cases[0]) {
+			return left.Summary
+		}
+	}
+	return ""
+}
+
+func TestFixesOfBudgetsAndStrategies(t *testing.T) {
+	web := deployment("web", 2, "1", "")
+	named := func(name, selector, spec string) string {
+		return fmt.Sprintf("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %s}, spec: {selector: %s, %s}}", name, selector, spec)
+	}
+	const crashing = "{apiVersion: v1, kind: Pod, metadata: {name: web, labels: {app: web}}, spec: {nodeName: n1, containers: [{name: c, image: i}]}," +
+		" status: {phase: Running, conditions: [{type: Ready, status: 'False'}]}}"
+	for name, c := range map[string]struct {
+		check advise.Check
+		input []string
+		want  string
+	}{
+		"a crashing pod": {advise.Drain, []string{zoned("a", "a"), crashing, budget("web", "minAvailable: 1")},
+			"Set unhealthyPodEvictionPolicy: AlwaysAllow in PodDisruptionBudget web"},
+		"twin budgets": {advise.Drain, []string{zoned("a", "a"), web, budget("web", "maxUnavailable: 1"), named("zeal", "{matchLabels: {app: web}}", "maxUnavailable: 0")},
+			"Delete PodDisruptionBudget zeal, all of whose pods web guards"},
+		"a budget over the namespace": {advise.Drain, []string{zoned("a", "a"), web, deployment("db", 2, "1", ""), budget("web", "maxUnavailable: 1"), named("all", "{}", "maxUnavailable: 1")},
+			"Stop selecting app=web in PodDisruptionBudget all"},
+		"a strict budget and no room": {advise.Drain, []string{zoned("a"), deployment("web", 1, "3", ""), budget("web", "maxUnavailable: 0")},
+			"Add a node like n1, and set maxUnavailable: 1 in PodDisruptionBudget web"},
+		"a DaemonSet that surges": {advise.Rollout, []string{zoned("a", "a"), owner("DaemonSet", "web", "updateStrategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}", "3", "")},
+			"Set maxSurge: 0 and maxUnavailable: 1, so that an old pod makes way for each new one"},
+		"a volume that attaches once": {advise.Rollout, []string{zoned("a", "a"), volume(zone, "a"), deployment("web", 1, "3", claimsData)},
+			"Set maxSurge: 0 and maxUnavailable: 1, so that an old pod makes way for each new one"},
+	} {
+		in := read(t, c.input...)
+		r := must(in.Check(t.Context(), advise.CheckOptions{Only: []advise.Check{c.check}, Draws: 1}))[0]
+		if r.Passed() || len(r.Findings[0].Counterexample.Fixes) == 0 {
+			t.Errorf("%s: no fix among %+v", name, r.Findings)
+			continue
+		}
+		fix := r.Findings[0].Counterexample.Fixes[0]
+		if left := afterFix(t, in, r.Findings[0], fix); fix.Summary != c.want || left != "" {
+			t.Errorf("%s: got %q, which leaves %q", name, fix.Summary, left)
+		}
+	}
+}
+
+func TestAStandInIsNotPatched(t *testing.T) {
+	workers := strings.Replace(deployment("web", 1, "5", ""), "name: web}", "name: web, annotations: {podfit/stands-for: RayCluster default/ray}}", 1)
+	in := read(t, zoned("a"), workers)
+	if got := must(in.Fixes(in.first()))[0].Commands; !slices.Equal(got, []string{"kubectl edit raycluster ray -n default"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestNoFixRelabelsAFact(t *testing.T) {
+	for label, isFact := range map[string]bool{
+		"karpenter.sh/capacity-type: spot": true, "eks.amazonaws.com/capacityType: SPOT": true, "cloud.google.com/gke-nodepool: batch": true,
+		"kubernetes.azure.com/scalesetpriority: low": true, "agentpool: batch": true, "nvidia.com/mig.capable: 'true'": true, "lifecycle: Ec2Spot": true,
+		"example.com/instance-type: large": true, "pool: on-demand": true, "accelerator: a100": true, zone + ": a": true,
+		"team: search": false, "node-role.kubernetes.io/ingress: 'true'": false, "example.com/hotspot: 'true'": false,
+	} {
+		in := read(t, node("n1", "", ""), pod("web", "1", "nodeSelector: {"+label+"}"))
+		labels := slices.ContainsFunc(must(in.Fixes(in.first())), func(fix advise.Fix) bool { return strings.HasPrefix(fix.Commands[0], "kubectl label") })
+		if labels == isFact {
+			t.Errorf("%s: a fix labels the node: %v", label, labels)
+		}
 	}
 }

@@ -102,6 +102,10 @@ func (p *patient) apply(steps plan) *world {
 	if steps.editsPod() && !p.editPod(w, steps) {
 		return nil
 	}
+	if !steps.editsPod() && steps.has(ChangeStrategy) && p.holder != nil {
+		w.edited = append(w.edited, p.holder.DeepCopyObject().(kube.Object))
+		steps.editWorkload(w.edited[0])
+	}
 	changed := p.reformedReplicas(w)
 	for _, s := range steps {
 		w.brought = append(w.brought, s.admitted...)

@@ -110,7 +110,7 @@ func (p *patient) grow(w *world, s step) {
 }
 
 func addMoreNodes(n int) step {
-	summary := "add " + strconv.Itoa(n) + " more for the pods that wait ahead of it"
+	summary := "add " + strconv.Itoa(n) + " more like it for the other pods that wait"
 	return step{Change: Change{AddNode, summary}, cost: costFineTune, more: n}
 }
 

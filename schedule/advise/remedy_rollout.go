@@ -97,6 +97,14 @@ func retireFirst(owner kube.Key, unavailable int) step {
 	})
 }
 
+// stopAllFirst has a Deployment start no new pod until the old ones have let go of their volumes.
+func stopAllFirst() step {
+	patch := object{"strategy": object{"type": "Recreate", "rollingUpdate": nil}}
+	return strategyStep("use the strategy Recreate, which stops every old pod first", patch, func(obj kube.Object) {
+		obj.(*appsv1.Deployment).Spec.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
+	})
+}
+
 // surges reports whether a DaemonSet starts a node's new pod beside the old one.
 func surges(set *appsv1.DaemonSet) bool {
 	rolling := set.Spec.UpdateStrategy.RollingUpdate

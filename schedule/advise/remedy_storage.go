@@ -41,6 +41,7 @@ func (s site) forVolume(c schedule.VolumeProblem, predicate string) (steps []ste
 		steps = s.reach(find[*corev1.PersistentVolume](s.stored(), "", c.Volume))
 	}
 	if drop, ok := s.dropVolume(c.Claim); ok {
+		drop.dropsData = true
 		steps = append(steps, drop)
 	}
 	return steps

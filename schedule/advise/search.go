@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
@@ -57,8 +58,13 @@ func (p *patient) search(d *schedule.Decision) *search {
 		return distance
 	}
 	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(lasting(a), lasting(b)) })
+	var models []string
 	for _, g := range groups[:min(len(groups), mostModels)] {
-		add := p.addNode(g.Nodes[0])
+		models = append(models, g.Nodes[0])
+	}
+	// A node that a check has taken away may be the only one of its sort.
+	for _, model := range append(models, sets.List(p.lost)[:min(len(p.lost), 1)]...) {
+		add := p.addNode(model)
 		s.aimAt(add.name, plan{add})
 	}
 	return s
