@@ -1,6 +1,6 @@
 # `make help` lists the targets.
 .DEFAULT_GOAL := build
-.PHONY: help build test lint bench bench-vs conformance fuzz api dist
+.PHONY: help build test lint bench bench-vs conformance stories fuzz api dist
 
 FUZZTIME ?= 5m
 
@@ -25,6 +25,9 @@ bench-vs: ## Race the kube-scheduler in KUBEBUILDER_ASSETS; ARGS='-workloads pla
 
 conformance: ## Compare with the kube-scheduler in KUBEBUILDER_ASSETS; ARGS='-seed 7 -cases 500' does more
 	go run ./internal/harness/cmd/conformance $(ARGS)
+
+stories: ## Hold the checks and fixes against the controllers in KUBEBUILDER_ASSETS; ARGS='-seed 7 -stories 300' does more
+	go run ./internal/harness/cmd/stories $(ARGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	.ci/fuzz $(FUZZTIME)

@@ -34,13 +34,14 @@ var floors = [][]string{
 	{"schedule/load"},
 	{"schedule/advise", "schedule/schedtest"},
 	{"internal/report", "internal/live", "internal/lessons", "internal/harness", "internal/benchload", "internal/fixture"},
+	{"internal/harness/story"},
 	console("vfs", "printers"),
 	console("shell", "describe"),
 	console("tools", "kubectl"),
 	{"internal/console"},
 	{"wasm/internal/playground"},
 	{"wasm/internal/bridge"},
-	{"cmd/podfit", "wasm", "internal/harness/cmd/benchvs", "internal/harness/cmd/conformance"},
+	{"cmd/podfit", "wasm", "internal/harness/cmd/benchvs", "internal/harness/cmd/conformance", "internal/harness/cmd/stories"},
 	{"examples/lessons", "examples/proptest", "examples/quickstart", "examples/sre"},
 }
 

@@ -71,16 +71,19 @@ func (a *Answer) score(node, plugin string, score int64) {
 	}
 }
 
-// ReadCases reads a recording: one case a line, gzipped if path ends in .gz.
-func ReadCases(path string) iter.Seq2[Case, error] {
-	return func(yield func(Case, error) bool) {
-		if err := readCases(path, yield); err != nil {
-			yield(Case{}, fmt.Errorf("%s: %w", path, err))
+// ReadCases reads a recording of cases.
+func ReadCases(path string) iter.Seq2[Case, error] { return Read[Case](path) }
+
+// Read reads a recording: one value a line, gzipped if path ends in .gz.
+func Read[T any](path string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if err := read(path, yield); err != nil {
+			yield(*new(T), fmt.Errorf("%s: %w", path, err))
 		}
 	}
 }
 
-func readCases(path string, yield func(Case, error) bool) error {
+func read[T any](path string, yield func(T, error) bool) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -93,7 +96,7 @@ func readCases(path string, yield func(Case, error) bool) error {
 		}
 	}
 	for decoder := json.NewDecoder(text); ; {
-		var c Case
+		var c T
 		if err := decoder.Decode(&c); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -105,8 +108,8 @@ func readCases(path string, yield func(Case, error) bool) error {
 	}
 }
 
-// AppendCase adds c to the recording at path, which stays readable between calls.
-func AppendCase(path string, c Case) error {
+// Append adds c to the recording at path, which stays readable between calls.
+func Append(path string, c any) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return err

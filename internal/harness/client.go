@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -77,6 +78,45 @@ func (c client) do(ctx context.Context, method, path string, body, reply any) er
 	return nil
 }
 
+// watch calls seen with each object of a kind, and then with each change to one, until ctx ends.
+// After a broken connection it starts over, so seen must not mind hearing a thing twice.
+func watch[T any](ctx context.Context, c client, kind *kube.Kind, seen func(obj *T, deleted bool)) {
+	follow := func() error {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+c.host+listPath(kind)+"?watch=true", nil)
+		if err != nil {
+			return err
+		}
+		request.Header.Set("Authorization", "Bearer "+c.token)
+		response, err := loopbackClient.Transport.RoundTrip(request) // without the client's time limit
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		for events := json.NewDecoder(response.Body); ; {
+			var event struct {
+				Type   string
+				Object T
+			}
+			if err := events.Decode(&event); err != nil || event.Type == "ERROR" {
+				return err
+			}
+			seen(&event.Object, event.Type == "DELETED")
+		}
+	}
+	for sleep(ctx, pollPeriod) == nil {
+		_ = follow() // a server that stays away fails the next request of the story
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
 // Ask sends the API server one request about the object with this key: POST creates it,
 // PATCH applies a merge patch. It returns the reply as JSON, or the text of a refusal.
 func (cp *ControlPlane) Ask(ctx context.Context, method string, key kube.Key, body any) ([]byte, string, error) {
@@ -95,14 +135,20 @@ func (cp *ControlPlane) Ask(ctx context.Context, method string, key kube.Key, bo
 // collectionPath is where objects like the one with this key are created.
 func collectionPath(key kube.Key) string {
 	kind := kube.KindNamed(key.Kind)
-	path := "/apis/" + kind.APIVersion()
-	if kind.Group == "" {
-		path = "/api/v1"
-	}
 	if kind.Namespaced {
-		path += "/namespaces/" + key.Namespace
+		return groupPath(kind) + "/namespaces/" + key.Namespace + "/" + kind.Plural
 	}
-	return path + "/" + kind.Plural
+	return listPath(kind)
+}
+
+// listPath is where a kind's objects are listed, of every namespace.
+func listPath(kind *kube.Kind) string { return groupPath(kind) + "/" + kind.Plural }
+
+func groupPath(kind *kube.Kind) string {
+	if kind.Group == "" {
+		return "/api/v1"
+	}
+	return "/apis/" + kind.APIVersion()
 }
 
 func objectPath(key kube.Key) string { return collectionPath(key) + "/" + key.Name }

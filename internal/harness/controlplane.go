@@ -35,14 +35,18 @@ type ControlPlane struct {
 	Version string
 
 	assets, dir string
+	env         []string
 	processes   []*process
 	api         client
 	standing    map[kube.Key]string // the JSON of objects that outlive a case
 }
 
 // Start starts a control plane. The caller must Close it.
-func Start(ctx context.Context) (*ControlPlane, error) {
-	cp := &ControlPlane{assets: os.Getenv("KUBEBUILDER_ASSETS"), standing: map[kube.Key]string{}}
+func Start(ctx context.Context) (*ControlPlane, error) { return startWith(ctx) }
+
+// startWith adds env to the environment of every server.
+func startWith(ctx context.Context, env ...string) (*ControlPlane, error) {
+	cp := &ControlPlane{assets: os.Getenv("KUBEBUILDER_ASSETS"), env: env, standing: map[kube.Key]string{}}
 	if cp.assets == "" {
 		return nil, ErrNoBinaries
 	}
@@ -128,7 +132,7 @@ func (cp *ControlPlane) write(name string, data []byte) error {
 // daemon starts a program that runs until the control plane closes.
 func (cp *ControlPlane) daemon(ctx context.Context, name string, args ...string) (*process, error) {
 	// Collecting garbage lazily saves the servers about a third of their CPU time.
-	p, err := startProcess(ctx, filepath.Join(cp.assets, name), args, []string{"GOGC=400", "GOMEMLIMIT=3GiB"}, nil)
+	p, err := startProcess(ctx, filepath.Join(cp.assets, name), args, append([]string{"GOGC=400", "GOMEMLIMIT=3GiB"}, cp.env...), nil)
 	if err == nil {
 		cp.processes = append(cp.processes, p)
 	}

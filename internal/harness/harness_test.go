@@ -198,7 +198,7 @@ func TestCasesSurviveAFile(t *testing.T) {
 	want := casesIn(t, "sample-1.33.jsonl.gz")[:2]
 	for _, name := range []string{"cases.jsonl", "cases.jsonl.gz"} {
 		path := filepath.Join(t.TempDir(), name)
-		if err := errors.Join(AppendCase(path, want[0]), AppendCase(path, want[1])); err != nil {
+		if err := errors.Join(Append(path, want[0]), Append(path, want[1])); err != nil {
 			t.Fatal(err)
 		}
 		var got []Case

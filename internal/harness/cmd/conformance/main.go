@@ -59,7 +59,7 @@ func (r *round) run(ctx context.Context, recordings []string) (err error) {
 	for i := int64(0); len(recordings) == 0 && i < r.cases; i++ {
 		c, err := r.plane.Record(ctx, harness.Generate(r.seed+i))
 		if err == nil && r.record != "" {
-			err = harness.AppendCase(r.record, c)
+			err = harness.Append(r.record, c)
 		}
 		if err := r.check(ctx, c, err); err != nil {
 			return err
@@ -118,5 +118,5 @@ func (r *round) check(ctx context.Context, c harness.Case, failure error) error 
 		return err
 	}
 	fmt.Printf("%s: shrunk from %d objects to %d, in %s\n", c.Name, len(c.Cluster), len(small.Cluster), r.shrinkTo)
-	return harness.AppendCase(r.shrinkTo, small)
+	return harness.Append(r.shrinkTo, small)
 }

@@ -1,0 +1,88 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/kube"
+)
+
+// restored has the kinds of a dump in the order in which they come back. What is owned comes before its owner,
+// which adopts it and so has nothing to make, and rules of admission come last, since older pods may break them.
+var restored = []*kube.Kind{
+	kube.Namespace, kube.PriorityClass, kube.StorageClass, kube.Node, kube.PersistentVolume, kube.PersistentVolumeClaim,
+	kube.Pod, kube.ControllerRevision, kube.ReplicaSet, kube.Deployment, kube.StatefulSet, kube.DaemonSet, kube.Job,
+	kube.PodDisruptionBudget, kube.LimitRange, kube.ResourceQuota,
+}
+
+// Restore fills an empty cluster from the dump of a settled one, with every pod under its name and on its node.
+func (c *Cluster) Restore(ctx context.Context, dump []json.RawMessage) error {
+	var docs []document
+	for _, raw := range dump {
+		doc, err := parseDocument(raw)
+		if err != nil {
+			return err
+		}
+		if doc.is(restored...) {
+			docs = append(docs, doc)
+		}
+	}
+	rank := func(doc document) int { return slices.Index(restored, kube.KindNamed(doc.key.Kind)) }
+	slices.SortStableFunc(docs, func(a, b document) int {
+		return cmp.Or(rank(a)-rank(b), a.meta.CreationTimestamp.Compare(b.meta.CreationTimestamp.Time))
+	})
+	var crashing []*corev1.Pod
+	for _, doc := range docs {
+		if err := c.restore(ctx, doc); err != nil {
+			return fmt.Errorf("restoring %s: %w", doc.key, err)
+		}
+		if pod := new(corev1.Pod); doc.is(kube.Pod) && json.Unmarshal(doc.raw, pod) == nil && pod.Status.Phase == corev1.PodRunning && !IsReady(pod) {
+			crashing = append(crashing, pod)
+		}
+	}
+	s, err := c.Settle(ctx)
+	if err != nil {
+		return err
+	}
+	same := func(pod corev1.Pod) bool {
+		return slices.ContainsFunc(docs, func(doc document) bool { return doc.key == kube.KeyOf(&pod) })
+	}
+	if i := slices.IndexFunc(s.Pods, func(pod corev1.Pod) bool { return !same(pod) }); i >= 0 {
+		return fmt.Errorf("%w: the restored cluster has another pod, %s", ErrSpoilt, s.Pods[i].Name)
+	}
+	for _, pod := range crashing {
+		err = errors.Join(err, c.Crash(ctx, pod))
+	}
+	return err
+}
+
+func (c *Cluster) restore(ctx context.Context, doc document) error {
+	var obj object
+	if err := json.Unmarshal(doc.raw, &obj); err != nil {
+		return err
+	}
+	for _, field := range []string{"uid", "resourceVersion", "creationTimestamp", "ownerReferences"} {
+		delete(child(obj, "metadata"), field)
+	}
+	switch kube.KindNamed(doc.key.Kind) {
+	case kube.PersistentVolume: // it is bound again by name
+		if claim, bound := child(obj, "spec")["claimRef"].(object); bound {
+			delete(claim, "uid")
+			delete(claim, "resourceVersion")
+		}
+	case kube.PersistentVolumeClaim:
+		delete(child(child(obj, "metadata"), "annotations"), "pv.kubernetes.io/bind-completed")
+	case kube.Pod: // a Job takes its finalizer off a pod that it does not own yet
+		delete(child(obj, "metadata"), "finalizers")
+	case kube.Job: // its pods are labelled with the UID that it had
+		child(obj, "spec")["manualSelector"] = true
+		return errors.Join(c.post(ctx, doc, obj), c.Patch(ctx, doc.key, object{"spec": object{"manualSelector": false}}))
+	}
+	return c.post(ctx, doc, obj)
+}
