@@ -186,6 +186,16 @@ func TestWhatLiveCannotReadIsAGap(t *testing.T) {
 	}
 }
 
+func TestAGapKeepsAStrictCheckFromPassing(t *testing.T) {
+	for want, changes := range []replies{nil, {"/api/v1/resourcequotas": forbidden}} {
+		serve(t, signedIn, changes)
+		got := podfit(t, podOf("web", ""), strings.Fields("check --live -n shop -f - --only fits --strict -o json")...)
+		if got.status != want || strings.Contains(got.stdout, `"status": "incomplete"`) != (want == 1) {
+			t.Error(got)
+		}
+	}
+}
+
 func TestContextsComplete(t *testing.T) {
 	serve(t, signedIn, nil)
 	if got := podfit(t, "", "__complete", "schedule", "--context", ""); got.stdout != "prod\nuntrusted\n:4\n" {

@@ -99,6 +99,7 @@ func TestExitStatus(t *testing.T) {
 		{"context without live", "", "schedule --context x", 2, "need --live"},
 		{"impossible namespace", podOf("a", ""), "check -n default,shop", 2, `no namespace can be called "default,shop"`},
 		{"impossible namespace to run in", podOf("a", ""), "run -c true -n Shop", 2, `no namespace can be called "Shop"`},
+		{"an empty file among others", podOf("a", ""), "schedule -f " + os.DevNull, 0, "warning: " + os.DevNull + ": empty"},
 		{"blank pipeline", "\n", "schedule", 0, "warning: <stdin>: empty; did the command"},
 		{"unknown pod", podOf("web", ""), "explain wbe", 2, `no pod named "wbe"; did you mean web?`},
 		{"unknown command", "", "shedule", 2, "did you mean schedule?"},
