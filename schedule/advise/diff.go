@@ -58,7 +58,14 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 		}
 		r.compare(again[0].Findings, changed)
 	}
-	return results, mended, nil
+	// A workload that stops running has nothing left to lose, and that mends nothing.
+	broken := map[string]bool{}
+	for _, r := range results {
+		for _, f := range r.Findings {
+			broken[f.Workload] = broken[f.Workload] || f.Check == Fits && f.Severity == SeverityError && !f.Old
+		}
+	}
+	return results, slices.DeleteFunc(mended, func(f Finding) bool { return broken[f.Workload] }), nil
 }
 
 // running returns the objects of the cluster in which the input settles, as a dump would have them.
