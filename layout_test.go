@@ -42,7 +42,7 @@ var floors = [][]string{
 	{"wasm/internal/playground"},
 	{"wasm/internal/bridge"},
 	{"cmd/podfit", "wasm", "internal/harness/cmd/benchvs", "internal/harness/cmd/conformance", "internal/harness/cmd/stories"},
-	{"examples/lessons", "examples/proptest", "examples/quickstart", "examples/sre"},
+	{"examples/gate", "examples/lessons", "examples/proptest", "examples/quickstart", "examples/sre"},
 }
 
 func below(names ...string) []string   { return prefixed("schedule/internal/", names) }

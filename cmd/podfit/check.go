@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -106,7 +107,7 @@ func (f *gateFlags) gate(cmd *cobra.Command) (gate advise.Gate, err error) {
 	for _, write := range f.write {
 		if format, file, _ := strings.Cut(write, "="); file == "" || !slices.Contains(f.output.known, format) {
 			return gate, fmt.Errorf("--write: %q is not FORMAT=FILE, with a format of %s", write, f.output.list("or"))
-		} else if slices.Contains(f.accept, file) {
+		} else if slices.ContainsFunc(f.accept, func(kept string) bool { return filepath.Clean(kept) == filepath.Clean(file) }) {
 			return gate, fmt.Errorf("--write would replace %s and lose its reasons: add to it with -o accept >> %[1]s", file)
 		}
 	}

@@ -47,6 +47,8 @@ type Fix struct {
 	Waiting  int              `json:"waiting,omitempty"`
 	Placed   int              `json:"placed,omitempty"`
 	Effect   Effect           `json:"effect"`
+
+	told string
 }
 
 // An Effect is an [advise.Effect].
@@ -138,7 +140,7 @@ func whyOf(e advise.Explanation) *Why {
 func fixOf(f advise.Fix) Fix {
 	changes := each(f.Changes, func(c advise.Change) Change { return Change(c) })
 	effect := Effect{f.Effect.Waiting, f.Effect.Placed, f.Effect.Restarted, each(f.Effect.Evicted, podName)}
-	return Fix{f.Summary, changes, f.Objects, f.Commands, f.Node, each(f.Victims, podName), f.Waiting, f.Placed, effect}
+	return Fix{f.Summary, changes, f.Objects, f.Commands, f.Node, each(f.Victims, podName), f.Waiting, f.Placed, effect, f.String()}
 }
 
 func warningsOf(in *load.Result, warnings []advise.Warning) (all Warnings) {

@@ -82,7 +82,7 @@ func writeFixes(p *printer, indent int, fixes []Fix) {
 		p.line(indent, green.of("Fixes that were tried, the least invasive first:"))
 	}
 	for i, fix := range fixes {
-		p.prose(indent+2, plain.f("%d. %s.%s", i+1, fix.Summary, wordEffect(fix)))
+		p.prose(indent+2, plain.f("%d. %s", i+1, fix.told))
 		commands := fix.Commands
 		if fix.Changes[0].Kind == advise.AddNode {
 			commands = commands[1:] // a real node comes from its pool; the long command for a simulated one is in the JSON
@@ -91,34 +91,4 @@ func writeFixes(p *printer, indent int, fixes []Fix) {
 			p.line(indent+5, faint.of(command))
 		}
 	}
-}
-
-func wordEffect(fix Fix) string {
-	var parts []string
-	e := fix.Effect
-	switch {
-	case e.Waiting == 1 && e.Placed == 1 && fix.Node != "":
-		parts = append(parts, "it then runs on "+fix.Node)
-	case e.Placed == 0:
-	case e.Placed < e.Waiting:
-		parts = append(parts, fmt.Sprintf("that places %d of %d waiting replicas", e.Placed, e.Waiting))
-	case e.Waiting == 1:
-		parts = append(parts, "the waiting replica then runs")
-	default:
-		parts = append(parts, fmt.Sprintf("all %d waiting replicas then run", e.Waiting))
-	}
-	if e.Waiting > 1 && len(parts) > 0 && fix.Node != "" {
-		parts[0] += ", this one on " + fix.Node
-	}
-	if e.Restarted > 0 {
-		parts = append(parts, "the rollout replaces "+words.Count(e.Restarted, "running replica"))
-	}
-	if len(e.Evicted) > 0 {
-		parts = append(parts, "it evicts "+words.Some(e.Evicted, 5))
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	sentence := strings.Join(parts, "; ")
-	return " " + strings.ToUpper(sentence[:1]) + sentence[1:] + "."
 }

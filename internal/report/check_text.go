@@ -57,12 +57,15 @@ func verdictOf(status advise.Status) span {
 
 func (d *CheckDocument) writeNotes(p *printer) {
 	var notes []span
-	for _, r := range d.Checks {
+	for _, r := range d.report.Results {
+		warned := slices.ContainsFunc(r.Findings, func(f advise.Finding) bool { return f.Severity != advise.SeverityError && len(f.Cases) > 0 })
 		for _, note := range r.Notes {
-			if len(note.Pods) > 0 {
-				note.Message = words.Some(note.Pods, 3) + ": " + note.Message
+			if len(note.Pods) > 0 && warned {
+				continue // the findings tell of those pods
+			} else if len(note.Pods) > 0 {
+				note.Message = words.Some(each(note.Pods, podName), 3) + ": " + note.Message
 			}
-			notes = append(notes, plain.f("%s: %s", r.Name, note.Message))
+			notes = append(notes, plain.f("%s: %s", r.Check, note.Message))
 		}
 	}
 	if len(notes) == 0 {

@@ -171,7 +171,7 @@ func (g Gate) unmatched(findings []Finding, a *Advisor) (warnings []Finding) {
 		default:
 			warnings = append(warnings, Finding{
 				ID: causeUnmatched + "/" + entry.ID, Severity: SeverityWarning, Cause: causeUnmatched, Source: entry.Source,
-				Summary: "no finding has the id " + entry.ID + ": remove its entry from the accepted findings",
+				Summary: "No finding has the id " + entry.ID + ": remove its entry",
 			})
 		}
 	}

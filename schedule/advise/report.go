@@ -155,10 +155,7 @@ func (r *Report) details(f Finding) (lines []string) {
 		add("%s: %s", podName(x.Stuck[0].Pod), x.Stuck[0].Message)
 	}
 	for i, fix := range x.Fixes {
-		add("Fix %d: %s.", i+1, fix.Summary)
-		if len(fix.Victims) > 0 {
-			add("  It evicts %s.", words.Count(len(fix.Victims), "pod"))
-		}
+		add("Fix %d: %s", i+1, fix)
 		for _, command := range fix.Commands {
 			if len(fix.Changes) == 0 || fix.Changes[0].Kind != AddNode || command != fix.Commands[0] { // a real node comes from its pool
 				add("  %s", command)
@@ -180,4 +177,38 @@ func clip(s string, most int) string {
 		return s
 	}
 	return strings.ToValidUTF8(s[:most], "") + "…"
+}
+
+// String returns the summary, and how many replicas the fix places and whom it evicts.
+func (f Fix) String() string {
+	var parts []string
+	e := f.Effect
+	switch {
+	case e.Waiting == 1 && e.Placed == 1 && f.Node != "":
+		parts = append(parts, "it then runs on "+f.Node)
+	case e.Placed == 0:
+	case e.Placed < e.Waiting:
+		parts = append(parts, fmt.Sprintf("that places %d of %d waiting replicas", e.Placed, e.Waiting))
+	case e.Waiting == 1:
+		parts = append(parts, "the waiting replica then runs")
+	default:
+		parts = append(parts, fmt.Sprintf("all %d waiting replicas then run", e.Waiting))
+	}
+	if e.Waiting > 1 && len(parts) > 0 && f.Node != "" {
+		parts[0] += ", this one on " + f.Node
+	}
+	if e.Restarted > 0 {
+		parts = append(parts, "the rollout replaces "+words.Count(e.Restarted, "running replica"))
+	}
+	if len(e.Evicted) > 0 {
+		names := make([]string, len(e.Evicted))
+		for i, pod := range e.Evicted {
+			names[i] = podName(pod)
+		}
+		parts = append(parts, "it evicts "+words.Some(names, 5))
+	}
+	if len(parts) == 0 {
+		return f.Summary + "."
+	}
+	return f.Summary + ". " + sentence(strings.Join(parts, "; ")) + "."
 }

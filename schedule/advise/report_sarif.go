@@ -55,7 +55,7 @@ func (r *Report) sarifResult(f Finding) sarifObject {
 	}
 	if x := f.Counterexample; x != nil {
 		for _, fix := range x.Fixes {
-			lines = append(lines, "Fix: "+words.Printable(fix.Summary)+".")
+			lines = append(lines, "Fix: "+words.Printable(fix.String()))
 		}
 	}
 	id := words.Printable(f.ID)
@@ -121,5 +121,36 @@ func relative(file string) string {
 	return filepath.ToSlash(filepath.Clean(file))
 }
 
-// meanings says what each cause means, as docs/gate.md does.
-var meanings = map[string]string{}
+// meanings describes the rules, in the words of docs/gate.md. Any other goes by its name.
+var meanings = map[string]string{
+	"pending":             "A pod finds no node.",
+	"refused":             "Admission or a kubelet refuses a pod, or another object.",
+	"volume":              "A pod's ReadWriteOnce volume is attached to another node.",
+	"held":                "A controller waits for a pod that never gets ready.",
+	"no-retries":          "A Job has no retries left.",
+	"budget":              "A disruption budget never allows an eviction.",
+	"two-budgets":         "A pod has several disruption budgets, so it cannot be evicted.",
+	"unready":             "A disruption budget keeps a pod that is not ready.",
+	"availability":        "Fewer replicas are left than were asked for.",
+	"evicted":             "A pod is evicted to make room for another.",
+	"lost":                "A pod goes that nothing creates again.",
+	"tied":                "A pod can run only on the lost node.",
+	"stays":               "A pod tolerates a dead node, and is not replaced.",
+	"on-delete":           "Under OnDelete, the next pod to be deleted does not come back.",
+	"next-rollout":        "This change rolls out, and the next would not.",
+	"input":               "A manifest has a fault, such as a field that does not exist.",
+	"unmatched-entry":     "An accepted finding is not there.",
+	"nothing-checked":     "The namespace, the selector or the input has no pod.",
+	"assumed":             "A decision rests on a guess, or on something that is not modelled.",
+	"gated":               "A pod waits for a scheduling gate, or for another scheduler.",
+	"paused":              "A Deployment is paused.",
+	"missing-pods":        "A dump lacks pods that a workload wants.",
+	"missing-nodes":       "A dump lacks nodes that its pods run on.",
+	"missing-namespaces":  "A dump lacks the namespaces that a selector asks about.",
+	"unexplained-refusal": "The cluster refuses a workload's pods, for a cause that is not in the input.",
+	"unknown-kind":        "A resource of an unknown kind seems to make pods.",
+	"unknown-scale":       "A disruption budget needs the scale of an owner that is not known.",
+	"operator":            "Some of what an operator makes is not known.",
+	"pod-security":        "Pod Security may refuse a pod.",
+	"admission-policy":    "An admission policy may refuse a pod.",
+}

@@ -236,3 +236,12 @@ func TestMarkdownIsBounded(t *testing.T) {
 		t.Errorf("%d bytes tell of %d findings:\n%s", len(text), shown, text)
 	}
 }
+
+func TestTheGuideHasEachMeaning(t *testing.T) {
+	guide := string(fixture.Must(os.ReadFile("../../docs/gate.md")))
+	for cause, meaning := range meanings {
+		if _, row, _ := strings.Cut(guide, "\n| `"+cause+"` | "); !strings.HasSuffix(strings.SplitN(row, "\n", 2)[0], "| "+meaning+" |") {
+			t.Errorf("docs/gate.md does not say of %s: %s", cause, meaning)
+		}
+	}
+}
