@@ -50,8 +50,13 @@ export function capacity(input: types.Input, subject: string, options?: types.Ca
 }
 
 /** Checks that everything fits, and still does after a loss, a drain or a rollout. */
-export function check(input: types.Input, options?: types.CheckOptions): Promise<types.Checks> {
-  return ask("check", input, options);
+export async function check(input: types.Input, options?: types.CheckOptions): Promise<types.Checks> {
+  return ask("check", input, options, gateFiles(options));
+}
+
+/** Applies a change to the input before it, and says what that makes worse or better, in any namespace. */
+export async function diff(before: types.Input, change: types.Input, options?: types.CheckOptions): Promise<types.Checks> {
+  return ask("diff", before, options, { ...gateFiles(options), change: filesOf(change, "change") });
 }
 
 /** Starts a simulated cluster. Without input it has the three nodes of `podfit run`. */
@@ -78,9 +83,19 @@ export async function createSession(input: types.Input = [], options?: types.Ses
 
 async function ask<T>(method: string, input: types.Input, options: types.Options | undefined, more?: object): Promise<T> {
   const { onWarning, ...params } = options ?? {};
-  if (typeof input !== "string" && !Array.isArray(input)) throw new PodfitError("the input must be a string, or an array of {name, text}");
-  const sources = typeof input === "string" ? [{ name: "", text: input }] : input;
-  const { result, warnings } = await engine.call<T>(method, { ...params, ...more, input: sources });
+  const { result, warnings } = await engine.call<T>(method, { ...params, ...more, input: filesOf(input, "input") });
   for (const warning of warnings) onWarning?.(warning);
   return result;
+}
+
+function filesOf(input: types.Input, what: string): readonly types.InputFile[] {
+  const given: unknown = input; // plain JavaScript may pass anything
+  if (typeof given !== "string" && !Array.isArray(given)) throw new PodfitError(`the ${what} must be a string, or an array of {name, text}`);
+  return typeof input === "string" ? [{ name: "", text: input }] : input;
+}
+
+/** Returns the options that hold files, as the engine takes them. */
+function gateFiles(options?: types.CheckOptions) {
+  const accept = options?.accept;
+  return accept === undefined ? {} : { accept: filesOf(accept, "accept option") };
 }

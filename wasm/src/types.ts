@@ -40,11 +40,28 @@ export interface CheckOptions extends Options {
   only?: readonly CheckName[];
   /** A label selector for the pods that count. */
   selector?: string;
+  /** Also fail on a warning, and on what could not be judged. */
+  strict?: boolean;
+  /** In how many ways to draw Kubernetes' lots. 1 is the documented draw alone. */
+  draws?: number;
+  /** Play only the draw with this seed, which a finding names. */
+  seed?: number;
+  /** Also fail if a loss or a drain leaves a workload fewer replicas than this count, or percentage such as "50%". */
+  minAvailable?: number | `${number}%`;
+  /** The YAML that accepts known findings, each by its id and with a reason. */
+  accept?: Input;
+  /** The formats to write the answer in as well. They come back in `reports`. */
+  formats?: readonly Format[];
 }
+
+/** As the command's `-o`. "accept" gives the entries that would accept what fails. */
+export type Format = "text" | "json" | "sarif" | "junit" | "markdown" | "accept";
 
 export interface SessionOptions extends Options {
   /** The text of the files in the working directory, by name. */
   files?: Readonly<Record<string, string>>;
+  /** Draws Kubernetes' lots with this number, to replay a finding. */
+  seed?: number;
 }
 
 /** A place in the input. Lines and columns count from 1. */
@@ -182,18 +199,33 @@ export interface Capacity {
 
 export type CheckName = "fits" | "node-loss" | "zone-loss" | "drain" | "rollout";
 
-/** The answer of `check`. */
+/** "incomplete" means that nothing is known to fail, but the answer rests on something guessed, skipped or unread. */
+export type Status = "passed" | "failed" | "incomplete";
+
+/** The answer of `check` and `diff`. */
 export interface Checks {
+  /** The gate's verdict. It is "failed" when the command would exit with 1. */
+  status: Status;
   checks: CheckResult[];
+  /** Each id once, those that count first. */
+  findings: Finding[];
+  /** The findings that the change does away with. Only from `diff`. */
+  mended?: Finding[];
+  /** The text of each format that was asked for. */
+  reports?: Partial<Record<Format, string>>;
   warnings?: Warning[];
   kubernetesVersion: string;
 }
 
 export interface CheckResult {
   name: CheckName;
+  /** True for an incomplete check too. */
   passed: boolean;
-  /** How many pods, nodes, zones or Deployments were tried. */
+  status: Status;
+  /** How many workloads, nodes or zones were tried. */
   cases: number;
+  /** In how many ways Kubernetes' lots were drawn. */
+  draws?: number;
   /** The cases that fail, the smallest first. */
   failing?: string[];
   counterexample?: {
@@ -208,6 +240,39 @@ export interface CheckResult {
     script: string;
   };
   notes?: { message: string; pods?: string[] }[];
+}
+
+/** One cause for which one workload fails a check, is at risk, or could not be judged. */
+export interface Finding {
+  /** The same from run to run, and under unrelated changes. */
+  id: string;
+  /** Empty for an entry of `accept` that matches nothing. */
+  check: CheckName | "";
+  /** All the checks that have it, if there are several. */
+  checks?: CheckName[];
+  severity: "error" | "warning" | "unjudged";
+  /** A word such as "pending" or "budget". */
+  cause: string;
+  /** Like "Deployment default/web". Empty for a finding about the whole input. */
+  workload: string;
+  summary: string;
+  source: Position;
+  /** It was there before the change, and is no worse. It fails nothing. */
+  old?: boolean;
+  /** The reason for which it is accepted. It fails nothing. */
+  accepted?: string;
+  /** Those of the check in which it happens. `pods`, `why`, `fixes` and `script` tell of the first. */
+  cases?: string[];
+  /** In how many of its check's draws it happens, and the seed of the first, which is absent for the documented draw. */
+  draws?: number;
+  seed?: number;
+  pods?: { pod: string; message: string }[];
+  /** The pod that `why` is about. */
+  explained?: string;
+  why?: Explanation;
+  fixes: Fix[];
+  /** Replays it in a session on the same input, with the same seed. */
+  script?: string;
 }
 
 export interface Output {

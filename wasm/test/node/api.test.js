@@ -7,7 +7,7 @@ import * as podfit from "podfit";
 
 import { nativeCommand, root } from "./native.js";
 
-const { capacity, check, createSession, explain, initialize, PodfitError, schedule, stop } = podfit;
+const { capacity, check, createSession, diff, explain, initialize, PodfitError, schedule, stop } = podfit;
 
 const native = nativeCommand();
 const nodes = ["count=2,cpu=2,memory=4Gi"];
@@ -23,8 +23,8 @@ spec:
 `;
 const outcome = async () => (await schedule(pod(1), { nodes })).decisions[0].outcome;
 
-test("the exported names are those of version 1", () => {
-  assert.deepEqual(Object.keys(podfit), ["PodfitError", "capacity", "check", "createSession", "explain", "initialize", "schedule", "stop"]);
+test("the exported names are those of version 1, and diff", () => {
+  assert.deepEqual(Object.keys(podfit), ["PodfitError", "capacity", "check", "createSession", "diff", "explain", "initialize", "schedule", "stop"]);
 });
 
 test("each answer is the command's JSON", async () => {
@@ -81,6 +81,13 @@ test("a bad call is refused, and the next one works", async () => {
     [() => schedule("[".repeat(1e6)), /./],
     [() => capacity(pod(1)), /needs a subject/],
     [() => check("", { only: ["all"] }), /all/],
+    [() => check("", { strict: "yes" }), /strict: expected true or false/],
+    [() => check("", { draws: -1 }), /draws/],
+    [() => check("", { minAvailable: "half" }), /minAvailable: "half" is neither/],
+    [() => check("", { formats: ["html"] }), /the formats are/],
+    [() => check("", { accept: [{ name: "ok.yaml", text: "\n- id: a" }] }), /ok.yaml:2:3: a has no reason/],
+    [() => diff(pod(1)), /the change must be/],
+    [() => diff(pod(1), "\n"), /the change is empty/],
     [() => initialize({ url: "x" }), /unknown option "url"/],
   ]) {
     await assert.rejects(call, { name: "PodfitError", message });

@@ -45,17 +45,20 @@ test("the types describe real answers, accept right calls and refuse wrong ones"
   const input = readdirSync(shop).filter((name) => name.endsWith(".yaml")).map((name) => ({ name, text: readFileSync(join(shop, name), "utf8") }));
   const decisions = await explain(input);
   // A literal may have no field that its type lacks.
-  const literals = Object.entries({ Decisions: decisions, Capacity: await capacity(input, decisions.decisions[0].pod), Checks: await check(input) })
+  const literals = Object.entries({ Decisions: decisions, Capacity: await capacity(input, decisions.decisions[0].pod), Checks: await check(input, { formats: ["junit"] }) })
     .map(([type, answer]) => `export const a${type}: import("podfit").${type} = ${JSON.stringify(answer, null, 1)};`);
   write(
     "typed.ts",
-    `import { createSession, explain, PodfitError, type Outcome } from "podfit";
+    `import { createSession, diff, explain, PodfitError, type Outcome } from "podfit";
 const outcome: Outcome | undefined = (await explain("", { pods: ["web"] })).decisions[0]?.outcome;
 const status: number = (await (await createSession()).run("true")).status;
 const line: number | undefined = new PodfitError("").problems[0]?.line;
 // @ts-expect-error there is no such option
 await explain("", { pod: "web" });
-export { line, outcome, status };
+const sarif: string | undefined = (await diff("", "", { minAvailable: "50%", formats: ["sarif"] })).reports?.sarif;
+// @ts-expect-error there is no such format
+await diff("", "", { formats: ["html"] });
+export { sarif, line, outcome, status };
 ${literals.join("\n")}`,
   );
   run(process.execPath, [join(root, "wasm/node_modules/typescript/bin/tsc"), "--noEmit", "--strict", "--module", "nodenext", "--target", "es2022", "typed.ts"]);
