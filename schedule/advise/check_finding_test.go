@@ -154,6 +154,10 @@ func TestEachCauseIsAFinding(t *testing.T) {
 			check: advise.NodeLoss, running: []string{two, batchJob("once", "backoffLimit: 0", "1"), batchJob("again", "", "1")},
 			want: []string{"error node-loss/no-retries/job/default/once"},
 		},
+		"its retries by index are not modelled": {
+			check: advise.NodeLoss, running: []string{two, batchJob("shards", "completionMode: Indexed, completions: 1, backoffLimitPerIndex: 0, backoffLimit: 99", "1")},
+			want: []string{"unjudged no-retries/job/default/shards"},
+		},
 		"a Job's retry finds no room": {
 			check: advise.NodeLoss, running: []string{two, batchJob("pair", "parallelism: 2", "3")},
 			want: []string{"error node-loss/pending/job/default/pair"},

@@ -132,6 +132,9 @@ func (w *observer) judge(o *outcome, severity Severity, excused excuse) error {
 		if workload.Of(controller) == nil {
 			continue
 		}
+		if job, ok := controller.(*batchv1.Job); ok && job.Spec.BackoffLimitPerIndex != nil && w.counts(w.gone[key][0]) {
+			w.remark(o, SeverityUnjudged, causeNoRetries, w.gone[key][0], "taken to be tried again, since backoffLimitPerIndex is not modelled")
+		}
 		missing := slices.DeleteFunc(slices.Clone(w.missing(controller)), func(pod *corev1.Pod) bool { return !w.counts(pod) || excused(pod) })
 		if len(missing) == 0 {
 			continue

@@ -110,7 +110,7 @@ func admitted(sources []Source, options Options) (*Result, error) {
 
 	var err error
 	r.Admitted, err = admit.All(options.Version, r.Objects()...)
-	r.Admitted.Gaps = slices.Concat(r.Admitted.Gaps, unknown, options.Gaps)
+	r.Admitted.Gaps = slices.Concat(r.Admitted.Gaps, unknown, r.uncounted(), options.Gaps)
 	invalid, _ := errors.AsType[admit.Problems](err)
 	for _, p := range append(invalid, inHooks...) {
 		problems = append(problems, r.placed(p))
