@@ -36,16 +36,34 @@ func (s *Simulator) reconnect(written []kube.Key, exported []*corev1.Pod) {
 		if name := s.statefulRevision(set); name != "" {
 			s.recordRevision(set, name)
 		}
+		s.labelRevision(set)
 	}
 	for _, set := range list[*appsv1.DaemonSet](s, kube.DaemonSet, "") {
 		if newest := s.newestPod(set); newest != nil && revisionLabel(newest) != "" {
 			s.recordRevision(set, kube.RevisionName(set.Name, revisionLabel(newest)))
 		}
+		s.labelRevision(set)
 		d := s.daemonOf(set)
 		for _, node := range s.nodes() {
 			start, _ := d.Wants(node)
 			s.tallyNode(d, node.Name, start)
 		}
+	}
+}
+
+// labelRevision takes the exported pods that name no revision, as a cluster's always do, to be of their set's present one.
+func (s *Simulator) labelRevision(set kube.Object) {
+	for _, pod := range controlled[*corev1.Pod](s, set) {
+		if _, written := s.call.written[kube.KeyOf(pod)]; written || revisionLabel(pod) != "" {
+			continue
+		}
+		revision := s.currentRevision(set)
+		if kube.KindOf(set) == kube.DaemonSet {
+			revision = hashOf(revision)
+		}
+		pod = edit(pod)
+		pod.Labels = with(pod.Labels, appsv1.ControllerRevisionHashLabelKey, revision)
+		s.store(pod)
 	}
 }
 
