@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -49,7 +50,8 @@ func (x *expansion) noteRollout(members []*entry, outdated func(*entry) bool) {
 	if kind != kube.Deployment && !kind.DistinctPods {
 		return
 	}
-	i := slices.IndexFunc(members, func(e *entry) bool { return e.Exported && kube.Active(podOf(e)) && outdated(e) })
+	edited := changesTemplate(x.source.previous, x.source.obj)
+	i := slices.IndexFunc(members, func(e *entry) bool { return e.Exported && kube.Active(podOf(e)) && (edited || outdated(e)) })
 	if i < 0 {
 		return
 	}
@@ -58,6 +60,19 @@ func (x *expansion) noteRollout(members []*entry, outdated func(*entry) bool) {
 		from = x.predecessor(members, podOf(members[i]))
 	}
 	x.rollouts = append(x.rollouts, rollout{x.source.Index, from, x.source.obj})
+}
+
+// changesTemplate reports whether a manifest changes anything in the template of its exported namesake, which may be nil.
+// An annotation that only that one has, as a restart leaves, is taken to stay.
+func changesTemplate(old, obj kube.Object) bool {
+	if _, standsIn := kube.StandsFor(obj); old == nil || standsIn {
+		return false
+	}
+	was, _ := kube.Template(defaulted(old))
+	template, _ := kube.Template(obj)
+	is := *template
+	is.Annotations = labels.Merge(was.Annotations, is.Annotations)
+	return !kube.SameTemplate(was, &is)
 }
 
 // predecessor rebuilds, from one of its pods, the workload that the source replaces in a dump that leaves it out.

@@ -1,13 +1,16 @@
 package advise_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podfit/podfit/internal/console"
@@ -295,5 +298,49 @@ func TestDiffTellsNewFromOld(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAChangeThatStartsAHangingRolloutIsNoOldFault(t *testing.T) {
+	web := deployment("web", 1, "3", "")
+	for change, fails := range map[string]bool{
+		web: false,
+		strings.Replace(web, "image: i", "image: i, env: [{name: LEVEL, value: debug}]", 1): true,
+	} {
+		before := read(t, zoned("a"), web).dumped(t)
+		results, _, err := advise.Diff(t.Context(), before.Result, before.changed(t, change).Result, advise.CheckOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, r := range []advise.Result{results[0], results[4]} {
+			if r.Passed() == fails || fails && !strings.HasPrefix(r.Counterexample.Fixes[0].Summary, "Set maxSurge: 0") {
+				t.Errorf("%s\n%s: %q, %+v", change, r.Check, findings(r), r.Counterexample)
+			}
+		}
+	}
+}
+
+func TestAChangeThatLeavesOutReplicasResetsThem(t *testing.T) {
+	before := read(t, zoned("a", "a"), deployment("web", 2, "1", ""), budget("web", "minAvailable: 1"))
+	after := before.changed(t, owner("Deployment", "web", "", "1", ""))
+	if results, _, err := advise.Diff(t.Context(), before.Result, after.Result, advise.CheckOptions{Only: []advise.Check{advise.Drain}}); err != nil || results[0].Passed() {
+		t.Errorf("got %+v, %v", results, err)
+	}
+}
+
+func TestPodsThatNameNoRevisionAreNotRolled(t *testing.T) {
+	objects := read(t, zoned("a", "a", "a"), owner("StatefulSet", "db", "replicas: 2", "1", "")).dumped(t, kube.ControllerRevision).Objects()
+	for i := range objects {
+		switch objects[i] = objects[i].DeepCopyObject(); o := objects[i].(type) {
+		case *corev1.Pod:
+			delete(o.Labels, appsv1.ControllerRevisionHashLabelKey)
+		case *appsv1.StatefulSet:
+			o.Status = appsv1.StatefulSetStatus{}
+		}
+	}
+	s := must(sim.New(sim.Options{}, objects...))
+	first := s.Pod("default", "db-0").UID
+	if err := errors.Join(s.Delete(kube.Pod.Name, "default", "db-1", metav1.DeleteOptions{}), s.Settle()); err != nil || s.Pod("default", "db-0").UID != first {
+		t.Errorf("db-0 was replaced along with db-1: %v", err)
 	}
 }

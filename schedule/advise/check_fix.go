@@ -73,7 +73,7 @@ func (u *cure) reconfigure(f *fault) []Fix {
 	p := u.newPatient(pods[0])
 	var options []plan
 	switch {
-	case u.check == Rollout:
+	case u.check == Rollout, u.check == Fits && u.updated[u.owner]:
 		for _, strategy := range p.strategies(len(pods) - ready(slices.Clone(pods))) {
 			options = append(options, plan{strategy})
 		}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -36,6 +38,12 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 	for _, obj := range change {
 		changed[now.nameOf(kube.KeyOf(obj))] = true
 	}
+	rolled := map[string]bool{}
+	input, _ := now.admitted() // the check has met any error
+	_, updates, _ := input.Before()
+	for _, obj := range updates {
+		rolled[now.nameOf(kube.KeyOf(obj))] = true
+	}
 	old.unadvised = true
 	were, err := old.Check(ctx, options)
 	if err != nil {
@@ -46,7 +54,7 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 			return slices.ContainsFunc(results[i].Findings, f.is) || slices.ContainsFunc(mended, f.is)
 		})...)
 		r := &results[i]
-		if r.compare(were[i].Findings, changed); !r.hasNewLuck() || options.Seed != 0 {
+		if r.compare(were[i].Findings, changed, rolled); !r.hasNewLuck() || options.Seed != 0 {
 			continue
 		}
 		// What needs bad luck may have been there before, in a draw that was not tried.
@@ -56,7 +64,7 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 		if err != nil {
 			return nil, nil, err
 		}
-		r.compare(again[0].Findings, changed)
+		r.compare(again[0].Findings, changed, rolled)
 	}
 	// A workload that stops running has nothing left to lose, and that mends nothing.
 	broken := map[string]bool{}
@@ -81,9 +89,22 @@ func (a *Advisor) running(options CheckOptions) (objects []runtime.Object, _ err
 		}
 	}
 	for _, kind := range kube.InputKinds() {
-		objects = append(objects, c.settled.List(kind.Name, "")...)
+		for _, obj := range c.settled.List(kind.Name, "") {
+			objects = append(objects, a.applied(obj))
+		}
 	}
 	return objects, nil
+}
+
+// applied gives a workload that was written the record that kubectl apply keeps, by which a change that leaves out its replicas resets them.
+func (a *Advisor) applied(obj runtime.Object) runtime.Object {
+	written := a.input().byKey[kube.KeyOf(obj)]
+	if kube.Replicas(written) == nil || kube.Exported(written) {
+		return obj
+	}
+	twin := kube.ShallowCopy(obj.(kube.Object))
+	twin.SetAnnotations(labels.Merge(twin.GetAnnotations(), labels.Set{corev1.LastAppliedConfigAnnotation: encode(whole(written)[0])}))
+	return twin
 }
 
 // changeBetween returns the objects that after has and before lacks, or has otherwise.
@@ -109,15 +130,16 @@ func over(input *load.Result, objects []runtime.Object) *Advisor {
 
 func (f Finding) is(g Finding) bool { return f.ID == g.ID }
 
-// compare marks the findings that are among those before and are no worse, and leaves the check to fail for the others.
-func (r *Result) compare(before []Finding, changed map[string]bool) {
+// compare marks the findings that are among those before and are no worse, and leaves the check to fail
+// for the others. changed names the objects of the change, and rolled those whose rollout it starts.
+func (r *Result) compare(before []Finding, changed, rolled map[string]bool) {
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		if r.Check == Fits && f.Cause == causeLost && f.Severity == SeverityWarning {
 			f.Severity, f.Counterexample = SeverityError, &Counterexample{Case: f.Cases[0], Summary: f.Summary}
 		}
 		at := slices.IndexFunc(before, f.is)
-		if at < 0 {
+		if at < 0 || r.Check == Rollout && f.Severity == SeverityError && rolled[f.Workload] { // what could hang before does so now
 			continue
 		}
 		was := before[at]
