@@ -149,6 +149,9 @@ func warningsOf(in *load.Result, warnings []advise.Warning) (all Warnings) {
 		if owner := in.Owner(w.Pod); owner != nil {
 			_, template := kube.Template(owner)
 			problem.Field = strings.TrimPrefix(template+"."+w.Field, ".")
+			if known := kube.Known(owner); known != kube.KeyOf(owner) { // which keeps the field elsewhere
+				problem.Object, problem.Field = known.String(), ""
+			}
 		}
 		all = append(all, Warning{problem, w.Kind})
 	}

@@ -39,6 +39,16 @@ func choosePods(in *load.Result, options Options) ([]*corev1.Pod, error) {
 // NAMESPACE/NAME for a pod, and KIND/NAME or KIND/NAMESPACE/NAME for either.
 // Where neither the argument nor namespace says, the name is sought in "default" and then everywhere.
 func FindObject(in *load.Result, argument, namespace string) (kube.Object, error) {
+	switch found := standInsFor(in, argument, namespace); len(found) {
+	case 0:
+	case 1:
+		return found[0], nil
+	default:
+		names := each(found, func(obj kube.Object) string {
+			return kube.KindOf(obj).Singular() + "/" + obj.GetNamespace() + "/" + obj.GetName()
+		})
+		return nil, fmt.Errorf("several workloads stand in for %s: choose one of %s", words.Printable(argument), words.Some(names, 10))
+	}
 	kind, name := kube.Pod, argument
 	if first, rest, ok := strings.Cut(argument, "/"); ok && kube.FindKind(first) != nil && in.Cluster.Pod(first, rest) == nil {
 		kind, name = kube.FindKind(first), rest
@@ -75,6 +85,11 @@ func FindObject(in *load.Result, argument, namespace string) (kube.Object, error
 		return nil, fmt.Errorf("%d namespaces have a %s named %q, %s and %s among them: choose one with --namespace",
 			len(matches), kind.Singular(), name, matches[0].GetNamespace(), matches[1].GetNamespace())
 	}
+	for _, obj := range in.Objects() {
+		if key := kube.KeyOf(obj); key.Kind == kind.Name && key.Name == name && cmp.Or(namespace, key.Namespace) == key.Namespace && in.Skipped[kind.Name+" hook"] > 0 {
+			return nil, fmt.Errorf("%s is a hook that has found room in its phase, or has no part in a release", words.Printable(key.String()))
+		}
+	}
 	message := fmt.Sprintf("the input has no %s named %q", kind.Singular(), name)
 	if namespace != "" {
 		message += fmt.Sprintf(" in namespace %q", namespace)
@@ -83,6 +98,22 @@ func FindObject(in *load.Result, argument, namespace string) (kube.Object, error
 		message += fmt.Sprintf("; did you mean %s?", words.Printable(hint))
 	}
 	return nil, errors.New(message)
+}
+
+// standInsFor returns the workloads that stand in for the operator's resource that an argument of [FindObject] names.
+func standInsFor(in *load.Result, argument, namespace string) (found []kube.Object) {
+	kind, name, _ := strings.Cut(argument, "/")
+	if first, rest, ok := strings.Cut(name, "/"); ok {
+		namespace, name = first, rest
+	}
+	for _, obj := range in.Admitted.Objects {
+		resource, standsIn := kube.StandsFor(obj.(kube.Object))
+		if standsIn && kube.Spec(obj) != nil && kube.Controller(obj.(kube.Object)) == (kube.Key{}) &&
+			strings.EqualFold(resource.Kind, kind) && resource.Name == name && cmp.Or(namespace, resource.Namespace) == resource.Namespace {
+			found = append(found, obj.(kube.Object))
+		}
+	}
+	return found
 }
 
 // FindPods returns the pod that an argument of [FindObject] names or, for a

@@ -152,7 +152,7 @@ func (d *Document) add(from *schedule.Decision, cluster *schedule.Cluster) *Deci
 		},
 	}
 	if owner := d.input.Owner(pod); owner != nil {
-		decision.Workload = kube.KeyOf(owner).String()
+		decision.Workload = kube.Known(owner).String()
 	}
 	d.Decisions = append(d.Decisions, decision)
 	return decision

@@ -152,7 +152,7 @@ type entry struct {
 func (e *entry) written() bool { return !e.Exported && !e.Derived }
 
 func (e *entry) problem(path, message string) Problem {
-	return Problem{Index: e.Index, Object: nameOf(e.obj), Field: path, Message: message}
+	return Problem{Index: e.Index, Object: kube.Known(e.obj).String(), Field: path, Message: message}
 }
 
 func newBatch(v schedule.Version, objects []runtime.Object) *batch {

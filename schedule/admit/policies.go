@@ -45,7 +45,7 @@ func (b *batch) findPolicies(objects []runtime.Object) {
 				if met[i] == nil {
 					met[i] = map[string][]string{}
 				}
-				met[i][subject.Namespace] = append(met[i][subject.Namespace], nameOf(e.obj))
+				met[i][subject.Namespace] = append(met[i][subject.Namespace], kube.Known(e.obj).String())
 			}
 		}
 	}

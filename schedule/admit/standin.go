@@ -23,11 +23,3 @@ func operate(old, obj kube.Object) {
 		set.Spec.VolumeClaimTemplates, set.Spec.RevisionHistoryLimit = was.VolumeClaimTemplates, was.RevisionHistoryLimit
 	}
 }
-
-// nameOf names a workload as its author knows it.
-func nameOf(obj kube.Object) string {
-	if resource, ok := kube.StandsFor(obj); ok {
-		return resource.String()
-	}
-	return kube.KeyOf(obj).String()
-}

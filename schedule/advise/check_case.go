@@ -31,6 +31,8 @@ const (
 	causeStays        = "stays"        // a pod tolerates a dead node
 	causeOnDelete     = "on-delete"    // the next pod to be deleted does not come back
 	causeNextRollout  = "next-rollout" // this change rolls out, and the next would not
+	causeMaximum      = "autoscaler-maximum"
+	causeNextUpgrade  = "next-upgrade" // a hook would not fit beside this release
 	causeGated        = "gated"
 	causePaused       = "paused"
 	causeMissingPods  = "missing-pods" // the input lacks pods that a workload wants, and does not say why

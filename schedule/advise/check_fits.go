@@ -9,6 +9,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/internal/custom"
 	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -22,6 +23,9 @@ type standing struct {
 	evicted []Stuck
 	// wants is how many pods it should have, if that is known.
 	wants int
+	// scaler is its autoscaler, and hook is itself if it runs again before each upgrade. Either may be nil.
+	scaler *custom.Autoscaler
+	hook   kube.Object
 }
 
 // fits has a case for each workload and each bare pod.
@@ -62,6 +66,7 @@ func (c *checker) fits() suite {
 			}
 		}
 	}
+	c.addDemands(of)
 	return suite{
 		cases: slices.Sorted(maps.Keys(standings)),
 		moves: func(pod *corev1.Pod) bool { return c.decided[c.ownerOf(pod)] || pod.Spec.NodeName == "" },
@@ -95,5 +100,8 @@ func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error
 		f := o.fault(SeverityWarning, cause, st.owner)
 		f.stuck, f.summary = st.evicted, podsThat(len(st.evicted), "is ", "are ")+st.evicted[0].Message+fate
 	}
-	return o, nil
+	if len(o.faults) > 0 {
+		return o, nil
+	}
+	return o, c.judgeDemands(s, o, st)
 }

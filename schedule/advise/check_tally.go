@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 // mostAdvised is how many errors of one check get a decision and fixes, which take their case to be played again.
@@ -166,8 +167,16 @@ func (c *checker) record(ctx context.Context, t *tally, tests suite, name string
 	return nil
 }
 
-// wants returns a workload's replicas, or 0 if it has no such field.
-func (c *checker) wants(owner kube.Key) int32 {
+// wants returns a workload's replicas, or 0 if it has no such field. A custom resource wants the pods that it has.
+func (c *checker) wants(owner kube.Key) (n int32) {
+	if kube.KindNamed(owner.Kind) == nil {
+		for _, pod := range c.settled.Pods() {
+			if kube.Active(pod) && c.ownerOf(pod) == owner {
+				n++
+			}
+		}
+		return n
+	}
 	if replicas := kube.Replicas(objectIn(c.settled, owner)); replicas != nil && *replicas != nil {
 		return **replicas
 	}
@@ -179,6 +188,9 @@ func (c *checker) script(check Check, o *outcome, f *fault) string {
 	var lines []string
 	if c.seed != 0 {
 		lines = append(lines, fmt.Sprintf("# It takes podfit run --seed %d.", c.seed))
+	}
+	if name := c.nameOf(f.owner); name != f.owner.String() {
+		lines = append(lines, words.Printable(fmt.Sprintf("# Under podfit run, %s stands in for %s.", f.owner, name)))
 	}
 	if c.settling > 0 {
 		lines = append(lines, sleep(c.settling))

@@ -30,7 +30,11 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 		return nil, nil, err
 	}
 	change := changeBetween(before, after)
-	old, now := over(before, running), over(after, slices.Concat(running, change))
+	applied, err := withHooksRun(after.Admitted.Version, running, change)
+	if err != nil {
+		return nil, nil, err
+	}
+	old, now := over(before, running), over(after, applied)
 	if results, err = now.Check(ctx, options); err != nil {
 		return nil, nil, err
 	}

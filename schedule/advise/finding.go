@@ -82,7 +82,12 @@ func idOf(check Check, cause, workload string) string {
 }
 
 // nameOf returns what a person knows a workload as.
-func (a *Advisor) nameOf(owner kube.Key) string { return owner.String() }
+func (a *Advisor) nameOf(owner kube.Key) string {
+	if resource, standsIn := kube.StandsFor(a.input().byKey[owner]); standsIn {
+		return resource.String()
+	}
+	return owner.String()
+}
 
 // sourceOf returns where a workload is written or, if the input lacks it, one of its pods.
 func (a *Advisor) sourceOf(owner kube.Key) manifest.Position {

@@ -136,6 +136,9 @@ func (t *translator) adoptFrom(s standIn, documents []int) {
 		owner.SetUID(kube.UID(kube.KeyOf(owner).String()))
 	case *appsv1.StatefulSet:
 		pods = t.number(o, pods)
+		if len(o.Spec.VolumeClaimTemplates) > 0 && t.skipsOrdinals(o, pods) {
+			t.gap(s.resource, "operator", "", "its running pods are not numbered in a row, so one of them is taken to get new volumes")
+		}
 	}
 	for _, i := range pods {
 		pod := t.edit(i)
@@ -158,6 +161,16 @@ func (t *translator) number(set *appsv1.StatefulSet, pods []int) (named []int) {
 		named = append(named, i)
 	}
 	return named
+}
+
+// skipsOrdinals reports whether one of the pods is beyond the set's ordinals, though the set has a place for it.
+func (t *translator) skipsOrdinals(set *appsv1.StatefulSet, pods []int) bool {
+	first, end := workload.Ordinals(set)
+	beyond := slices.DeleteFunc(slices.Clone(pods), func(i int) bool {
+		n, _ := workload.Ordinal(set, t.Documents[i].Value.(*corev1.Pod))
+		return n < end
+	})
+	return len(beyond) > 0 && len(pods)-len(beyond) < end-first
 }
 
 // relaxBudgets follows an operator that moves its leader off a cordoned node: the exported budget that

@@ -298,6 +298,9 @@ func TestHooks(t *testing.T) {
 func TestGaps(t *testing.T) {
 	web := doc(deploy, "name: web", "spec: {WEB}")
 	cached := doc("v1 Pod", "name: x, labels: {app: c}, "+controlled(cache, "c"), "RUNNING")
+	instance := func(name string) string {
+		return doc("v1 Pod", "name: "+name+", labels: {cnpg.io/cluster: pg, cnpg.io/podRole: instance}, "+controlled(postgres, "pg"), "RUNNING")
+	}
 	guard := func(metadata, rest string) string {
 		return doc(budget, "name: b"+metadata, "spec: {maxUnavailable: 1, selector: {}}"+rest)
 	}
@@ -331,6 +334,8 @@ func TestGaps(t *testing.T) {
 		"no sign":            {doc(cache, "name: c", "spec: {hosts: [a], resources: [pods]}"), ""},
 		"exported":           {cached + doc(cache, "name: c, EXPORTED", "spec: {replicas: 2}") + doc(cache, "name: c", "spec: {replicas: 2}"), ""},
 		"said to make none":  {doc(cache, "name: c", "spec: {replicas: 2}") + doc("podfit/v1 OperatorTable", "", "resources: [{group: example.com, kinds: [Cache]}]"), ""},
+		"pods not in a row":  {instance("pg-1") + instance("pg-3") + doc(postgres, "name: pg", "spec: {instances: 2, storage: {size: 1Gi}}"), "operator Cluster default/pg"},
+		"fewer pods":         {instance("pg-1") + instance("pg-3") + doc(postgres, "name: pg", "spec: {instances: 1, storage: {size: 1Gi}}"), ""},
 		"a missing template": {doc(rollout, "name: r", "spec: {workloadRef: {kind: Deployment, name: web}}"), "operator Rollout default/r"},
 
 		"unknown scale":     {cached + guard("", ""), "unknown-scale PodDisruptionBudget default/b"},
@@ -351,6 +356,7 @@ func TestGaps(t *testing.T) {
 		"for other namespaces":   {web + webhook("", "namespaceSelector: {matchLabels: {inject: 'yes'}}, rules: "+pods), ""},
 		"for other pods":         {web + webhook("", "objectSelector: {matchLabels: {app: db}}, rules: "+pods), ""},
 		"that running pods met":  {doc(deploy, "name: web, EXPORTED", "spec: {WEB}") + webhook(", EXPORTED", "rules: "+pods), ""},
+		"with the same template": {doc(deploy, "name: web, EXPORTED", "spec: {WEB}") + web + webhook(", EXPORTED", "rules: "+pods), ""},
 		"a policy that denies":   {web + validating + binding("Deny"), "admission-policy ValidatingAdmissionPolicy v"},
 		"a policy that warns":    {web + validating + binding("Warn"), ""},
 		"Kyverno enforces":       {web + kyverno("Enforce", ""), "admission-policy ClusterPolicy k"},

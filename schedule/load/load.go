@@ -113,7 +113,11 @@ func admitted(sources []Source, options Options) (*Result, error) {
 	r.Admitted.Gaps = slices.Concat(r.Admitted.Gaps, unknown, r.uncounted(), options.Gaps)
 	invalid, _ := errors.AsType[admit.Problems](err)
 	for _, p := range append(invalid, inHooks...) {
-		problems = append(problems, r.placed(p))
+		if s, standsIn := r.standIns[p.Index]; standsIn {
+			problems = append(problems, s.faulted(p.Field, p.Message))
+		} else {
+			problems = append(problems, r.placed(p))
+		}
 	}
 	for _, p := range r.Admitted.Warnings {
 		r.Warnings = append(r.Warnings, r.placed(p))

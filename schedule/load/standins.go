@@ -32,10 +32,15 @@ type standIn struct {
 // placed tells a problem with a field of the stand-in as one with the resource.
 func (s standIn) placed(path, message string) manifest.Problem {
 	source := s.Source(path)
-	if source == "" && path != "" {
+	return manifest.Problem{Position: s.document.Locate(source), Object: s.resource.Key().String(), Field: source, Message: message}
+}
+
+// faulted is placed for an error, which also names a field that the resource does not have.
+func (s standIn) faulted(path, message string) manifest.Problem {
+	if s.Source(path) == "" && path != "" {
 		message = fmt.Sprintf("in what its operator makes, %s: %s", path, message)
 	}
-	return manifest.Problem{Position: s.document.Locate(source), Object: s.resource.Key().String(), Field: source, Message: message}
+	return s.placed(path, message)
 }
 
 // A translator is the state of [Result.addStandIns].
@@ -193,7 +198,7 @@ func (t *translator) decode(s standIn) kube.Object {
 	file, err := manifest.Reader{}.Read("", bytes.NewReader(encoded))
 	problems, _ := errors.AsType[manifest.Problems](err)
 	for _, p := range problems {
-		t.problems = append(t.problems, s.placed(p.Field, p.Message))
+		t.problems = append(t.problems, s.faulted(p.Field, p.Message))
 	}
 	for _, p := range file.Warnings {
 		if s.Source(p.Field) != "" && s.resource.Written() {

@@ -1,6 +1,9 @@
 package schedtest
 
 import (
+	"bytes"
+	"errors"
+	"os"
 	"strconv"
 	"strings"
 
@@ -23,10 +26,19 @@ type TB interface {
 	Fatalf(format string, args ...any)
 }
 
-// Load reads the objects in YAML or JSON files and folders, as they are written.
+// Load reads the objects in YAML or JSON files and folders, as they are written. Autoscalers and custom resources are among them.
 func Load(t TB, paths ...string) []runtime.Object {
 	t.Helper()
-	objects, err := manifest.Load(paths...)
+	names, err := manifest.Files(paths...)
+	var objects []runtime.Object
+	for _, name := range names {
+		text, unread := os.ReadFile(name)
+		file, bad := manifest.Reader{Custom: true}.Read(name, bytes.NewReader(text))
+		err = errors.Join(err, unread, bad)
+		for _, o := range file.Objects {
+			objects = append(objects, o.Value)
+		}
+	}
 	if err != nil {
 		t.Fatalf("%v", err)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/custom"
 	"github.com/podfit/podfit/schedule/load"
 )
 
@@ -247,6 +248,9 @@ func podsFrom(loaded *load.Result, sources ...runtime.Object) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(loaded.Cluster.Queue()), func(pod *corev1.Pod) bool {
 		return !slices.ContainsFunc(sources, func(source runtime.Object) bool {
 			key := kube.KeyOf(source)
+			for resource := range custom.All([]runtime.Object{source}) {
+				return resource.Key() == kube.Known(loaded.Owner(pod))
+			}
 			return key != kube.Key{} && (key == kube.KeyOf(pod) || key == kube.KeyOf(loaded.Owner(pod)))
 		})
 	})

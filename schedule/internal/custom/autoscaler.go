@@ -32,11 +32,14 @@ type Autoscaler struct {
 
 // Replicas returns the count that the autoscaler leaves to a workload that has n.
 func (a Autoscaler) Replicas(n int32) int32 {
-	if n == 0 && a.Kind == horizontal { // which turns it off
+	if a.IsOffAt(n) {
 		return 0
 	}
 	return min(max(n, a.Min), a.Max)
 }
+
+// IsOffAt reports whether the autoscaler leaves alone a workload with so many replicas.
+func (a Autoscaler) IsOffAt(n int32) bool { return n == 0 && a.Kind == horizontal }
 
 // IsAutoscaler reports whether o is of one of the two kinds.
 func (o Object) IsAutoscaler() bool { return o.Kind == horizontal || o.Kind == keda }

@@ -70,6 +70,14 @@ func HookOf(obj metav1.Object) (Hook, bool) {
 	return h, true
 }
 
+// Unended returns a copy of a hook that is yet to have its turn.
+func Unended(hook kube.Object) kube.Object {
+	hook = hook.DeepCopyObject().(kube.Object)
+	delete(hook.GetAnnotations(), EndedAnnotation)
+	delete(hook.GetAnnotations(), FailedAnnotation)
+	return hook
+}
+
 func listed(names string) []string {
 	return strings.FieldsFunc(names, func(r rune) bool { return r == ',' || r == ' ' || r == '\n' })
 }
