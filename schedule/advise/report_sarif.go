@@ -138,6 +138,8 @@ var meanings = map[string]string{
 	"stays":               "A pod tolerates a dead node, and is not replaced.",
 	"on-delete":           "Under OnDelete, the next pod to be deleted does not come back.",
 	"next-rollout":        "This change rolls out, and the next would not.",
+	"autoscaler-maximum":  "There is no room for as many pods as an autoscaler may ask for.",
+	"next-upgrade":        "A hook would not fit beside this release, before the next upgrade.",
 	"input":               "A manifest has a fault, such as a field that does not exist.",
 	"unmatched-entry":     "An accepted finding is not there.",
 	"nothing-checked":     "The namespace, the selector or the input has no pod.",
