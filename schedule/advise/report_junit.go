@@ -2,8 +2,8 @@ package advise
 
 import (
 	"cmp"
-	"encoding/xml"
 	"fmt"
+	"html"
 	"io"
 	"slices"
 	"strings"
@@ -11,92 +11,83 @@ import (
 	"github.com/podfit/podfit/internal/kube/words"
 )
 
-type junitSuites struct {
-	XMLName xml.Name `xml:"testsuites"`
-	Name    string   `xml:"name,attr"`
-	junitCounts
-	Suites []junitSuite `xml:"testsuite"`
+// A junitTest is a check or a finding. Its texts are printable, so escaping their markup makes them valid XML.
+// That spares the WebAssembly package encoding/xml.
+type junitTest struct {
+	suite, name, file string
+	line              int
+	// outcome is the element that holds message and text, or "" for a success.
+	outcome, message, text string
 }
 
-type junitSuite struct {
-	Name string `xml:"name,attr"`
-	junitCounts
-	Cases []junitCase `xml:"testcase"`
-}
-
-type junitCounts struct {
-	Tests    int `xml:"tests,attr"`
-	Failures int `xml:"failures,attr"`
-	Errors   int `xml:"errors,attr"`
-	Skipped  int `xml:"skipped,attr"`
-}
-
-type junitCase struct {
-	Name    string        `xml:"name,attr"`
-	Class   string        `xml:"classname,attr"`
-	File    string        `xml:"file,attr,omitempty"`
-	Line    int           `xml:"line,attr,omitempty"`
-	Failure *junitMessage `xml:"failure"`
-	Skipped *junitMessage `xml:"skipped"`
-}
-
-type junitMessage struct {
-	Message string `xml:"message,attr"`
-	Text    string `xml:",chardata"`
-}
+const junitFailure, junitSkipped = "failure", "skipped"
 
 // WriteJUnit writes JUnit XML, with a test for each check and for each finding. What fails the gate is a failure.
 // Only a check that passed on some case is a success, and all else is skipped.
 func (r *Report) WriteJUnit(w io.Writer) error {
-	all := junitSuites{Name: "podfit"}
-	for _, result := range r.Results {
-		test, status := junitCase{Name: string(result.Check)}, result.Status()
-		message := &junitMessage{Message: words.Printable(result.verdict() + ": " + result.Summary())}
-		if message.Text = message.Message; status == StatusFailed || status == StatusIncomplete && r.strict {
-			test.Failure = message
-		} else if status == StatusIncomplete || result.Cases == 0 {
-			test.Skipped = message
+	tests := r.junitTests()
+	var out strings.Builder
+	fmt.Fprintf(&out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"podfit\" %s>\n", junitCounts(tests))
+	for len(tests) > 0 {
+		name := tests[0].suite
+		suite := slices.DeleteFunc(slices.Clone(tests), func(t junitTest) bool { return t.suite != name })
+		tests = slices.DeleteFunc(tests, func(t junitTest) bool { return t.suite == name })
+		fmt.Fprintf(&out, "  <testsuite name=\"%s\" %s>\n", name, junitCounts(suite))
+		for _, t := range suite {
+			t.write(&out)
 		}
-		all.add(string(result.Check), test)
+		out.WriteString("  </testsuite>\n")
+	}
+	_, err := io.WriteString(w, out.String()+"</testsuites>\n")
+	return err
+}
+
+func (r *Report) junitTests() (tests []junitTest) {
+	for _, result := range r.Results {
+		message := words.Printable(result.verdict() + ": " + result.Summary())
+		t := junitTest{suite: string(result.Check), name: string(result.Check), message: message, text: message}
+		if status := result.Status(); status == StatusFailed || status == StatusIncomplete && r.strict {
+			t.outcome = junitFailure
+		} else if status == StatusIncomplete || result.Cases == 0 {
+			t.outcome = junitSkipped
+		}
+		tests = append(tests, t)
 	}
 	for _, f := range r.Findings {
-		test := junitCase{Name: words.Printable(f.ID)}
+		t := junitTest{suite: cmp.Or(string(f.Check), accepted), name: words.Printable(f.ID), outcome: junitSkipped, message: f.standing() + ": " + f.headline()}
 		if inFile(f.Source) {
-			test.File, test.Line = words.Printable(relative(f.Source.File)), f.Source.Line
+			t.file, t.line = words.Printable(relative(f.Source.File)), f.Source.Line
 		}
-		message := &junitMessage{Message: f.standing() + ": " + f.headline()}
 		lines := []string{f.String()}
 		if f.Accepted != "" {
 			lines = append(lines, "Accepted: "+words.Printable(f.Accepted))
 		}
-		if message.Text = strings.Join(append(lines, r.details(f)...), "\n"); r.fails(f) {
-			test.Failure = message
-		} else {
-			test.Skipped = message
+		if t.text = strings.Join(append(lines, r.details(f)...), "\n"); r.fails(f) {
+			t.outcome = junitFailure
 		}
-		all.add(cmp.Or(string(f.Check), "accepted"), test)
+		tests = append(tests, t)
 	}
-	encoded, err := xml.MarshalIndent(all, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, encoded)
-	}
-	return err
+	return tests
 }
 
-func (all *junitSuites) add(name string, test junitCase) {
-	i := slices.IndexFunc(all.Suites, func(s junitSuite) bool { return s.Name == name })
-	if i < 0 {
-		i, all.Suites = len(all.Suites), append(all.Suites, junitSuite{Name: name})
+func (t junitTest) write(out *strings.Builder) {
+	fmt.Fprintf(out, `    <testcase name="%s" classname="podfit.%s"`, html.EscapeString(t.name), t.suite)
+	if t.file != "" {
+		fmt.Fprintf(out, ` file="%s" line="%d"`, html.EscapeString(t.file), t.line)
 	}
-	test.Class = "podfit." + name
-	all.Suites[i].Cases = append(all.Suites[i].Cases, test)
-	for _, counts := range []*junitCounts{&all.junitCounts, &all.Suites[i].junitCounts} {
-		if counts.Tests++; test.Failure != nil {
-			counts.Failures++
-		} else if test.Skipped != nil {
-			counts.Skipped++
-		}
+	if t.outcome == "" {
+		out.WriteString("/>\n")
+		return
 	}
+	fmt.Fprintf(out, ">\n      <%s message=\"%s\">%s</%[1]s>\n    </testcase>\n", t.outcome, html.EscapeString(t.message), html.EscapeString(t.text))
+}
+
+func junitCounts(tests []junitTest) string {
+	outcomes := map[string]int{}
+	for _, t := range tests {
+		outcomes[t.outcome]++
+	}
+	return fmt.Sprintf(`tests="%d" failures="%d" errors="0" skipped="%d"`, len(tests), outcomes[junitFailure], outcomes[junitSkipped])
 }
 
 // verdict is the status, but for a check that passed for want of cases.

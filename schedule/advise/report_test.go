@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/podfit/podfit/internal/fixture"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/manifest"
 )
 
@@ -149,9 +150,21 @@ func TestJUnitFailsAsTheGateDoes(t *testing.T) {
 		{hostileReport(), "3 tests, 2 failures, 1 skipped"},
 	} {
 		text := written(t, c.report.WriteJUnit)
-		var all junitSuites
+		var all struct {
+			Tests    int `xml:"tests,attr"`
+			Failures int `xml:"failures,attr"`
+			Skipped  int `xml:"skipped,attr"`
+			Cases    []struct {
+				Name string `xml:"name,attr"`
+			} `xml:"testsuite>testcase"`
+		}
 		if err := xml.Unmarshal([]byte(text), &all); err != nil {
 			t.Fatal(err)
+		}
+		for _, f := range c.report.Findings {
+			if !strings.Contains(fmt.Sprint(all.Cases), "{"+words.Printable(f.ID)+"}") {
+				t.Errorf("no test is named %q in %s", f.ID, text)
+			}
 		}
 		const counts = "%d tests, %d failures, %d skipped"
 		fixture.Equal(t, "the counts", fmt.Sprintf(counts, all.Tests, all.Failures, all.Skipped), c.want)
