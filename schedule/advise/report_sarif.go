@@ -153,6 +153,7 @@ var meanings = map[string]string{
 	"unknown-kind":        "A resource of an unknown kind seems to make pods.",
 	"unknown-scale":       "A disruption budget needs the scale of an owner that is not known.",
 	"operator":            "Some of what an operator makes is not known.",
+	"uncounted":           "A quota may refuse objects of a kind that is not read.",
 	"pod-security":        "Pod Security may refuse a pod.",
 	"admission-policy":    "An admission policy may refuse a pod.",
 }
