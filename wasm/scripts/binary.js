@@ -66,8 +66,8 @@ func Unmarshal([]byte, any) error { return errors.ErrUnsupported }
 
 /** Code that is not on the path of an edit to a manifest gives up inlining, for size. */
 const coldPackages = (module) => [
-  "mvdan.cc/...", "go.yaml.in/...", "github.com/evanphx/...", "github.com/spf13/...",
-  ...["internal/console/...", "internal/report", "schedule/advise", "schedule/config", "schedule/internal/operators", "schedule/internal/policy", "internal/lessons"].map((path) => `${module}/${path}`),
+  "mvdan.cc/...", "go.yaml.in/...", "github.com/evanphx/...", "github.com/spf13/...", "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured",
+  ...["internal/console/...", "internal/report", "schedule/advise", "schedule/config", "schedule/load", "schedule/internal/custom", "schedule/internal/operators", "schedule/internal/policy", "internal/lessons"].map((path) => `${module}/${path}`),
 ];
 
 export function buildBinary(output) {
