@@ -138,7 +138,7 @@ func TestExpansion(t *testing.T) {
 			equal(t, "pods kept", strings.Join(kept, " "), c.kept)
 			equal(t, "pods added", len(added), c.added)
 			given := strings.Count(strings.Join(c.input, ""), "kind: Pod,")
-			equal(t, "warned", strings.Contains(fmt.Sprint(r.Warnings), "left out"), len(kept) < given)
+			equal(t, "warned", strings.Contains(fmt.Sprint(r.Warnings), "of its exported pods"), len(kept) < given)
 			if names := namesOf[*corev1.Pod](r); len(slices.Compact(slices.Sorted(slices.Values(names)))) != len(names) {
 				t.Errorf("names repeat: %v", names)
 			}
