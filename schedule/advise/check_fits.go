@@ -89,7 +89,10 @@ func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error
 			f.summary = c.nameOf(st.owner) + " " + x.Message
 		}
 	}
-	if lacks := st.wants - len(st.pods); lacks > 0 && len(o.faults) == 0 && !(workload.Of(objectIn(s, st.owner)).Ordered() && o.judgeHeld(SeverityError, st.owner, st.pods, nil)) {
+	switch {
+	case st.wants <= len(st.pods) || len(o.faults) > 0:
+	case workload.Of(objectIn(s, st.owner)).Ordered() && o.judgeHeld(SeverityError, st.owner, st.pods, nil):
+	default:
 		o.fault(SeverityUnjudged, causeMissingPods, st.owner).summary = fmt.Sprintf("%s wants %s, and the input has %d and does not say why", c.nameOf(st.owner), words.Count(st.wants, "pod"), len(st.pods))
 	}
 	if len(st.evicted) > 0 {

@@ -132,6 +132,9 @@ func over(input *load.Result, objects []runtime.Object) *Advisor {
 	return a
 }
 
+// gapsAboutOthers name one object, but leave in doubt the room or the admission of others' pods.
+var gapsAboutOthers = []string{"admission-policy", "operator", "uncounted", "unknown-kind"}
+
 func (f Finding) is(g Finding) bool { return f.ID == g.ID }
 
 // compare marks the findings that are among those before and are no worse, and leaves the check to fail
@@ -149,7 +152,7 @@ func (r *Result) compare(before []Finding, changed, rolled map[string]bool) {
 		was := before[at]
 		switch f.Severity {
 		case SeverityUnjudged: // a guess about the whole, or about what has changed, is one about the change
-			f.Old = f.Workload != "" && !changed[f.Workload]
+			f.Old = f.Workload != "" && !changed[f.Workload] && !slices.Contains(gapsAboutOthers, f.Cause)
 		case SeverityError: // which cases fail is partly luck, so only asking for more that cannot run is worse
 			f.Old = was.Severity == SeverityError && (f.wants <= was.wants || r.Check == Rollout || f.Cause != causePending && f.Cause != causeRefused)
 		default:
