@@ -108,6 +108,7 @@ func (a *Advisor) Check(ctx context.Context, options CheckOptions) ([]Result, er
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
+	clear(a.replayed) // or an earlier call would have spent this one's work
 	seeds := []int{options.Seed}
 	for seed := 1; options.Seed == 0 && seed < cmp.Or(options.Draws, defaultDraws); seed++ {
 		seeds = append(seeds, seed)

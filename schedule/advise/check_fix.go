@@ -17,7 +17,8 @@ const (
 	// mostOtherCases bounds the further cases that are played for a fix which moves pods.
 	mostOtherCases = 3
 	// mostReplayed bounds the pods that the trials of one check's fixes displace, all together.
-	mostReplayed = 100_000
+	// Past a quarter of it, the search for a further error is not begun.
+	mostReplayed = 20_000
 )
 
 // A cure seeks the fixes for one error of a check.
@@ -34,12 +35,21 @@ type cure struct {
 	last *outcome
 }
 
+// canAdvise reports whether a check has work left to spend on one more error.
+func (c *checker) canAdvise(t *tally) bool {
+	return !c.unadvised && t.advised < mostAdvised && c.replayed[t.Check] <= mostReplayed/4
+}
+
 // advise plays a case again, and gives the counterexample of one of its errors a decision and fixes.
-func (c *checker) advise(check Check, tests suite, x *Counterexample, owner kube.Key, cause string) error {
-	o, err := tests.try(c.settled.Fork(), x.Case)
-	if err != nil {
-		return err
+func (c *checker) advise(check Check, tests suite, x *Counterexample, owner kube.Key, cause string) (err error) {
+	if last := &c.replayedCase; last.check != check || last.name != x.Case { // a case's errors come together
+		o, err := tests.try(c.settled.Fork(), x.Case)
+		if err != nil {
+			return err
+		}
+		last.check, last.name, last.outcome = check, x.Case, o
 	}
+	o := c.replayedCase.outcome
 	f := o.fault(SeverityError, cause, owner)
 	u := &cure{checker: c, check: check, tests: tests, name: x.Case, owner: owner, known: map[string]*outcome{x.Case: o}}
 	if f.missing || f.pending != nil {

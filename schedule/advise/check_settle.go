@@ -32,6 +32,13 @@ type checker struct {
 	// policed holds the namespaces with a quota or a LimitRange.
 	policed map[string]bool
 
+	// replayedCase is the last that was played again to be explained.
+	replayedCase struct {
+		check   Check
+		name    string
+		outcome *outcome
+	}
+
 	serving     func() map[kube.Key]int
 	assumptions func() []assumption
 }

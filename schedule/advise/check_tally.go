@@ -19,7 +19,7 @@ const mostAdvised = 20
 // A tally gathers one check's result over the draws.
 type tally struct {
 	Result
-	drawn, advised int
+	drawn, errors, advised int
 	// byID has positions in Findings, and lastDraw is by position too.
 	byID     map[string]int
 	lastDraw []int
@@ -155,7 +155,8 @@ func (c *checker) record(ctx context.Context, t *tally, tests suite, name string
 	}
 	x := &Counterexample{Case: name, Summary: finding.Summary, Stuck: f.pods(), Script: c.script(t.Check, o, f)}
 	finding.Counterexample, finding.wants = x, c.wants(f.owner)
-	if t.advised++; t.advised <= mostAdvised && !c.unadvised {
+	if t.errors++; c.canAdvise(t) {
+		t.advised++
 		if err := cmp.Or(ctx.Err(), c.advise(t.Check, tests, x, f.owner, f.cause)); err != nil {
 			return err
 		}
@@ -209,8 +210,8 @@ func (t *tally) result() Result {
 	if t.Notes = merged(t.Notes); t.remark != "" {
 		t.Notes = append(t.Notes, Note{Message: t.remark})
 	}
-	if t.advised > mostAdvised {
-		t.Notes = append(t.Notes, Note{Message: fmt.Sprintf("only the first %d of %d errors are explained and given fixes: choose others by namespace or label", mostAdvised, t.advised)})
+	if t.advised < t.errors {
+		t.Notes = append(t.Notes, Note{Message: fmt.Sprintf("only the first %d of %d errors are explained and given fixes: choose others by namespace or label", t.advised, t.errors)})
 	}
 	return t.Result
 }
