@@ -3,7 +3,9 @@ package harness
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,12 +31,13 @@ type kubelet struct {
 	nodes    map[string]*corev1.Node
 	silent   map[string]bool
 	doomed   map[types.UID]*corev1.Pod // terminating, and not yet seen to
+	victims  map[types.UID]*corev1.Pod // of preemption
 	stirred  time.Time                 // when a pod last changed
 	fault    error
 }
 
 func startKubelet(ctx context.Context, api client) *kubelet {
-	k := &kubelet{api: api, nodes: map[string]*corev1.Node{}, silent: map[string]bool{}, doomed: map[types.UID]*corev1.Pod{}}
+	k := &kubelet{api: api, nodes: map[string]*corev1.Node{}, silent: map[string]bool{}, doomed: map[types.UID]*corev1.Pod{}, victims: map[types.UID]*corev1.Pod{}}
 	go watch(ctx, api, kube.Node, func(node *corev1.Node, deleted bool) { k.seeNode(ctx, node, deleted) })
 	go watch(ctx, api, kube.Pod, func(pod *corev1.Pod, deleted bool) { k.seePod(ctx, pod, deleted) })
 	go watch(ctx, api, kube.PersistentVolumeClaim, func(claim *corev1.PersistentVolumeClaim, deleted bool) {
@@ -111,6 +114,9 @@ func (k *kubelet) seePod(ctx context.Context, pod *corev1.Pod, deleted bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.stirred = time.Now()
+	if condition(pod, corev1.DisruptionTarget).Reason == corev1.PodReasonPreemptionByScheduler {
+		k.victims[pod.UID] = pod
+	}
 	switch {
 	case deleted || pod.Spec.NodeName == "":
 		delete(k.doomed, pod.UID)
@@ -124,6 +130,15 @@ func (k *kubelet) seePod(ctx context.Context, pod *corev1.Pod, deleted bool) {
 		patch := object{"metadata": object{"resourceVersion": pod.ResourceVersion}, "status": runningStatus(pod, true)}
 		go k.write(ctx, http.MethodPatch, objectPath(kube.KeyOf(pod))+"/status", patch)
 	}
+}
+
+// Preempted returns the pods that the scheduler has evicted since it was last called.
+func (c *Cluster) Preempted() []*corev1.Pod {
+	k := c.kubelet
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	defer clear(k.victims)
+	return slices.Collect(maps.Values(k.victims))
 }
 
 // finishDeletions removes the terminating pods, but for those on a silent node that may yet come back.

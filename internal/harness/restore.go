@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -80,9 +82,48 @@ func (c *Cluster) restore(ctx context.Context, doc document) error {
 		delete(child(child(obj, "metadata"), "annotations"), "pv.kubernetes.io/bind-completed")
 	case kube.Pod: // a Job takes its finalizer off a pod that it does not own yet
 		delete(child(obj, "metadata"), "finalizers")
-	case kube.Job: // its pods are labelled with the UID that it had
-		child(obj, "spec")["manualSelector"] = true
-		return errors.Join(c.post(ctx, doc, obj), c.Patch(ctx, doc.key, object{"spec": object{"manualSelector": false}}))
+		unmergeLabelKeys(obj["spec"])
+	case kube.Job:
+		return c.restoreJob(ctx, doc, obj)
 	}
 	return c.post(ctx, doc, obj)
+}
+
+// restoreJob gives a Job its pods again. It selects them by its UID, which is new, so it starts with none and they are relabelled.
+func (c *Cluster) restoreJob(ctx context.Context, doc document, obj object) error {
+	spec := child(obj, "spec")
+	labels := child(child(child(spec, "template"), "metadata"), "labels")
+	was, parallelism := labels[batchv1.ControllerUidLabel], spec["parallelism"]
+	spec["parallelism"], spec["selector"] = 0, nil
+	delete(labels, batchv1.ControllerUidLabel)
+	delete(labels, "controller-uid")
+	var job batchv1.Job
+	var pods []corev1.Pod
+	err := errors.Join(c.plane.api.do(ctx, http.MethodPost, collectionPath(doc.key), obj, &job), list(ctx, c.plane.api, kube.Pod, &pods))
+	for _, pod := range pods {
+		if err == nil && pod.Labels[batchv1.ControllerUidLabel] == was {
+			err = c.Patch(ctx, kube.KeyOf(&pod), object{"metadata": object{"labels": job.Spec.Template.Labels}})
+		}
+	}
+	// Its controller takes a second to act on a pod, and must have seen the pods by the time it sees this.
+	return errors.Join(err, sleep(ctx, lull), c.Patch(ctx, doc.key, object{"spec": object{"parallelism": parallelism}}))
+}
+
+// unmergeLabelKeys takes from the selectors in a pod's spec what the API server has added for matchLabelKeys, and will add again.
+func unmergeLabelKeys(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, element := range value {
+			unmergeLabelKeys(element)
+		}
+	case object:
+		if keys, has := value["matchLabelKeys"].([]any); has {
+			selector := child(value, "labelSelector")
+			merged, _ := selector["matchExpressions"].([]any)
+			selector["matchExpressions"] = slices.DeleteFunc(merged, func(e any) bool { return slices.Contains(keys, e.(object)["key"]) })
+		}
+		for _, field := range value {
+			unmergeLabelKeys(field)
+		}
+	}
 }

@@ -146,7 +146,11 @@ func (s *State) underWay(workloads []*Workload) string {
 		is := budget.Status
 		// The controller gives up on a budget that needs the scale of an owner that has none.
 		gaveUp := slices.ContainsFunc(is.Conditions, func(c metav1.Condition) bool { return c.Reason == policyv1.SyncFailedReason })
-		if !gaveUp && (is.ObservedGeneration < budget.Generation || int64(is.CurrentHealthy) != ready) {
+		// And of several budgets over one pod, it hears of the pod for only one.
+		shared := slices.ContainsFunc(s.Budgets, func(other policyv1.PodDisruptionBudget) bool {
+			return other.UID != budget.UID && equality.Semantic.DeepEqual(other.Spec.Selector, budget.Spec.Selector)
+		})
+		if !gaveUp && (is.ObservedGeneration < budget.Generation || !shared && int64(is.CurrentHealthy) != ready) {
 			return "the budget " + budget.Name + " is being counted"
 		}
 	}

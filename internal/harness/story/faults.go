@@ -2,7 +2,6 @@ package story
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,36 +22,44 @@ func (s *Story) Reread() {
 }
 
 func (s Story) faults(seen *Seen) (all []Fault) {
-	add := func(check, format string, args ...any) { all = append(all, Fault{check, fmt.Sprintf(format, args...)}) }
 	if seen.Refusal != "" {
-		add(fits, "the change is refused: %s", seen.Refusal)
+		all = append(all, Fault{Check: fits, What: "the change is refused: " + seen.Refusal})
 	}
 	for _, w := range seen.Changed.Workloads() {
 		switch {
 		case slices.Contains(seen.rolling(), w.Key.String()) && !w.Rolled:
-			add(rollout, "%s does not finish the change%s", w.Key, lack(w))
+			all = append(all, faultOf(rollout, w, "does not finish the change"+lack(w)))
 		case lack(w) != "":
-			add(fits, "%s is short%s", w.Key, lack(w))
+			all = append(all, faultOf(fits, w, "is short"+lack(w)))
 		}
 	}
-	switch s.Event.Check {
-	case rollout:
-		if w := seen.Ended.Workload(parseKey(s.Event.Target)); !w.Rolled && !w.OnDelete {
-			add(rollout, "%s does not finish a restart%s", w.Key, lack(w))
-		}
-	case drain:
-		for _, pod := range slices.Sorted(maps.Keys(seen.Unevicted)) {
-			add(drain, "%s is not evicted: %s", pod, seen.Unevicted[pod])
-		}
-	default:
-		lost := s.Event.nodes(seen.Changed)
-		for _, w := range seen.Ended.Workloads() {
-			if n := unrecovered(seen.Changed.Workload(w.Key), w, lost, seen.Changed); n > 0 {
-				add(s.Event.Check, "%s does not get %d back%s", w.Key, n, lack(w))
+	return append(all, s.Event.faults(seen)...)
+}
+
+func (e Event) faults(seen *Seen) (all []Fault) {
+	for _, before := range seen.Changed.Workloads() {
+		switch w := seen.Ended.Workload(before.Key); e.Check {
+		case rollout:
+			if w.Key.String() == e.Target && !w.Rolled && !w.OnDelete {
+				all = append(all, faultOf(rollout, w, "does not finish a restart"+lack(w)))
+			}
+		case drain:
+			for _, pod := range before.Pods {
+				if refusal, stays := seen.Unevicted[pod.Namespace+"/"+pod.Name]; stays {
+					all = append(all, faultOf(drain, w, "keeps "+pod.Name+": "+refusal))
+				}
+			}
+		default:
+			if n := unrecovered(before, w, e.nodes(seen.Changed), seen.Changed); n > 0 {
+				all = append(all, faultOf(e.Check, w, fmt.Sprintf("does not get %d back%s", n, lack(w))))
 			}
 		}
 	}
 	return all
+}
+
+func faultOf(check string, w *harness.Workload, what string) Fault {
+	return Fault{Check: check, Workload: w.Key.String(), What: w.Key.String() + " " + what}
 }
 
 // rolling returns the running workloads to which the change gave another template, and which then replace their pods.
@@ -77,9 +84,9 @@ func lack(w *harness.Workload) string {
 }
 
 // unrecovered counts the pods that a workload had on nodes before a loss and has not after it, less those that the
-// checks excuse: a DaemonSet's, a placeholder's, and those that a local volume ties to a lost node.
+// checks excuse: a bare pod, a DaemonSet's, a placeholder's, and those that a local volume ties to a lost node.
 func unrecovered(before, after *harness.Workload, lost []string, state *harness.State) int {
-	if before.Key.Kind == "DaemonSet" {
+	if before.Key.Kind == "DaemonSet" || before.Key.Kind == "Pod" {
 		return 0
 	}
 	owed := min(before.Placed(), before.Wants) - after.Placed()

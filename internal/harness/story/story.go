@@ -67,14 +67,16 @@ type Seen struct {
 	Before  *harness.State `json:"before"`
 	Changed *harness.State `json:"changed"`
 	Ended   *harness.State `json:"ended"`
-	// Unevicted has the last refusal for each pod that held up a drain.
+	// Unevicted has the last refusal for each pod that held up a drain, by namespace and name.
 	Unevicted map[string]string `json:"unevicted,omitempty"`
 }
 
 // A Fault is something that really went wrong, and the check that promises to foretell it.
 type Fault struct {
 	Check string `json:"check"`
-	What  string `json:"what"`
+	// Workload is as in "Deployment shop/web". It is empty for a change that is refused.
+	Workload string `json:"workload,omitempty"`
+	What     string `json:"what"`
 }
 
 // Failed reports whether anything went wrong.

@@ -25,21 +25,23 @@ import (
 )
 
 type round struct {
-	seed                          int64
-	stories, clusters, again      int
-	record, brief, shrinkTo, only string
-	patient                       bool
+	seed                            int64
+	stories, clusters, again, fixes int
+	record, brief, shrinkTo, only   string
+	patient                         bool
 
 	mu sync.Mutex // for the tally, the output and the files
 	tally
+	fixTally
 }
 
 func main() {
-	r := round{tally: newTally()}
+	r := round{tally: newTally(), fixTally: newFixTally()}
 	flag.Int64Var(&r.seed, "seed", 1, "the seed of the first story")
 	flag.IntVar(&r.stories, "stories", 12, "how many stories to write")
 	flag.IntVar(&r.clusters, "clusters", 2, "how many clusters play at once")
 	flag.IntVar(&r.again, "again", 0, "play a story up to this many `times` more, if it passed and podfit fails it in only some draws")
+	flag.IntVar(&r.fixes, "fixes", 0, "apply up to this many of the fixes that podfit offers, and see whether they hold")
 	flag.BoolVar(&r.patient, "patient", false, "outwait the scheduler's periodic retry before a pod counts as Pending")
 	flag.StringVar(&r.only, "only", "", "take only the recorded stories with these `names`, separated by commas")
 	flag.StringVar(&r.record, "record", "", "append the stories and all that was seen to this `file` (.jsonl or .jsonl.gz)")
@@ -51,11 +53,14 @@ func main() {
 	err := r.run(ctx, flag.Args())
 	stop()
 	fmt.Print(&r.tally)
+	if r.fixes > 0 {
+		fmt.Print(r.summary())
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "stories:", err)
 		os.Exit(2)
 	}
-	if !r.met() {
+	if !r.met() || sum(r.broken) > 0 {
 		os.Exit(1)
 	}
 }
@@ -96,8 +101,7 @@ func (r *round) say(count func(), format string, args ...any) {
 }
 
 func (r *round) run(ctx context.Context, recordings []string) error {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
+	var failures []error // a long round goes on after one
 	jobs := make(chan func(*stage) (story.Story, error))
 	var workers sync.WaitGroup
 	for range r.clusters {
@@ -110,8 +114,8 @@ func (r *round) run(ctx context.Context, recordings []string) error {
 				}
 				if errors.Is(err, harness.ErrSpoilt) {
 					r.say(func() { r.abandoned++ }, "%s: abandoned\n", s.Name)
-				} else if err != nil {
-					fail(fmt.Errorf("%s: %w", s.Name, err))
+				} else if err != nil && ctx.Err() == nil {
+					r.say(func() { failures = append(failures, fmt.Errorf("%s: %w", s.Name, err)) }, "%s: %v\n", s.Name, err)
 				}
 			}
 			if st.cluster != nil {
@@ -138,10 +142,10 @@ func (r *round) run(ctx context.Context, recordings []string) error {
 	}
 	close(jobs)
 	workers.Wait()
-	if ctx.Err() == nil && r.total == 0 {
-		return errors.New("no story was judged")
+	if r.total == 0 {
+		failures = append(failures, errors.New("no story was judged"))
 	}
-	return context.Cause(ctx)
+	return errors.Join(append(failures, ctx.Err())...)
 }
 
 func (r *round) judge(ctx context.Context, st *stage, s story.Story) error {
@@ -177,7 +181,7 @@ func (r *round) judge(ctx context.Context, st *stage, s story.Story) error {
 		small, err := story.Shrink(ctx, s, replay)
 		return errors.Join(err, r.keep(r.shrinkTo, small.Brief()))
 	}
-	return nil
+	return r.tryFixes(ctx, st, s, verdict)
 }
 
 func (r *round) keep(path string, s story.Story) error {
