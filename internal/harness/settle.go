@@ -185,7 +185,11 @@ func (c *Cluster) longestTimer(short []*Workload) (longest time.Duration) {
 		if w.failures > 0 && len(w.Pods) < w.Wants {
 			longest = max(longest, jobBackoff<<(w.failures-1)+3*time.Second)
 		}
-		if c.Patient && len(w.Waiting()) > 0 {
+		// The scheduler does not wake a pod when another goes whose anti-affinity kept it out. Its message is all that tells.
+		overlooked := func(pod *corev1.Pod) bool {
+			return c.Patient || strings.Contains(WhyWaiting(pod), "existing pods anti-affinity")
+		}
+		if slices.ContainsFunc(w.Waiting(), overlooked) {
 			longest = max(longest, schedulerFlush)
 		}
 	}
