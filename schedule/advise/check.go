@@ -109,10 +109,7 @@ func (a *Advisor) Check(ctx context.Context, options CheckOptions) ([]Result, er
 		return nil, err
 	}
 	clear(a.replayed) // or an earlier call would have spent this one's work
-	seeds := []int{options.Seed}
-	for seed := 1; options.Seed == 0 && seed < cmp.Or(options.Draws, defaultDraws); seed++ {
-		seeds = append(seeds, seed)
-	}
+	seeds := options.seeds()
 	var tallies []*tally
 	for _, name := range Checks() {
 		if len(options.Only) == 0 || slices.Contains(options.Only, name) {
@@ -136,6 +133,15 @@ func (a *Advisor) Check(ctx context.Context, options CheckOptions) ([]Result, er
 	}
 	results[0].Findings = inOrder(append(results[0].Findings, a.mistakes(options, results[0])...))
 	return results, nil
+}
+
+// seeds returns those of the draws to try.
+func (o CheckOptions) seeds() []int {
+	seeds := []int{o.Seed}
+	for seed := 1; o.Seed == 0 && seed < cmp.Or(o.Draws, defaultDraws); seed++ {
+		seeds = append(seeds, seed)
+	}
+	return seeds
 }
 
 func (o CheckOptions) validate() error {

@@ -134,12 +134,40 @@ func (u *cure) place(after *Advisor, pod *corev1.Pod, also plan) []Fix {
 	}))
 }
 
-// try applies the steps to the settled cluster, lets them roll out, and plays the case again.
+// try holds the steps to the case in the draw that failed, and then in the check's first few others: a fix that needs luck is none.
 func (u *cure) try(p *patient, steps plan) trial {
 	if steps.editsPod() && !p.isPlayable(steps) {
 		return u.reckon(p, steps)
 	}
-	w, s := p.apply(steps), u.settled.Fork()
+	t, seeds := u.tryIn(u.seed, p, steps), u.seeds()
+	for _, seed := range seeds[:min(len(seeds), defaultDraws)] {
+		if t.verdict != sound || seed == u.seed || u.replayed[u.check] > mostReplayed/8 { // the rest is for other errors
+			continue
+		}
+		other := u.tryIn(seed, p, steps)
+		t.verdict, t.Evicted = other.verdict, u.mostOfEach(t.Evicted, other.Evicted)
+	}
+	return t
+}
+
+// mostOfEach returns each workload's victims from whichever of two draws has more of them.
+func (u *cure) mostOfEach(a, b []*corev1.Pod) []*corev1.Pod {
+	surplus := map[kube.Key]int{}
+	for _, pod := range b {
+		surplus[u.ownerOf(pod)]++
+	}
+	for _, pod := range a {
+		surplus[u.ownerOf(pod)]--
+	}
+	return slices.Concat(
+		slices.DeleteFunc(a, func(pod *corev1.Pod) bool { return surplus[u.ownerOf(pod)] > 0 }),
+		slices.DeleteFunc(b, func(pod *corev1.Pod) bool { return surplus[u.ownerOf(pod)] <= 0 }))
+}
+
+// tryIn applies the steps to the settled cluster, lets them roll out, and plays the case again, all in one draw.
+// How other workloads fare in the case without a fix is known for the draw that failed, so only there are they compared.
+func (u *cure) tryIn(seed int, p *patient, steps plan) trial {
+	w, s := p.apply(steps), u.settled.Redrawn(seed)
 	if w == nil || p.endsWork(steps, runningUnder(s, p.target())) || p.unsettles(w) || u.replayed[u.check] > mostReplayed {
 		return trial{verdict: harmful}
 	}
@@ -158,7 +186,7 @@ func (u *cure) try(p *patient, steps plan) trial {
 		return trial{verdict: harmful}
 	}
 	ownFault := func(f *fault) bool { return f.owner == u.owner && isGrave(f) }
-	if slices.ContainsFunc(o.faults, ownFault) || u.isWorse(u.name, o) {
+	if slices.ContainsFunc(o.faults, ownFault) || seed == u.seed && u.isWorse(u.name, o) {
 		if t.verdict = futile; steps.has(AddNode) {
 			t.verdict = outrun
 		} else if u.check == Rollout || u.check == Fits {
@@ -167,6 +195,9 @@ func (u *cure) try(p *patient, steps plan) trial {
 		return t
 	}
 	for _, name := range u.otherCases(s, steps) {
+		if seed != u.seed {
+			break
+		}
 		if o, err := u.replay(tests, s.Fork(), name); err != nil || u.isWorse(name, o) {
 			return trial{verdict: harmful}
 		}

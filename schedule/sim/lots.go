@@ -14,6 +14,13 @@ import (
 
 // A cluster's controllers and kubelets race one another. With [Options.Seed], lots decide who wins.
 
+// Redrawn is [Simulator.Fork], for a fork that from now on draws its lots by another [Options.Seed].
+func (s *Simulator) Redrawn(seed int) *Simulator {
+	fork := s.Fork()
+	fork.opts.Seed, fork.opts.Scheduler = seed, s.opts.Scheduler.Seeded(seed)
+	return fork
+}
+
 func (s *Simulator) lot(purpose string, pod *corev1.Pod) kube.Lot {
 	return kube.Lot(s.opts.Seed).For(purpose, pod.Namespace, pod.Name)
 }
