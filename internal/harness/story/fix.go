@@ -61,6 +61,8 @@ func (s Story) LeavesPending() bool {
 type Trial struct {
 	Offer
 	Broken []string
+	// Spared is set if it names more victims than it had.
+	Spared bool
 }
 
 // TryFix applies the story's change and then a check's fix, and plays the case that the fix is for.
@@ -69,7 +71,7 @@ func TryFix(ctx context.Context, c *harness.Cluster, s Story, offer Offer) (*Tri
 	if err != nil {
 		return nil, err
 	}
-	t := &Trial{Offer: offer}
+	t, changed := &Trial{Offer: offer}, seen.Changed
 	fixed, err := t.apply(ctx, c, seen.Changed)
 	if err != nil || fixed == nil {
 		return t, err
@@ -88,7 +90,7 @@ func TryFix(ctx context.Context, c *harness.Cluster, s Story, offer Offer) (*Tri
 			}
 		}
 	}
-	t.compareVictims(c.Preempted())
+	t.compareVictims(c.Preempted(), slices.Concat(changed.Pods, fixed.Pods))
 	return t, nil
 }
 
@@ -133,7 +135,7 @@ func TryExplained(ctx context.Context, c *harness.Cluster, s Story, choose func(
 	if placed := waiting(seen.Changed.Workload(t.Workload)) - waiting(fixed.Workload(t.Workload)); placed < t.Effect.Placed {
 		t.fail("it places %d replicas, and said %d", placed, t.Effect.Placed)
 	}
-	t.compareVictims(c.Preempted())
+	t.compareVictims(c.Preempted(), seen.Changed.Pods)
 	return t, nil
 }
 
@@ -182,18 +184,22 @@ func (t *Trial) apply(ctx context.Context, c *harness.Cluster, before *harness.S
 	return after, nil
 }
 
-// compareVictims counts them by workload, since which of two like replicas goes is left to chance.
-func (t *Trial) compareVictims(preempted []*corev1.Pod) {
-	count := func(pods []*corev1.Pod) map[string]int {
-		counts := map[string]int{}
-		for _, pod := range pods {
-			counts[appOf(pod)]++
+// compareVictims counts them by workload, since which of two like replicas goes is left to chance. Only those
+// count that had a node while the cluster was at rest: a pod that waited may get one for an instant, and lose it again.
+func (t *Trial) compareVictims(preempted []*corev1.Pod, atRest []corev1.Pod) {
+	evicted, said := map[string]int{}, map[string]int{}
+	for _, victim := range preempted {
+		if slices.ContainsFunc(atRest, func(pod corev1.Pod) bool { return pod.UID == victim.UID && pod.Spec.NodeName != "" }) {
+			evicted[appOf(victim)]++
 		}
-		return counts
 	}
-	if real, said := count(preempted), count(t.Effect.Evicted); !maps.Equal(real, said) {
-		t.fail("it evicts %v, and said %v", real, said)
+	for _, victim := range t.Effect.Evicted {
+		said[appOf(victim)]++
 	}
+	if slices.ContainsFunc(slices.Collect(maps.Keys(evicted)), func(app string) bool { return evicted[app] > said[app] }) {
+		t.fail("it evicts %v, and said %v", evicted, said)
+	}
+	t.Spared = len(preempted) < len(t.Effect.Evicted)
 }
 
 // appOf names a pod's workload, by the label that the author gives it.

@@ -17,6 +17,8 @@ type fixTally struct {
 	chosen, applied, broken map[string]int
 	// begun counts the trials that have been made or are being made.
 	begun int
+	// spared counts the fixes that name more victims than they had.
+	spared int
 }
 
 func newFixTally() fixTally {
@@ -55,6 +57,7 @@ func (r *round) tryFix(ctx context.Context, st *stage, s story.Story, try func(*
 	}
 	r.say(func() {
 		r.applied[t.Kind()]++
+		r.spared += one(t.Spared)
 		r.broken[t.Kind()] += one(len(t.Broken) > 0)
 	}, "%s: fix for %s [%s]: %s: %s\n", s.Name, t.Workload, strings.TrimSpace(t.Check+" "+t.Case), t.Summary, outcome)
 	return nil
@@ -80,5 +83,5 @@ func (t *fixTally) summary() (text string) {
 	for _, kind := range slices.Sorted(maps.Keys(t.applied)) {
 		text += fmt.Sprintf("%-32s %3d applied, %d did not hold\n", kind, t.applied[kind], t.broken[kind])
 	}
-	return text + fmt.Sprintf("%d fixes applied, %d did not hold\n", sum(t.applied), sum(t.broken))
+	return text + fmt.Sprintf("%d fixes applied, %d did not hold, %d evicted fewer than they named\n", sum(t.applied), sum(t.broken), t.spared)
 }
