@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,8 +40,14 @@ func (c *Cluster) Restore(ctx context.Context, dump []json.RawMessage) error {
 	slices.SortStableFunc(docs, func(a, b document) int {
 		return cmp.Or(rank(a)-rank(b), a.meta.CreationTimestamp.Compare(b.meta.CreationTimestamp.Time))
 	})
+	bound := sync.OnceValue(func() error { return c.awaitBindings(ctx) })
 	var crashing []*corev1.Pod
 	for _, doc := range docs {
+		if doc.is(kube.Pod) {
+			if err := bound(); err != nil {
+				return err
+			}
+		}
 		if err := c.restore(ctx, doc); err != nil {
 			return fmt.Errorf("restoring %s: %w", doc.key, err)
 		}
@@ -62,6 +69,24 @@ func (c *Cluster) Restore(ctx context.Context, dump []json.RawMessage) error {
 		err = errors.Join(err, c.Crash(ctx, pod))
 	}
 	return err
+}
+
+// awaitBindings waits for the claims that name their volumes. One that the controller saw before its volume is left until its next round.
+func (c *Cluster) awaitBindings(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, stall, fmt.Errorf("%w: a restored claim is not bound", ErrSpoilt))
+	defer cancel()
+	for {
+		var claims []corev1.PersistentVolumeClaim
+		if err := list(ctx, c.plane.api, kube.PersistentVolumeClaim, &claims); err != nil {
+			return errors.Join(context.Cause(ctx), err)
+		}
+		if !slices.ContainsFunc(claims, func(claim corev1.PersistentVolumeClaim) bool {
+			return claim.Spec.VolumeName != "" && claim.Status.Phase != corev1.ClaimBound
+		}) {
+			return nil
+		}
+		_ = sleep(ctx, pollPeriod) // the next request fails too
+	}
 }
 
 func (c *Cluster) restore(ctx context.Context, doc document) error {

@@ -49,6 +49,7 @@ func (b *batch) inferClasses() {
 				delete(wanted, key)
 				b.derive(user, defaulted(workload.ClassOf(podOf(e), key)))
 				b.warn(user, "", fmt.Sprintf("%s is not in the input, so it is taken to be what it was for the exported %s", key, kube.KeyOf(e.obj)))
+				b.gaps = append(b.gaps, Gap{Problem: b.warnings[len(b.warnings)-1], Cause: "assumed", Namespace: user.obj.GetNamespace()})
 			}
 		}
 	}

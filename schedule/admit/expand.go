@@ -90,6 +90,8 @@ func (b *batch) create(e *entry, x *expansion) {
 		x.grow()
 	case isPod && !e.Exported:
 		b.createEphemeralClaims(e, pod)
+	case e.Exported && kube.KindOf(e.obj) == kube.DaemonSet:
+		b.serveWrittenNodes(e, e.obj.(*appsv1.DaemonSet))
 	case !isPod && e.Exported && kube.KindOf(e.obj).TemplatePath != "":
 		b.reviewFailure(e)
 	}

@@ -197,6 +197,33 @@ func TestEachCauseIsAFinding(t *testing.T) {
 			check: advise.Fits, running: []string{two, deployment("web", 2, "1", "")}, without: []*kube.Kind{kube.Pod},
 			want: []string{"unjudged missing-pods/deployment/default/web"},
 		},
+		"a new node has room for its daemon, or for a replica": {
+			check: advise.Fits, running: []string{one, owner("DaemonSet", "logs", "", "2", "")}, change: []string{node("n2", "", ""), deployment("web", 1, "3", "")},
+			want: []string{"error fits/pending/daemonset/default/logs", "error fits/pending/deployment/default/web"},
+		},
+		"a victim's Job has no retries left": {
+			check: advise.Fits, running: []string{one, batchJob("once", "backoffLimit: 0", "3")}, change: []string{class("high", 1), deployment("web", 1, "3", "priorityClassName: high")},
+			want: []string{"error fits/no-retries/job/default/once", "warning no-priority/job/default/once"},
+		},
+		"a daemon on a new node rolls like the others": {
+			check: advise.Rollout, running: []string{one, owner("DaemonSet", "logs", "", "2", "")}, change: []string{node("n2", "", "")},
+		},
+		"a toleration runs out": {
+			check: advise.Fits, running: []string{one, deployment("web", 1, "1", "tolerations: [{key: old, operator: Exists, effect: NoExecute, tolerationSeconds: 600}]")},
+			change: []string{node("n1", "", "taints: [{key: old, effect: NoExecute}, {key: old, effect: NoSchedule}]")}, want: []string{"error fits/pending/deployment/default/web"},
+		},
+		"a change that is refused never rolls out": {
+			check: advise.Rollout, running: []string{two, owner("StatefulSet", "db", "", "1", "")}, change: []string{owner("StatefulSet", "db", "podManagementPolicy: Parallel", "2", "")},
+			want: []string{"error rollout/refused/statefulset/default/db"},
+		},
+		"a class that only pods show may be gone": {
+			check: advise.Fits, running: []string{two, class("high", 1), deployment("web", 1, "1", "priorityClassName: high")}, without: []*kube.Kind{kube.PriorityClass},
+			change: []string{deployment("api", 1, "1", "priorityClassName: high")}, want: []string{"unjudged assumed/deployment/default/api"},
+		},
+		"a resource of unknown kind has a size": {
+			check: advise.Fits, running: []string{two, deployment("web", 1, "1", "")}, change: []string{"{apiVersion: etcd.example/v1, kind: Etcd, metadata: {name: kv}, spec: {size: 3}}"},
+			want: []string{"unjudged unknown-kind/etcd/default/kv"},
+		},
 		"there is nothing to check": {check: advise.NodeLoss, running: []string{two}, want: []string{"unjudged nothing-checked"}},
 		"a field is misspelt": {
 			check: advise.Drain, running: []string{two}, change: []string{deployment("web", 1, "1", "nodeSelectr: {a: b}")},
@@ -270,9 +297,13 @@ func TestDiffTellsNewFromOld(t *testing.T) {
 			before: []string{deployment("shop", 1, "3", onFirst)}, change: []string{hog},
 			want: []string{"error fits/pending/deployment/default/shop", old, "warning fits/evicted/deployment/default/shop"},
 		},
-		"a victim moves":      {before: []string{deployment("shop", 1, "3", likesFirst)}, change: []string{hog}, want: []string{old, "warning fits/evicted/deployment/default/shop"}},
-		"a bare one is lost":  {before: []string{pod("shop", "3", onFirst)}, change: []string{hog}, want: []string{"error fits/lost/pod/default/shop", old}},
-		"more replicas wait":  {before: []string{deployment("shop", 2, "3", onFirst)}, change: []string{deployment("shop", 3, "3", onFirst)}, want: []string{"error fits/pending/deployment/default/shop", old}},
+		"a victim moves":     {before: []string{deployment("shop", 1, "3", likesFirst)}, change: []string{hog}, want: []string{old, "warning fits/evicted/deployment/default/shop"}},
+		"a bare one is lost": {before: []string{pod("shop", "3", onFirst)}, change: []string{hog}, want: []string{"error fits/lost/pod/default/shop", old}},
+		"more replicas wait": {before: []string{deployment("shop", 2, "3", onFirst)}, change: []string{deployment("shop", 3, "3", onFirst)}, want: []string{"error fits/pending/deployment/default/shop", old}},
+		"fewer replicas run": {
+			before: []string{deployment("shop", 3, "1500m", onFirst)}, change: []string{deployment("hog", 1, "1500m", "priorityClassName: high, "+onFirst)},
+			want: []string{"error fits/pending/deployment/default/shop", old, "warning fits/evicted/deployment/default/shop"},
+		},
 		"fewer replicas wait": {before: []string{deployment("shop", 3, "3", onFirst)}, change: []string{deployment("shop", 2, "3", onFirst)}, want: []string{old, "old error fits/pending/deployment/default/shop"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -342,5 +373,37 @@ func TestPodsThatNameNoRevisionAreNotRolled(t *testing.T) {
 	first := s.Pod("default", "db-0").UID
 	if err := errors.Join(s.Delete(kube.Pod.Name, "default", "db-1", metav1.DeleteOptions{}), s.Settle()); err != nil || s.Pod("default", "db-0").UID != first {
 		t.Errorf("db-0 was replaced along with db-1: %v", err)
+	}
+}
+
+func TestATrimmedDumpGetsTheSameFindings(t *testing.T) {
+	const disk = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: zonal, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+	const partition = "replicas: 2, updateStrategy: {rollingUpdate: {partition: 2}}"
+	whole := read(t, zoned("a", "a"), zonalClass, disk, owner("StatefulSet", "wiki", "", "100m", claimsData), batchJob("once", "backoffLimit: 0", "100m"),
+		owner("StatefulSet", "db", partition, "100m", "")).dumped(t)
+	objects := whole.Objects()
+	for i := range objects {
+		switch objects[i] = objects[i].DeepCopyObject(); o := objects[i].(type) {
+		case *corev1.Pod:
+			o.Finalizers = nil
+		case *corev1.PersistentVolumeClaim:
+			o.Annotations = nil
+		case *appsv1.StatefulSet:
+			o.Status = appsv1.StatefulSetStatus{}
+		}
+	}
+	for _, in := range []input{whole, loaded(t, schedule.Version{}, load.Objects(objects...))} {
+		got := findings(must(in.changed(t, owner("StatefulSet", "db", partition, "9", "")).Check(t.Context(), advise.CheckOptions{Only: []advise.Check{advise.NodeLoss}}))...)
+		if want := []string{"error node-loss/no-retries/job/default/once"}; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestALateHookTakesNoRoomFromItsRelease(t *testing.T) {
+	hook := strings.Replace(batchJob("smoke", "", "2"), "name: smoke", "name: smoke, annotations: {helm.sh/hook: post-install}", 1)
+	got := findings(must(read(t, zoned("a"), hook, deployment("web", 1, "3", "")).Check(t.Context(), advise.CheckOptions{Only: []advise.Check{advise.Fits}}))...)
+	if want := []string{"error fits/pending/job/default/smoke"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

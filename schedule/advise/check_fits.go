@@ -96,11 +96,13 @@ func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error
 		o.fault(SeverityUnjudged, causeMissingPods, st.owner).summary = fmt.Sprintf("%s wants %s, and the input has %d and does not say why", c.nameOf(st.owner), words.Count(st.wants, "pod"), len(st.pods))
 	}
 	if len(st.evicted) > 0 {
-		cause, fate := causeEvicted, ""
-		if controller := objectIn(s, kube.Controller(st.evicted[0].Pod)); isBare(st.evicted[0].Pod) || hasFailed(controller) {
+		severity, cause, fate := SeverityWarning, causeEvicted, ""
+		if victim := st.evicted[0].Pod; isBare(victim) {
 			cause, fate = causeLost, ", and not created again"
+		} else if hasFailed(objectIn(s, kube.Controller(victim))) {
+			severity, cause, fate = SeverityError, causeNoRetries, ", and its Job has no retries left"
 		}
-		f := o.fault(SeverityWarning, cause, st.owner)
+		f := o.fault(severity, cause, st.owner)
 		f.stuck, f.summary = st.evicted, podsThat(len(st.evicted), "is ", "are ")+st.evicted[0].Message+fate
 	}
 	if len(o.faults) > 0 {

@@ -150,20 +150,6 @@ func (u *cure) try(p *patient, steps plan) trial {
 	return t
 }
 
-// mostOfEach returns each workload's victims from whichever of two draws has more of them.
-func (u *cure) mostOfEach(a, b []*corev1.Pod) []*corev1.Pod {
-	surplus := map[kube.Key]int{}
-	for _, pod := range b {
-		surplus[u.ownerOf(pod)]++
-	}
-	for _, pod := range a {
-		surplus[u.ownerOf(pod)]--
-	}
-	return slices.Concat(
-		slices.DeleteFunc(a, func(pod *corev1.Pod) bool { return surplus[u.ownerOf(pod)] > 0 }),
-		slices.DeleteFunc(b, func(pod *corev1.Pod) bool { return surplus[u.ownerOf(pod)] <= 0 }))
-}
-
 // tryIn applies the steps to the settled cluster, lets them roll out, and plays the case again, all in one draw.
 // How other workloads fare in the case without a fix is known for the draw that failed, so only there are they compared.
 func (u *cure) tryIn(seed int, p *patient, steps plan) trial {

@@ -61,6 +61,12 @@ func (c *checker) roll(s *sim.Simulator, key kube.Key) (*outcome, error) {
 	whole := *c
 	whole.Selector, whole.MinAvailable = nil, nil
 	o, w := &outcome{lead: "The rollout of " + c.nameOf(key) + " never finishes: "}, whole.observe(s)
+	for _, r := range s.Refusals() {
+		if r.Update && kube.KeyOf(r.Subject) == key {
+			o.lack(SeverityError, causeRefused, key, c.obstacle(r).Stuck).summary = c.nameOf(key) + " " + r.Message
+			return o, nil
+		}
+	}
 	if isOnDelete(objectIn(s, key)) {
 		return o, w.replaceEach(o, key)
 	}

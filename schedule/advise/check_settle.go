@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/sim"
+	"github.com/podfit/podfit/taints"
 )
 
 // A checker holds the state in which the input settles in one draw. No case changes it.
@@ -91,6 +93,9 @@ func (a *Advisor) newChecker(options CheckOptions, seed int) (*checker, error) {
 			return nil, err
 		}
 	}
+	if err := outwaitTolerations(s); err != nil {
+		return nil, err
+	}
 	if _, err := w.calm(); err != nil {
 		return nil, err
 	}
@@ -99,6 +104,26 @@ func (a *Advisor) newChecker(options CheckOptions, seed int) (*checker, error) {
 		c.waited[pod.UID] = true
 	}
 	return c, nil
+}
+
+// outwaitTolerations moves the clock until the pods have been evicted that tolerate a taint of their node only for a while.
+func outwaitTolerations(s *sim.Simulator) error {
+	var doomed []*corev1.Pod
+	for _, obj := range s.List(kube.Node.Name, "") {
+		if node := obj.(*corev1.Node); len(node.Spec.Taints) > 0 {
+			doomed = append(doomed, slices.DeleteFunc(movable(s, node.Name), func(pod *corev1.Pod) bool {
+				delay, evicted := taints.EvictAfter(pod.Spec.Tolerations, node.Spec.Taints)
+				return !evicted || delay > patience
+			})...)
+		}
+	}
+	_, err := await(s, func() bool {
+		return !slices.ContainsFunc(doomed, func(was *corev1.Pod) bool {
+			pod := s.Pod(was.Namespace, was.Name)
+			return pod != nil && pod.UID == was.UID && kube.Active(pod)
+		})
+	})
+	return err
 }
 
 // counts reports whether the pod can fail a check.

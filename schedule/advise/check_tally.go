@@ -154,7 +154,7 @@ func (c *checker) record(ctx context.Context, t *tally, tests suite, name string
 		return nil
 	}
 	x := &Counterexample{Case: name, Summary: finding.Summary, Stuck: f.pods(), Script: c.script(t.Check, o, f)}
-	finding.Counterexample, finding.wants = x, c.wants(f.owner)
+	finding.Counterexample, finding.wants, finding.runs = x, c.wants(f.owner), len(runningUnder(c.settled, f.owner))
 	if t.errors++; c.canAdvise(t) {
 		t.advised++
 		if err := cmp.Or(ctx.Err(), c.advise(t.Check, tests, x, f.owner, f.cause)); err != nil {

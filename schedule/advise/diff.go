@@ -153,8 +153,10 @@ func (r *Result) compare(before []Finding, changed, rolled map[string]bool) {
 		switch f.Severity {
 		case SeverityUnjudged: // a guess about the whole, or about what has changed, is one about the change
 			f.Old = f.Workload != "" && !changed[f.Workload] && !slices.Contains(gapsAboutOthers, f.Cause)
-		case SeverityError: // which cases fail is partly luck, so only asking for more that cannot run is worse
-			f.Old = was.Severity == SeverityError && (f.wants <= was.wants || r.Check == Rollout || f.Cause != causePending && f.Cause != causeRefused)
+		case SeverityError: // which cases fail is partly luck, so only asking for more that cannot run is worse, or running fewer
+			asksMore := f.wants > was.wants && r.Check != Rollout && (f.Cause == causePending || f.Cause == causeRefused)
+			runsFewer := r.Check == Fits && f.runs < was.runs && (f.wants == 0 || f.runs < int(f.wants))
+			f.Old = was.Severity == SeverityError && !asksMore && !runsFewer
 		default:
 			f.Old = true
 		}

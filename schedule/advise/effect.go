@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -90,7 +91,7 @@ func (p *patient) complete(steps plan, try func(plan) trial) trial {
 
 func (p *patient) tryAsIs(steps plan) trial {
 	w := p.apply(steps)
-	if running, _ := p.replicas(); w == nil || p.endsWork(steps, running) || p.unsettles(w) {
+	if running, _ := p.replicas(); w == nil || p.endsWork(steps, running) || p.unsettles(w) || p.editsClaimTemplates(steps) {
 		return trial{steps: steps, verdict: harmful}
 	}
 	t := p.reckon(w, steps)
@@ -103,6 +104,20 @@ func (p *patient) tryAsIs(steps plan) trial {
 	slices.SortFunc(t.Evicted, func(a, b *corev1.Pod) int { return kube.KeyOf(a).Compare(kube.KeyOf(b)) })
 	t.steps = steps
 	return t
+}
+
+// mostOfEach returns each workload's victims from whichever of two draws has more of them.
+func (a *Advisor) mostOfEach(one, other []*corev1.Pod) []*corev1.Pod {
+	surplus := map[kube.Key]int{}
+	for _, pod := range other {
+		surplus[a.ownerOf(pod)]++
+	}
+	for _, pod := range one {
+		surplus[a.ownerOf(pod)]--
+	}
+	return slices.Concat(
+		slices.DeleteFunc(one, func(pod *corev1.Pod) bool { return surplus[a.ownerOf(pod)] > 0 }),
+		slices.DeleteFunc(other, func(pod *corev1.Pod) bool { return surplus[a.ownerOf(pod)] <= 0 }))
 }
 
 func (p *patient) isSibling(pod *corev1.Pod) bool { return p.ownerOf(pod) == p.owner }
@@ -127,4 +142,10 @@ func (p *patient) replicas() (running, waiting []*corev1.Pod) {
 func (p *patient) endsWork(steps plan, running []*corev1.Pod) bool {
 	remakesJob := steps.editsPod() && family(p.pod).Kind == kube.Job.Name && !p.expanded
 	return len(running) > 0 && (remakesJob || slices.ContainsFunc(steps, func(s step) bool { return s.dropsData }))
+}
+
+// editsClaimTemplates reports whether the steps take away a volume that a StatefulSet makes for each pod. The API server refuses that.
+func (p *patient) editsClaimTemplates(steps plan) bool {
+	_, isSet := p.holder.(*appsv1.StatefulSet)
+	return isSet && slices.ContainsFunc(steps, func(s step) bool { return s.dropsData && !(plan{s}).edit(p.template().DeepCopy()) })
 }

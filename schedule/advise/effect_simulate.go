@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/defaults"
 	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
@@ -148,6 +149,11 @@ func (p *patient) simulate(w *world, steps plan) (t trial) {
 		s = s.Fork()
 		t = p.rollOut(s, w, steps)
 	}
+	// Who is evicted in a rollout depends on who comes first, and on how soon pods stop.
+	for seed := 1; seed < defaultDraws && t.verdict == sound && t.Restarted > 0 && len(t.Evicted) > 0; seed++ {
+		other := p.rollOut(p.atRest().Redrawn(seed), w, steps)
+		t.verdict, t.Placed, t.Evicted = other.verdict, min(t.Placed, other.Placed), p.mostOfEach(t.Evicted, other.Evicted)
+	}
 	// The simulator's workload may lack nothing, as when the pod is one too many, or its owner's in name alone.
 	if t.Waiting == 0 || t.Placed == 0 && p.isOrphanIn(p.atRest()) {
 		unplayable := *p
@@ -155,7 +161,7 @@ func (p *patient) simulate(w *world, steps plan) (t trial) {
 		return unplayable.reckon(w, steps)
 	}
 	if t.verdict == sound && t.Placed == 0 {
-		if t.verdict = futile; steps.has(AddNode) && slices.ContainsFunc(s.PodsOn(w.added), func(pod *corev1.Pod) bool { return !isDaemon(pod) && !p.isSibling(pod) }) {
+		if t.verdict = futile; steps.has(AddNode) && len(movable(s, w.added)) > 0 {
 			t.verdict = outrun
 		} else if steps.editsPod() {
 			t.verdict = stalled
@@ -176,9 +182,13 @@ func (p *patient) rollOut(s *sim.Simulator, w *world, steps plan) (t trial) {
 	for _, pod := range before {
 		old[pod.UID] = true
 	}
+	hangs := false // a new pod waits, beside all the old ones that the workload wants
 	if subject := objectIn(s, key); subject != nil {
 		want := wanted(subject, s.List(kube.Node.Name, ""))
-		if t.Waiting = max(0, want-len(before)); key.Alike() {
+		if t.Waiting, hangs = want-len(before), want <= len(before); hangs {
+			t.Waiting = len(podsUnder(s, key)) - len(before)
+		}
+		if key.Alike() {
 			before = before[:min(len(before), want)] // the rest are a surge
 		}
 	}
@@ -199,14 +209,17 @@ func (p *patient) rollOut(s *sim.Simulator, w *world, steps plan) (t trial) {
 			t.seatOn(pod, pod.Spec.NodeName)
 		}
 	}
-	if t.Placed = min(max(len(after)-len(before), 0), t.Waiting); steps.editsPod() {
+	if t.Placed = min(max(len(after)-len(before), 0), t.Waiting); hangs { // if the next one waits instead, nothing is gained
+		t.Placed = max(t.Waiting-len(podsUnder(s, key))+len(after), 0)
+	}
+	if steps.editsPod() {
 		t.Restarted = len(old) - len(kept)
 	}
 	outdated := func(pod *corev1.Pod) bool {
 		return !workload.Of(objectIn(s, key)).Keeps(pod, nil, func() bool { return true })
 	}
 	switch {
-	case slices.ContainsFunc(*victims, p.isSibling):
+	case slices.ContainsFunc(*victims, p.isSibling), p.risksSiblings(before, after, *victims):
 	case !holdsSeats(before, after):
 	case steps.editsPod() && !isBare(p.pod) && slices.ContainsFunc(kept, outdated):
 		t.verdict = stalled
@@ -214,6 +227,17 @@ func (p *patient) rollOut(s *sim.Simulator, w *world, steps plan) (t trial) {
 		t.verdict = sound
 	}
 	return t
+}
+
+// risksSiblings reports whether new replicas that outrank the old ones have evicted a pod that does not rank
+// below those. Then only a tie-break, such as who started last, has spared the old ones.
+func (p *patient) risksSiblings(before, after, victims []*corev1.Pod) bool {
+	if d, ok := p.holder.(*appsv1.Deployment); len(before) == 0 || isDaemon(p.pod) || ok && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		return false
+	}
+	old := priority.Of(slices.MinFunc(before, func(a, b *corev1.Pod) int { return cmp.Compare(priority.Of(a), priority.Of(b)) }))
+	return slices.ContainsFunc(after, func(pod *corev1.Pod) bool { return priority.Of(pod) > old }) &&
+		slices.ContainsFunc(victims, func(pod *corev1.Pod) bool { return priority.Of(pod) >= old })
 }
 
 // holdsSeats reports whether each pod of before is in after, or one in its place.

@@ -37,8 +37,9 @@ type Finding struct {
 	// Accepted is the reason for which a team lives with it, or "".
 	Accepted string
 
-	// wants is the workload's replicas, by which a diff tells a worse lack of room from an old one.
+	// wants and runs count the workload's replicas, by which a diff tells a worse lack of room from an old one.
 	wants int32
+	runs  int
 }
 
 // counts reports whether the finding bears on a verdict.

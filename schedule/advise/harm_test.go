@@ -272,7 +272,8 @@ func TestNoFixRelabelsAFact(t *testing.T) {
 	for label, isFact := range map[string]bool{
 		"karpenter.sh/capacity-type: spot": true, "eks.amazonaws.com/capacityType: SPOT": true, "cloud.google.com/gke-nodepool: batch": true,
 		"kubernetes.azure.com/scalesetpriority: low": true, "agentpool: batch": true, "nvidia.com/mig.capable: 'true'": true, "lifecycle: Ec2Spot": true,
-		"example.com/instance-type: large": true, "pool: on-demand": true, "accelerator: a100": true, zone + ": a": true,
+		"example.com/instance-type: large": true, "pool: on-demand": true, "accelerator: a100": true,
+		"card: h100": true, "size: m5.2xlarge": true, "size: n2-standard-8": true, "size: Standard_D4s_v5": true, "size: large": false, zone + ": a": true,
 		"team: search": false, "node-role.kubernetes.io/ingress: 'true'": false, "example.com/hotspot: 'true'": false,
 	} {
 		in := read(t, node("n1", "", ""), pod("web", "1", "nodeSelector: {"+label+"}"))
@@ -280,5 +281,38 @@ func TestNoFixRelabelsAFact(t *testing.T) {
 		if labels == isFact {
 			t.Errorf("%s: a fix labels the node: %v", label, labels)
 		}
+	}
+}
+
+func TestFixesThatRealClustersProvedWrong(t *testing.T) {
+	const claim = "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: local, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"
+	const local = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: local}, provisioner: kubernetes.io/no-provisioner, volumeBindingMode: WaitForFirstConsumer}"
+	for wrong, in := range map[string]input{
+		// The API server refuses a change to the claim templates.
+		"Run without volume": read(t, zoned("a"), local, owner("StatefulSet", "web", claim, "1", "")),
+		// The new pods may as well evict the old ones.
+		"Use PriorityClass": read(t, zoned("a", "a", "a"), class("high", 1), owner("Deployment", "web", "replicas: 1", "3", ""), pod("x", "3", ""), pod("z", "3", "")).
+			dumped(t).changed(t, deployment("web", 2, "3", "")),
+	} {
+		for _, fix := range must(in.Fixes(in.first())) {
+			if strings.HasPrefix(fix.Summary, wrong) {
+				t.Errorf("got %s", fix)
+			}
+		}
+	}
+}
+
+func TestAFixTakesAHangingRolloutToItsEnd(t *testing.T) {
+	// Each new pod needs a node to itself, and no old one frees such a node.
+	running := read(t, zoned("a", "a"), pod("x", "2", "nodeName: n1"), pod("z", "2", "nodeName: n2"), deployment("web", 2, "1", "")).dumped(t)
+	hanging, _, _ := running.run(t, "kubectl set resources deployment web --requests=cpu=3; sleep 100")
+	in := dumpOf(t, hanging)
+	fixes := must(in.Fixes(in.first()))
+	i := slices.IndexFunc(fixes, func(fix advise.Fix) bool { return fix.Changes[0].Kind == advise.AddNode })
+	if i < 0 {
+		t.Fatalf("no fix adds nodes: %v", fixes)
+	}
+	if fixed, output, _ := in.run(t, strings.Join(fixes[i].Commands, "\n")+"\nsleep 200"); len(fixed.Pending()) > 0 {
+		t.Errorf("%s leaves a pod Pending\n%s", fixes[i], output)
 	}
 }

@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,9 +22,12 @@ var factDomains = strings.Fields(`
 // factWords mark a fact under any prefix, or none: in a key, or as a whole part of a value. Dashes and case are overlooked.
 var factWords = strings.Fields(`
 	spot preemptible ondemand lifecycle capacitytype
-	gpu gpus tpu npu fpga accelerator nvidia cuda neuron
+	gpu gpus tpu npu fpga accelerator nvidia cuda neuron tesla a10 a10g a100 h100 h200 b200 v100 p100 k80 t4 l4 l40 l40s mi300x gaudi
 	instancetype instancefamily instancesize machinetype machinefamily vmsize sku arch architecture amd64 arm64 os windows
 	nodepool nodegroup agentpool instancegroup machinepool machineset storageprofile storagetier zone region`)
+
+// instanceType matches how AWS, Google and Azure name a size of machine.
+var instanceType = regexp.MustCompile(`(?i)^(\w+[\w-]*\.(nano|micro|small|medium|\d*x?large|metal)|[a-z]\d\w?-(standard|high|mega|ultra).*|standard_[a-z]+\d.*)$`)
 
 // diskWords name hardware that only people label. To say it of an unlabelled node is their way; to change it is to lie.
 var diskWords = []string{"ssd", "hdd", "nvme"}
@@ -37,7 +41,7 @@ func statesFact(key, value string) bool {
 	// People give roles, and the labels that a kubelet may not set.
 	isPeoples := domain == "node-role.kubernetes.io" || strings.HasSuffix(domain, "node-restriction.kubernetes.io")
 	owned := !isPeoples && slices.ContainsFunc(factDomains, func(d string) bool { return domain == d || strings.HasSuffix(domain, "."+d) })
-	return owned || isControlPlane(key) || mentions(name, factWords) || mentions(value, factWords)
+	return owned || isControlPlane(key) || mentions(name, factWords) || mentions(value, factWords) || instanceType.MatchString(value)
 }
 
 // mentions reports whether one of the words is a part of the text, or two parts in a row.

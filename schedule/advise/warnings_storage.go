@@ -16,10 +16,10 @@ import (
 
 const sharedDisk WarningKind = "shared-disk"
 
-// sharedDisks warns of a waiting pod that the scheduler is free to part from the others that use its ReadWriteOnce volume.
+// sharedDisks warns of a new pod that the scheduler is free to part from the others that use its ReadWriteOnce volume.
 func (in *inspection) sharedDisks() {
 	for i, v := range in.pod.Spec.Volumes {
-		if v.PersistentVolumeClaim == nil || len(in.waiting()[family(in.pod)]) == 0 {
+		if v.PersistentVolumeClaim == nil || kube.Exported(in.pod) && len(in.waiting()[family(in.pod)]) == 0 {
 			continue
 		}
 		key := kube.PersistentVolumeClaim.Key(in.pod.Namespace, v.PersistentVolumeClaim.ClaimName)

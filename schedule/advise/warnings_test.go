@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/podfit/podfit/schedule/advise"
 )
 
 func TestWarnings(t *testing.T) {
@@ -92,5 +94,14 @@ func TestWarningOfASharedDisk(t *testing.T) {
 		if got := in.Advisor.Warnings(in.Cluster.Queue()...); (len(got) == 1 && got[0].Kind == "shared-disk") != warns {
 			t.Errorf("%s: %+v", manifest, got)
 		}
+	}
+}
+
+func TestASharedDiskIsToldOnceThePodsArePlaced(t *testing.T) {
+	const disk = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: zonal, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+	in := read(t, zoned("a", "a"), zonalClass, disk, deployment("wiki", 2, "1", claimsData))
+	must(in.Scheduler.ScheduleAll(in.Cluster))
+	if got := advise.For(in.Result, in.Cluster).Warnings(in.Cluster.Pods()...); len(got) != 1 || got[0].Kind != "shared-disk" {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -42,11 +42,10 @@ func (r *Result) putLateHooksLast() {
 	var late []manifest.Object
 	r.Documents = slices.DeleteFunc(r.Documents, func(document manifest.Object) bool {
 		hook, _ := writtenHook(document.Value)
-		isLate := hook.Phases&custom.After != 0 && hook.Phases&custom.With == 0
-		if isLate {
+		if hook.IsLate() {
 			late = append(late, document)
 		}
-		return isLate
+		return hook.IsLate()
 	})
 	r.Documents = append(r.Documents, late...)
 }

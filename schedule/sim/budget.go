@@ -56,13 +56,17 @@ func (s *Simulator) checkBudget(pod *corev1.Pod) error {
 		status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy) {
 		return nil
 	}
+	healthy := status.CurrentHealthy
 	if status.DisruptionsAllowed > 0 {
-		return nil
+		if !s.awaitsStartup(keys[0]) {
+			return nil
+		}
+		healthy = status.DesiredHealthy
 	}
 	err := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)
 	err.ErrStatus.Details.Causes = []metav1.StatusCause{{
 		Type:    policyv1.DisruptionBudgetCause,
-		Message: fmt.Sprintf("The disruption budget %s needs %d healthy pods and has %d currently", budget.Name, status.DesiredHealthy, status.CurrentHealthy),
+		Message: fmt.Sprintf("The disruption budget %s needs %d healthy pods and has %d currently", budget.Name, status.DesiredHealthy, healthy),
 	}}
 	return err
 }

@@ -7,14 +7,35 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
+
+// completed gives an exported object the marks that its controller has surely made, and that a trimmed dump lacks.
+func completed(obj kube.Object) kube.Object {
+	switch o := obj.(type) {
+	case *corev1.Pod: // without it, the pod's loss would not count against the Job's retries
+		if kube.Active(o) && kube.Controller(o).Kind == kube.Job.Name && !slices.Contains(o.Finalizers, batchv1.JobTrackingFinalizer) {
+			o = edit(o)
+			o.Finalizers = append(slices.Clip(o.Finalizers), batchv1.JobTrackingFinalizer)
+			return o
+		}
+	case *corev1.PersistentVolumeClaim:
+		if o.Status.Phase == corev1.ClaimBound && !metav1.HasAnnotation(o.ObjectMeta, volumes.BindCompleted) {
+			o = edit(o)
+			o.Annotations = with(o.Annotations, volumes.BindCompleted, "yes")
+			return o
+		}
+	}
+	return obj
+}
 
 // reconnect restores what the controllers of a dumped cluster knew, so that they
 // carry on with the pods that they have instead of replacing them.
@@ -37,6 +58,11 @@ func (s *Simulator) reconnect(written []kube.Key, exported []*corev1.Pod) {
 			s.recordRevision(set, name)
 		}
 		s.labelRevision(set)
+		if first := controlled[*corev1.Pod](s, set); set.Status.CurrentRevision == "" && len(first) > 0 && kube.Exported(first[0]) {
+			set = edit(set)
+			set.Status.CurrentRevision = s.currentRevision(set) // what a partition goes on making
+			s.store(set)
+		}
 	}
 	for _, set := range list[*appsv1.DaemonSet](s, kube.DaemonSet, "") {
 		if newest := s.newestPod(set); newest != nil && revisionLabel(newest) != "" {
@@ -51,10 +77,11 @@ func (s *Simulator) reconnect(written []kube.Key, exported []*corev1.Pod) {
 	}
 }
 
-// labelRevision takes the exported pods that name no revision, as a cluster's always do, to be of their set's present one.
+// labelRevision takes the pods of an exported set that name no revision, as a cluster's always do, to be of their set's present one.
 func (s *Simulator) labelRevision(set kube.Object) {
 	for _, pod := range controlled[*corev1.Pod](s, set) {
-		if _, written := s.call.written[kube.KeyOf(pod)]; written || revisionLabel(pod) != "" {
+		_, written := s.call.written[kube.KeyOf(pod)]
+		if _, isNew := s.call.written[kube.KeyOf(set)]; written && isNew || revisionLabel(pod) != "" {
 			continue
 		}
 		revision := s.currentRevision(set)

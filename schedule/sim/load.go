@@ -154,6 +154,9 @@ func (s *Simulator) load(input *admit.Result) error {
 
 // take stores one object of the input, completed as far as it must be.
 func (s *Simulator) take(obj kube.Object, exported bool) {
+	if exported {
+		obj = completed(obj)
+	}
 	kind := kube.KindOf(obj)
 	pod, isPod := obj.(*corev1.Pod)
 	start := isPod && pod.DeletionTimestamp == nil && unreported(pod) && s.kubeletUp(pod.Spec.NodeName)

@@ -10,6 +10,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/custom"
 )
 
 // A cluster's controllers and kubelets race one another. With [Options.Seed], lots decide who wins.
@@ -44,6 +45,24 @@ func (s *Simulator) stopsAt(pod *corev1.Pod, end time.Time) time.Time {
 	return end
 }
 
+// slowStartup outlasts the delay after which a Job replaces an evicted pod.
+const slowStartup = 15 * time.Second
+
+// awaitsStartup is asked when a budget allows an eviction. Pods start at once here, and real ones do not. So in
+// an unlucky draw a budget recovers from one round of evictions only after a while, in which others may take the room.
+func (s *Simulator) awaitsStartup(budget kube.Key) bool {
+	if !s.unlucky() || slices.Contains(s.call.spent, budget) {
+		return false
+	}
+	startup := task{action: endStartup, key: budget}
+	if _, waits := s.timerOf(startup); waits {
+		return true
+	}
+	s.call.spent = append(s.call.spent, budget)
+	s.setTimer(startup, s.now.Add(slowStartup))
+	return false
+}
+
 // race reorders one round's pods within each priority, and returns the nodes that the last of them needs if the draw
 // is unlucky. Then those with the most nodes to choose from, and the smallest, come first, and take the others' room.
 func (s *Simulator) race(queue []queued) (scarce []string) {
@@ -55,11 +74,16 @@ func (s *Simulator) race(queue []queued) (scarce []string) {
 		cpu, memory int64
 	}
 	byPod, byOwner := map[*corev1.Pod]needs{}, map[kube.Key]needs{}
+	late := map[*corev1.Pod]bool{} // a hook that follows a release cannot overtake it
 	for _, e := range queue {
-		if !s.unlucky() {
-			break
-		}
 		owner := kube.Controller(e.pod)
+		if job := s.find(owner); job != nil && owner.Kind == kube.Job.Name {
+			hook, _ := custom.HookOf(job)
+			late[e.pod] = hook.IsLate()
+		}
+		if !s.unlucky() {
+			continue
+		}
 		n, known := byOwner[owner]
 		if !known || !owner.Alike() {
 			n.nodes, _ = s.opts.Scheduler.Feasible(s.cluster, e.pod) // its attempt reports an error
@@ -72,7 +96,7 @@ func (s *Simulator) race(queue []queued) (scarce []string) {
 	}
 	keepBareAhead(queue, func(a, b queued) int {
 		x, y := byPod[a.pod], byPod[b.pod]
-		return cmp.Or(cmp.Compare(priority.Of(b.pod), priority.Of(a.pod)),
+		return cmp.Or(cmp.Compare(priority.Of(b.pod), priority.Of(a.pod)), cmp.Compare(count(late[a.pod]), count(late[b.pod])),
 			cmp.Compare(len(y.nodes), len(x.nodes)), cmp.Compare(x.cpu, y.cpu), cmp.Compare(x.memory, y.memory), s.compareLots("queue", a.pod, b.pod))
 	})
 	for _, e := range slices.Backward(queue) {

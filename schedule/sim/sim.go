@@ -89,6 +89,7 @@ type call struct {
 	err     error // the first reason to give up; controllers have no caller to tell
 	changes []Change
 	churn   map[task]int // objects made at this instant, by controller
+	spent   []kube.Key   // the budgets under which the call has evicted pods
 
 	// written says in which order the call's own objects came, which their pods keep in the queue.
 	written map[kube.Key]uint64

@@ -27,6 +27,7 @@ const (
 	dropStray                    // a pod's node does not exist
 	endBackoff                   // a Job may replace its failed pod
 	noticeSilence                // a node has missed its heartbeats
+	endStartup                   // the replacements of a budget's evicted pods have had time to get ready
 	endPressure                  // a node has had enough memory for a while
 )
 

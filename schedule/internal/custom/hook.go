@@ -81,3 +81,6 @@ func Unended(hook kube.Object) kube.Object {
 func listed(names string) []string {
 	return strings.FieldsFunc(names, func(r rune) bool { return r == ',' || r == ' ' || r == '\n' })
 }
+
+// IsLate reports whether the hook runs after a release, and not beside it.
+func (h Hook) IsLate() bool { return h.Phases&After != 0 && h.Phases&With == 0 }

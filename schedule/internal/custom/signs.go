@@ -39,7 +39,7 @@ func signIn(f Field) string {
 
 func isSign(key string, f Field) bool {
 	switch key {
-	case "replicas", "replicaCount", "instances", "numberOfInstances":
+	case "replicas", "replicaCount", "instances", "numberOfInstances", "size", "clusterSize", "members", "nodes", "nodeCount", "servers", "workers":
 		return f.IntOr(0) > 0
 	case "containers":
 		return f.At("[0].image").Present() || f.At("[0].resources").Present()

@@ -47,7 +47,7 @@ func (p *Playground) readFiles() []*file {
 func readFile(name, text string) *file {
 	f := &file{document: document{name, text}}
 	if slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name)) {
-		in, err := manifest.Reader{}.Read(name, strings.NewReader(text))
+		in, err := manifest.Reader{Custom: true}.Read(name, strings.NewReader(text))
 		f.Problems, _ = errors.AsType[manifest.Problems](err)
 		f.Warnings, f.objects = in.Warnings, in.Objects
 	}
