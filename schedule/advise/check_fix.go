@@ -134,13 +134,16 @@ func (u *cure) place(after *Advisor, pod *corev1.Pod, also plan) []Fix {
 	}))
 }
 
-// try holds the steps to the case in the draw that failed, and then in the check's first few others: a fix that needs luck is none.
+// try holds the steps to the case in the draw that failed, and then in others: a fix that needs luck is none.
 func (u *cure) try(p *patient, steps plan) trial {
 	if steps.editsPod() && !p.isPlayable(steps) {
 		return u.reckon(p, steps)
 	}
-	t, seeds := u.tryIn(u.seed, p, steps), u.seeds()
-	for _, seed := range seeds[:min(len(seeds), defaultDraws)] {
+	t, draws := u.tryIn(u.seed, p, steps), min(len(u.seeds()), defaultDraws)
+	if draws > 1 {
+		draws = max(draws, drawsFor(t.replaced))
+	}
+	for seed := 0; seed < draws && draws > 1; seed++ {
 		if t.verdict != sound || seed == u.seed || u.replayed[u.check] > mostReplayed/8 { // the rest is for other errors
 			continue
 		}

@@ -38,6 +38,8 @@ type trial struct {
 	steps   plan
 	verdict verdict
 	Effect
+	// replaced counts the running replicas that went, in a simulated rollout.
+	replaced int
 	// nodes has, by [seat], where the replicas went that got a node.
 	nodes map[string][]string
 }

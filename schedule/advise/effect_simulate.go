@@ -24,6 +24,14 @@ import (
 // mostAttempts bounds, roughly, the scheduling attempts of one simulated rollout. A fix that needs more is not offered.
 const mostAttempts = 100_000
 
+// drawsFor returns in how many draws a fix is tried that replaces so many pods. Luck counts for most among few.
+func drawsFor(replaced int) int {
+	if replaced == 0 {
+		return 1
+	}
+	return max(2, min(16, 80/replaced))
+}
+
 var errUnsettled = errors.New("the cluster does not come to rest")
 
 // settleInput returns the simulator in which the input has come to rest. It is nil if there is none, or if
@@ -149,8 +157,8 @@ func (p *patient) simulate(w *world, steps plan) (t trial) {
 		s = s.Fork()
 		t = p.rollOut(s, w, steps)
 	}
-	// Who is evicted in a rollout depends on who comes first, and on how soon pods stop.
-	for seed := 1; seed < defaultDraws && t.verdict == sound && t.Restarted > 0 && len(t.Evicted) > 0; seed++ {
+	// How a rollout ends depends on which replica goes, on who comes first, and on how soon pods stop.
+	for seed := 1; seed < drawsFor(t.replaced) && t.verdict == sound && t.Placed > 0; seed++ {
 		other := p.rollOut(p.atRest().Redrawn(seed), w, steps)
 		t.verdict, t.Placed, t.Evicted = other.verdict, min(t.Placed, other.Placed), p.mostOfEach(t.Evicted, other.Evicted)
 	}
@@ -212,8 +220,8 @@ func (p *patient) rollOut(s *sim.Simulator, w *world, steps plan) (t trial) {
 	if t.Placed = min(max(len(after)-len(before), 0), t.Waiting); hangs { // if the next one waits instead, nothing is gained
 		t.Placed = max(t.Waiting-len(podsUnder(s, key))+len(after), 0)
 	}
-	if steps.editsPod() {
-		t.Restarted = len(old) - len(kept)
+	if t.replaced = len(old) - len(kept); steps.editsPod() {
+		t.Restarted = t.replaced
 	}
 	outdated := func(pod *corev1.Pod) bool {
 		return !workload.Of(objectIn(s, key)).Keeps(pod, nil, func() bool { return true })

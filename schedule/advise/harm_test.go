@@ -121,7 +121,9 @@ func faultsOf(t *testing.T, in input, pod *corev1.Pod, fix advise.Fix) (faults [
 	for _, victim := range fix.Effect.Evicted {
 		said[victim.Labels["app"]]++
 	}
-	if evicted[app] > 0 || !maps.Equal(evicted, said) {
+	// Of a rollout a fix names the most victims that any draw has.
+	unnamed := slices.ContainsFunc(slices.Collect(maps.Keys(evicted)), func(app string) bool { return evicted[app] > said[app] })
+	if evicted[app] > 0 || unnamed || replaced == 0 && !maps.Equal(evicted, said) {
 		fault("it evicts %v, not %v", evicted, said)
 	}
 	for _, obj := range was.List("Node", "") {

@@ -74,12 +74,18 @@ func (s *Simulator) settle() {
 }
 
 func (s *Simulator) runTasks() {
+	freed := false
 	for len(s.work.tasks) > 0 && s.step() {
 		t := s.work.tasks[0]
 		s.work.tasks = s.work.tasks[1:]
 		if !s.work.queued[t] {
 			continue // withdrawn
 		}
+		// With bad luck a waiting pod takes the room of one that has stopped, before its controller replaces it.
+		if freed && t.action != stopPod && t.action != finalize && s.unlucky() {
+			s.runScheduler()
+		}
+		freed = t.action == stopPod || freed && t.action == finalize
 		delete(s.work.queued, t)
 		if obj := s.find(t.key); obj != nil {
 			s.run(t, obj)
