@@ -1,12 +1,16 @@
 package schedule
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
-// Seeded returns a scheduler with the same profiles that draws lots where kube-scheduler does: among nodes that
-// tie, and for its sample of a large cluster. A lot depends on the seed and on the names of the pod and the node.
+// Seeded returns a scheduler with the same profiles that draws lots where kube-scheduler does: among nodes and
+// victims that tie, and for its sample of a large cluster. A lot depends on the seed and on the names of the pod and the node.
 // Seed 0 is the documented draw, which looks at every node and takes the first by name of those that tie.
 func (s *Scheduler) Seeded(seed int) *Scheduler {
 	seeded := &Scheduler{seed: seed}
@@ -33,6 +37,21 @@ func (cy *cycle) drawOne(nodes index.Bits) (drawn int32) {
 		}
 	}
 	return drawn
+}
+
+// drawTies returns a node's pods, with those from a position on that rank alike in the order of their lots.
+func (cy *cycle) drawTies(pods []*store.Pod, from int) []*store.Pod {
+	if cy.seed == 0 || len(pods)-from < 2 {
+		return pods
+	}
+	pods, lot := slices.Clone(pods), cy.lot("reprieve")
+	slices.SortFunc(pods[from:], func(a, b *store.Pod) int {
+		if order := a.Rank.Compare(b.Rank); order != 0 {
+			return order
+		}
+		return cmp.Compare(lot.For(a.Object.Namespace, a.Object.Name), lot.For(b.Object.Namespace, b.Object.Name))
+	})
+	return pods
 }
 
 // drawSample leaves about so many of the nodes, which is at least sampleSize.

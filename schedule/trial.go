@@ -78,6 +78,7 @@ func (t *trial) findLower() []*store.Pod {
 		t.lowest--
 		t.gone = append(t.gone, false)
 	}
+	t.pods = t.cy.drawTies(t.pods, t.lowest)
 	return t.pods[t.lowest:]
 }
 
@@ -205,7 +206,7 @@ func (t *trial) differs() bool { return t.changes > 0 || t.shown > 0 }
 
 func (t *trial) residents() []*store.Pod {
 	if !t.differs() {
-		return t.pods
+		return t.cy.store.Nodes.Residents(t.id)
 	}
 	residents := append(make([]*store.Pod, 0, len(t.pods)+t.shown), t.nominees[:t.shown]...)
 	for i, p := range t.pods {
@@ -213,7 +214,7 @@ func (t *trial) residents() []*store.Pod {
 			residents = append(residents, p)
 		}
 	}
-	if t.shown > 0 {
+	if t.shown > 0 || t.cy.seed != 0 {
 		slices.SortFunc(residents, store.Compare)
 	}
 	return residents

@@ -57,6 +57,7 @@ type Effect struct {
 	Placed    int      `json:"placed"`
 	Restarted int      `json:"restarted"`
 	Evicted   []string `json:"evicted,omitempty"`
+	Varies    bool     `json:"varies,omitempty"`
 }
 
 // A Change is an [advise.Change].
@@ -139,7 +140,7 @@ func whyOf(e advise.Explanation) *Why {
 
 func fixOf(f advise.Fix) Fix {
 	changes := each(f.Changes, func(c advise.Change) Change { return Change(c) })
-	effect := Effect{f.Effect.Waiting, f.Effect.Placed, f.Effect.Restarted, each(f.Effect.Evicted, podName)}
+	effect := Effect{f.Effect.Waiting, f.Effect.Placed, f.Effect.Restarted, each(f.Effect.Evicted, podName), f.Effect.Varies}
 	return Fix{f.Summary, changes, f.Objects, f.Commands, f.Node, each(f.Victims, podName), f.Waiting, f.Placed, effect, f.String()}
 }
 

@@ -109,6 +109,7 @@ func (a *Advisor) Check(ctx context.Context, options CheckOptions) ([]Result, er
 		return nil, err
 	}
 	clear(a.replayed) // or an earlier call would have spent this one's work
+	defer clear(a.draws)
 	seeds := options.seeds()
 	var tallies []*tally
 	for _, name := range Checks() {
@@ -117,7 +118,7 @@ func (a *Advisor) Check(ctx context.Context, options CheckOptions) ([]Result, er
 		}
 	}
 	for _, seed := range seeds {
-		c, err := a.newChecker(options, seed)
+		c, err := a.draw(options, seed)
 		if err != nil {
 			return nil, err
 		}

@@ -33,6 +33,8 @@ type cure struct {
 	known   map[string]*outcome
 	// last is the outcome of the latest replay of the case with a fix.
 	last *outcome
+	// isOther is set if the checker is not that of the draw that failed.
+	isOther bool
 }
 
 // canAdvise reports whether a check has work left to spend on one more error.
@@ -141,22 +143,37 @@ func (u *cure) try(p *patient, steps plan) trial {
 	}
 	t, draws := u.tryIn(u.seed, p, steps), min(len(u.seeds()), defaultDraws)
 	if draws > 1 {
-		draws = max(draws, drawsFor(t.replaced))
+		draws = max(draws, drawsFor(t.replaced+len(t.Evicted)))
 	}
 	for seed := 0; seed < draws && draws > 1; seed++ {
 		if t.verdict != sound || seed == u.seed || u.replayed[u.check] > mostReplayed/8 { // the rest is for other errors
 			continue
 		}
-		other := u.tryIn(seed, p, steps)
-		t.verdict, t.Evicted = other.verdict, u.mostOfEach(t.Evicted, other.Evicted)
+		other := u.settledBy(seed%defaultDraws).tryIn(seed, p, steps)
+		t.verdict = other.verdict
+		u.addVictims(&t.Effect, other.Evicted)
 	}
 	return t
+}
+
+// settledBy returns the cure for the state in which another draw settles, where that is cheap to have.
+func (u *cure) settledBy(seed int) *cure {
+	if seed == u.seed || !u.drewLots() || !u.isSmall() {
+		return u
+	}
+	c, err := u.draw(u.CheckOptions, seed)
+	if err != nil || !slices.Contains(c.suite(u.check).cases, u.name) {
+		return u // the check itself meets any error
+	}
+	other := *u
+	other.checker, other.isOther = c, true
+	return &other
 }
 
 // tryIn applies the steps to the settled cluster, lets them roll out, and plays the case again, all in one draw.
 // How other workloads fare in the case without a fix is known for the draw that failed, so only there are they compared.
 func (u *cure) tryIn(seed int, p *patient, steps plan) trial {
-	w, s := p.apply(steps), u.settled.Redrawn(seed)
+	w, s, isFirst := p.apply(steps), u.settled.Redrawn(seed), seed == u.seed && !u.isOther
 	if w == nil || p.endsWork(steps, runningUnder(s, p.target())) || p.unsettles(w) || u.replayed[u.check] > mostReplayed {
 		return trial{verdict: harmful}
 	}
@@ -175,7 +192,7 @@ func (u *cure) tryIn(seed int, p *patient, steps plan) trial {
 		return trial{verdict: harmful}
 	}
 	ownFault := func(f *fault) bool { return f.owner == u.owner && isGrave(f) }
-	if slices.ContainsFunc(o.faults, ownFault) || seed == u.seed && u.isWorse(u.name, o) {
+	if slices.ContainsFunc(o.faults, ownFault) || isFirst && u.isWorse(u.name, o) {
 		if t.verdict = futile; steps.has(AddNode) {
 			t.verdict = outrun
 		} else if u.check == Rollout || u.check == Fits {
@@ -184,7 +201,7 @@ func (u *cure) tryIn(seed int, p *patient, steps plan) trial {
 		return t
 	}
 	for _, name := range u.otherCases(s, steps) {
-		if seed != u.seed {
+		if !isFirst {
 			break
 		}
 		if o, err := u.replay(tests, s.Fork(), name); err != nil || u.isWorse(name, o) {

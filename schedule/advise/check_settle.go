@@ -45,6 +45,16 @@ type checker struct {
 	assumptions func() []assumption
 }
 
+// draw returns the checker for a seed. Those of a small cluster are kept for the call, since fixes are tried on them too.
+func (a *Advisor) draw(options CheckOptions, seed int) (c *checker, err error) {
+	if c = a.draws[seed]; c == nil {
+		if c, err = a.newChecker(options, seed); err == nil && seed < defaultDraws && a.isSmall() {
+			a.draws[seed] = c
+		}
+	}
+	return c, err
+}
+
 func (a *Advisor) newChecker(options CheckOptions, seed int) (*checker, error) {
 	input, err := a.admitted()
 	if err != nil {

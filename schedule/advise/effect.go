@@ -19,6 +19,8 @@ type Effect struct {
 	Restarted int
 	// Evicted has every pod that any replica preempts. None is the workload's own.
 	Evicted []*corev1.Pod
+	// Varies is set if luck decides among the victims. Evicted then has of each workload the most that any draw evicts.
+	Varies bool
 }
 
 // A verdict is how the trial of a plan ends.
@@ -97,7 +99,8 @@ func (p *patient) tryAsIs(steps plan) trial {
 		return trial{steps: steps, verdict: harmful}
 	}
 	t := p.reckon(w, steps)
-	if t.verdict == untold {
+	// The scheduler alone gives the victims of the documented draw, and others may tie with them.
+	if t.verdict == untold || t.verdict == sound && len(t.Evicted) > 0 && p.isSmall() && p.isPlayable(steps) {
 		t = p.simulate(w, steps)
 	}
 	if slices.ContainsFunc(t.Evicted, p.isSibling) {
@@ -108,16 +111,22 @@ func (p *patient) tryAsIs(steps plan) trial {
 	return t
 }
 
-// mostOfEach returns each workload's victims from whichever of two draws has more of them.
-func (a *Advisor) mostOfEach(one, other []*corev1.Pod) []*corev1.Pod {
-	surplus := map[kube.Key]int{}
+// isSmall reports whether the cluster is cheap enough to settle in several draws for the sake of a fix.
+func (a *Advisor) isSmall() bool { return len(a.pods()) <= 2000 }
+
+// addVictims takes each workload's victims from whichever has more of them: the effect so far, or another draw.
+func (a *Advisor) addVictims(e *Effect, other []*corev1.Pod) {
+	one, surplus := e.Evicted, map[kube.Key]int{}
 	for _, pod := range other {
 		surplus[a.ownerOf(pod)]++
 	}
 	for _, pod := range one {
 		surplus[a.ownerOf(pod)]--
 	}
-	return slices.Concat(
+	for _, n := range surplus {
+		e.Varies = e.Varies || n != 0
+	}
+	e.Evicted = slices.Concat(
 		slices.DeleteFunc(one, func(pod *corev1.Pod) bool { return surplus[a.ownerOf(pod)] > 0 }),
 		slices.DeleteFunc(other, func(pod *corev1.Pod) bool { return surplus[a.ownerOf(pod)] <= 0 }))
 }

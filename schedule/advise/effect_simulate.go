@@ -24,7 +24,7 @@ import (
 // mostAttempts bounds, roughly, the scheduling attempts of one simulated rollout. A fix that needs more is not offered.
 const mostAttempts = 100_000
 
-// drawsFor returns in how many draws a fix is tried that replaces so many pods. Luck counts for most among few.
+// drawsFor returns in how many draws a fix is tried that replaces or evicts so many pods. Luck counts for most among few.
 func drawsFor(replaced int) int {
 	if replaced == 0 {
 		return 1
@@ -158,9 +158,10 @@ func (p *patient) simulate(w *world, steps plan) (t trial) {
 		t = p.rollOut(s, w, steps)
 	}
 	// How a rollout ends depends on which replica goes, on who comes first, and on how soon pods stop.
-	for seed := 1; seed < drawsFor(t.replaced) && t.verdict == sound && t.Placed > 0; seed++ {
+	for seed := 1; seed < drawsFor(t.replaced+len(t.Evicted)) && t.verdict == sound && t.Placed > 0; seed++ {
 		other := p.rollOut(p.atRest().Redrawn(seed), w, steps)
-		t.verdict, t.Placed, t.Evicted = other.verdict, min(t.Placed, other.Placed), p.mostOfEach(t.Evicted, other.Evicted)
+		t.verdict, t.Placed = other.verdict, min(t.Placed, other.Placed)
+		p.addVictims(&t.Effect, other.Evicted)
 	}
 	// The simulator's workload may lack nothing, as when the pod is one too many, or its owner's in name alone.
 	if t.Waiting == 0 || t.Placed == 0 && p.isOrphanIn(p.atRest()) {

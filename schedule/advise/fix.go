@@ -195,6 +195,7 @@ type fixing struct {
 	plans map[kube.Key]*workloadPlans
 	// replayed counts the pods that the trials of each check's fixes have displaced.
 	replayed map[Check]int
+	draws    map[int]*checker // by seed
 }
 
 func newFixing(a *Advisor) fixing {
@@ -213,6 +214,7 @@ func newFixing(a *Advisor) fixing {
 		}),
 		plans:    map[kube.Key]*workloadPlans{},
 		replayed: map[Check]int{},
+		draws:    map[int]*checker{},
 	}
 }
 

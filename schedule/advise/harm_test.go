@@ -88,8 +88,8 @@ func faultsOf(t *testing.T, in input, pod *corev1.Pod, fix advise.Fix) (faults [
 		fault("the commands fail: %s", output)
 	}
 	before, after := runningOf(was, app), runningOf(now, app)
-	// A fix leaves room on a new node for its DaemonSet pods, which replicas may win in a race.
-	lucky := fix.Changes[0].Kind == advise.AddNode && slices.ContainsFunc(now.Pending(), kube.OfNode)
+	// A fix leaves room on a new node for its DaemonSet pods, which replicas may win in a race. And who evicts whom is a race too.
+	lucky := len(fix.Effect.Evicted) > 0 || fix.Changes[0].Kind == advise.AddNode && slices.ContainsFunc(now.Pending(), kube.OfNode)
 	if placed := len(after) - len(before); placed < fix.Effect.Placed || placed > fix.Effect.Placed && !lucky || placed < 1 || placed > fix.Effect.Waiting {
 		fault("it places %d", placed)
 	}
@@ -121,9 +121,9 @@ func faultsOf(t *testing.T, in input, pod *corev1.Pod, fix advise.Fix) (faults [
 	for _, victim := range fix.Effect.Evicted {
 		said[victim.Labels["app"]]++
 	}
-	// Of a rollout a fix names the most victims that any draw has.
+	// A fix names the most victims that any draw has.
 	unnamed := slices.ContainsFunc(slices.Collect(maps.Keys(evicted)), func(app string) bool { return evicted[app] > said[app] })
-	if evicted[app] > 0 || unnamed || replaced == 0 && !maps.Equal(evicted, said) {
+	if evicted[app] > 0 || unnamed || !fix.Effect.Varies && !maps.Equal(evicted, said) {
 		fault("it evicts %v, not %v", evicted, said)
 	}
 	for _, obj := range was.List("Node", "") {

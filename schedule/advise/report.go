@@ -205,7 +205,11 @@ func (f Fix) String() string {
 		for i, pod := range e.Evicted {
 			names[i] = podName(pod)
 		}
-		parts = append(parts, "it evicts "+words.Some(names, 5))
+		if e.Varies {
+			parts = append(parts, "as luck has it, it may evict "+words.Some(names, 5))
+		} else {
+			parts = append(parts, "it evicts "+words.Some(names, 5))
+		}
 	}
 	if len(parts) == 0 {
 		return f.Summary + "."

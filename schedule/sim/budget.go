@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -22,20 +23,22 @@ const statusInternalError = 500
 // PodDisruptionBudget forbids that, which [apierrors.IsTooManyRequests] tells.
 // Of opts only GracePeriodSeconds counts.
 func (s *Simulator) Evict(namespace, name string, opts metav1.DeleteOptions) error {
-	return s.Batch(func() error {
+	var refusal error // it does not fail the batch, since a budget notes that it was asked
+	err := s.Batch(func() error {
 		obj, err := s.lookUp(kube.Pod.Name, namespace, name)
 		if err != nil {
 			return err
 		}
 		pod := obj.(*corev1.Pod)
 		if kube.Active(pod) && pod.Status.Phase != corev1.PodPending {
-			if err := s.checkBudget(pod); err != nil {
-				return err
+			if refusal = s.checkBudget(pod); refusal != nil {
+				return nil
 			}
 		}
 		s.disrupt(pod, "EvictionByEvictionAPI", "Eviction API: evicting", opts.GracePeriodSeconds)
 		return nil
 	})
+	return cmp.Or(err, refusal)
 }
 
 func (s *Simulator) checkBudget(pod *corev1.Pod) error {
@@ -58,7 +61,7 @@ func (s *Simulator) checkBudget(pod *corev1.Pod) error {
 	}
 	healthy := status.CurrentHealthy
 	if status.DisruptionsAllowed > 0 {
-		if !s.awaitsStartup(keys[0]) {
+		if !s.awaitsTurn(pod, keys[0]) {
 			return nil
 		}
 		healthy = status.DesiredHealthy

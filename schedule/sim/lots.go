@@ -48,20 +48,26 @@ func (s *Simulator) stopsAt(pod *corev1.Pod, end time.Time) time.Time {
 // slowStartup outlasts the delay after which a Job replaces an evicted pod.
 const slowStartup = 15 * time.Second
 
-// awaitsStartup is asked when a budget allows an eviction. Pods start at once here, and real ones do not. So in
-// an unlucky draw a budget recovers from one round of evictions only after a while, in which others may take the room.
-func (s *Simulator) awaitsStartup(budget kube.Key) bool {
-	if !s.unlucky() || slices.Contains(s.call.spent, budget) {
+// awaitsTurn is asked when a budget allows an eviction. A real drain's requests race the replacements of the pods that it has
+// evicted, and real pods are slow to get ready. So in an unlucky draw each round of a drain under a budget waits, while others take the room.
+func (s *Simulator) awaitsTurn(pod *corev1.Pod, budget kube.Key) bool {
+	if node := s.Node(pod.Spec.NodeName); !s.unlucky() || node == nil || !node.Spec.Unschedulable || slices.Contains(s.call.spent, budget) {
 		return false
 	}
-	startup := task{action: endStartup, key: budget}
-	if _, waits := s.timerOf(startup); waits {
-		return true
+	if s.hasTurn.At(budget) {
+		s.hasTurn.Delete(s.own, budget)
+		s.call.spent = append(s.call.spent, budget)
+		return false
 	}
-	s.call.spent = append(s.call.spent, budget)
-	s.setTimer(startup, s.now.Add(slowStartup))
-	return false
+	turn := task{action: giveTurn, key: budget}
+	if _, waits := s.timerOf(turn); !waits {
+		s.setTimer(turn, s.now.Add(slowStartup))
+	}
+	return true
 }
+
+// backsOff reports whether a refused controller is slower to try again than the others are to act.
+func (s *Simulator) backsOff() bool { return s.opts.Seed != 0 && !s.unlucky() }
 
 // race reorders one round's pods within each priority, and returns the nodes that the last of them needs if the draw
 // is unlucky. Then those with the most nodes to choose from, and the smallest, come first, and take the others' room.

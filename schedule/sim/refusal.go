@@ -70,7 +70,11 @@ func (s *Simulator) unblock(namespace string) {
 		namespace += "/"
 	}
 	for _, r := range s.blocked.dropUnder(s.own, namespace) {
-		s.enqueue(r.task)
+		if s.backsOff() {
+			s.work.last = append(s.work.last, r.task)
+		} else {
+			s.enqueue(r.task)
+		}
 	}
 }
 

@@ -50,6 +50,7 @@ type state struct {
 	unattached tree[refusal]               // pods whose volume another node holds, by path
 	unadmitted []admit.Refusal             // what admission refused of the input
 	revisions  cow.Map[kube.Key, revision] // by workload: which revision has its template
+	hasTurn    cow.Map[kube.Key, bool]     // budgets: see awaitsTurn
 	imported   cow.Map[kube.Key, bool]     // exported objects whose finalizers nobody is here to remove
 	daemons    cow.Map[kube.Key, *daemon]
 	tallies    tree[tally] // by DaemonSet, and by DaemonSet and node
@@ -67,7 +68,7 @@ func (st *state) fork() state {
 	c.own, st.own = cow.NewOwner(), cow.NewOwner()
 	c.cluster = st.cluster.Fork()
 	c.work.tasks, c.work.queued, c.work.arrived = slices.Clone(st.work.tasks), maps.Clone(st.work.queued), slices.Clone(st.work.arrived)
-	c.work.budgets = slices.Clone(st.work.budgets)
+	c.work.budgets, c.work.last = slices.Clone(st.work.budgets), slices.Clone(st.work.last)
 	return c
 }
 

@@ -27,7 +27,7 @@ const (
 	dropStray                    // a pod's node does not exist
 	endBackoff                   // a Job may replace its failed pod
 	noticeSilence                // a node has missed its heartbeats
-	endStartup                   // the replacements of a budget's evicted pods have had time to get ready
+	giveTurn                     // a drain may go on under a budget
 	endPressure                  // a node has had enough memory for a while
 )
 
@@ -44,6 +44,7 @@ func on(a action, obj kube.Object) task { return task{action: a, key: kube.KeyOf
 type work struct {
 	tasks    []task
 	queued   map[task]bool
+	last     []task          // to be queued once the others are done
 	arrived  []kube.Key      // pods for the scheduler to try
 	budgets  []kube.Key      // whose pods have changed: counted once, when the instant has settled or the count is needed
 	happened schedule.Change // since the scheduler last looked at the pods that it has tried
@@ -75,7 +76,14 @@ func (s *Simulator) settle() {
 
 func (s *Simulator) runTasks() {
 	freed := false
-	for len(s.work.tasks) > 0 && s.step() {
+	for len(s.work.tasks)+len(s.work.last) > 0 && s.step() {
+		if len(s.work.tasks) == 0 {
+			for _, t := range s.work.last {
+				s.enqueue(t)
+			}
+			s.work.last = nil
+			continue
+		}
 		t := s.work.tasks[0]
 		s.work.tasks = s.work.tasks[1:]
 		if !s.work.queued[t] {
@@ -121,6 +129,8 @@ func (s *Simulator) run(t task, obj kube.Object) {
 		s.dropStray(obj.(*corev1.Pod))
 	case noticeSilence:
 		s.noticeSilence(obj.(*corev1.Node))
+	case giveTurn:
+		s.hasTurn.Set(s.own, t.key, true)
 	case endPressure:
 		s.endPressure(obj.(*corev1.Node))
 	}

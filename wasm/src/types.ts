@@ -177,8 +177,8 @@ export interface Fix {
   /** How many replicas wait, if more than one, and how many of them then run. */
   waiting?: number;
   placed?: number;
-  /** What it does to the whole workload, of any kind, once it has rolled out. */
-  effect?: { waiting: number; placed: number; restarted: number; evicted?: string[] };
+  /** What it does to the whole workload, of any kind, once it has rolled out. If it `varies`, luck decides among the victims. */
+  effect?: { waiting: number; placed: number; restarted: number; evicted?: string[]; varies?: boolean };
 }
 
 /** The answer of `capacity`. */

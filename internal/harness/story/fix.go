@@ -131,8 +131,12 @@ func TryExplained(ctx context.Context, c *harness.Cluster, s Story, choose func(
 		return t, err
 	}
 	// In a rollout a pod may wait although the workload has all that it wants.
-	waiting := func(w *harness.Workload) int { return max(len(w.Waiting()), w.Wants-w.Placed()) }
-	if placed := waiting(seen.Changed.Workload(t.Workload)) - waiting(fixed.Workload(t.Workload)); placed < t.Effect.Placed {
+	was, now := seen.Changed.Workload(t.Workload), fixed.Workload(t.Workload)
+	placed := now.Placed() - was.Placed()
+	if was.Placed() >= was.Wants {
+		placed = len(was.Waiting()) - len(now.Waiting())
+	}
+	if placed < t.Effect.Placed {
 		t.fail("it places %d replicas, and said %d", placed, t.Effect.Placed)
 	}
 	t.compareVictims(c.Preempted(), seen.Changed.Pods)
