@@ -80,7 +80,8 @@ func (r *reckoning) needsClock(running, waiting []*corev1.Pod) bool {
 	case *appsv1.StatefulSet: // its pods wait for one another, and have claims of their own
 		return pods > 1 || wanted(holder, nil) > 1
 	case *appsv1.Deployment, *appsv1.ReplicaSet, *corev1.ReplicationController:
-		if wanted(holder, nil) != pods {
+		isOld := func(pod *corev1.Pod) bool { return family(pod) != family(r.pod) } // a rollout goes on once the pod runs
+		if wanted(holder, nil) != pods || slices.ContainsFunc(running, isOld) {
 			return true
 		}
 	}

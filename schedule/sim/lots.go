@@ -38,7 +38,11 @@ func (s *Simulator) compareLots(purpose string, a, b *corev1.Pod) int {
 }
 
 // stopsAt returns when a deleted pod's containers have ended: some need their whole grace period, and some a moment.
+// In every fourth draw those that a rollout deletes are gone before the next is placed. Victims never are, or preemption could go round at one instant.
 func (s *Simulator) stopsAt(pod *corev1.Pod, end time.Time) time.Time {
+	if s.opts.Seed != 0 && s.opts.Seed%4 == 0 && kube.Condition(pod, corev1.DisruptionTarget).Type == "" {
+		return s.now
+	}
 	if soon := s.now.Add(time.Second); s.opts.Seed != 0 && soon.Before(end) && s.lot("grace", pod).Below(2) == 0 {
 		return soon
 	}
