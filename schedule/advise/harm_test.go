@@ -88,8 +88,8 @@ func faultsOf(t *testing.T, in input, pod *corev1.Pod, fix advise.Fix) (faults [
 		fault("the commands fail: %s", output)
 	}
 	before, after := runningOf(was, app), runningOf(now, app)
-	// A fix leaves room on a new node for its DaemonSet pods, which replicas may win in a race. And who evicts whom is a race too.
-	lucky := len(fix.Effect.Evicted) > 0 || fix.Changes[0].Kind == advise.AddNode && slices.ContainsFunc(now.Pending(), kube.OfNode)
+	// A fix leaves room on a new node for its DaemonSet pods, which may lose a race or meet a quota. And who evicts whom is a race too.
+	lucky := len(fix.Effect.Evicted) > 0 || fix.Changes[0].Kind == advise.AddNode && (slices.ContainsFunc(now.Pending(), kube.OfNode) || len(now.Refusals()) > 0)
 	if placed := len(after) - len(before); placed < fix.Effect.Placed || placed > fix.Effect.Placed && !lucky || placed < 1 || placed > fix.Effect.Waiting {
 		fault("it places %d", placed)
 	}
