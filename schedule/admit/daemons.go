@@ -18,13 +18,8 @@ func (b *batch) serveWrittenNodes(e *entry, set *appsv1.DaemonSet) {
 	if len(x.nodes) == 0 || !b.dumped[kube.Pod] || set.DeletionTimestamp != nil || len(set.Spec.Template.Spec.Containers) == 0 {
 		return
 	}
-	for _, pod := range each[*corev1.Pod](b) {
-		if kube.Controller(pod) == kube.KeyOf(set) {
-			x.kept = append(x.kept, pod)
-		}
-	}
 	known := len(b.byKind[kube.Pod])
-	x.grow()
+	x.topUp()
 	// Only the cluster knows the name of its present revision, and a pod that names none is taken to be of that.
 	for _, made := range b.byKind[kube.Pod][known:] {
 		delete(podOf(made).Labels, appsv1.ControllerRevisionHashLabelKey)

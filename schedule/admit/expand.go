@@ -162,3 +162,14 @@ func (x *expansion) nodeOf(pod *corev1.Pod) *corev1.Node {
 	}
 	return nil
 }
+
+// topUp keeps every pod that the maker controls, and adds those that it lacks.
+func (x *expansion) topUp() {
+	maker := kube.KeyOf(x.maker)
+	for _, pod := range each[*corev1.Pod](x.batch) {
+		if kube.Controller(pod) == maker {
+			x.kept = append(x.kept, pod)
+		}
+	}
+	x.grow()
+}

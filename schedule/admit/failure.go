@@ -45,13 +45,7 @@ func (b *batch) reviewFailure(e *entry) {
 		if b.retried += want; before == "" {
 			unexplained(e)
 		}
-		x := &expansion{batch: b, source: e, maker: set}
-		for _, pod := range each[*corev1.Pod](b) {
-			if kube.Controller(pod) == kube.KeyOf(set) {
-				x.kept = append(x.kept, pod)
-			}
-		}
-		x.grow()
+		(&expansion{batch: b, source: e, maker: set}).topUp()
 		return
 	}
 	b.refuse(e, "", "cannot create its pods: "+failure)

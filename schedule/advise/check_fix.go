@@ -142,10 +142,10 @@ func (u *cure) try(p *patient, steps plan) trial {
 		return u.reckon(p, steps)
 	}
 	t, draws := u.tryIn(u.seed, p, steps), min(len(u.seeds()), defaultDraws)
-	if draws > 1 {
-		draws = max(draws, drawsFor(t.replaced+len(t.Evicted)))
+	if draws <= 1 {
+		return t
 	}
-	for seed := 0; seed < draws && draws > 1; seed++ {
+	for seed := range max(draws, drawsFor(t.replaced+len(t.Evicted))) {
 		if t.verdict != sound || seed == u.seed || u.replayed[u.check] > mostReplayed/8 { // the rest is for other errors
 			continue
 		}

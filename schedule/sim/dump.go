@@ -79,9 +79,9 @@ func (s *Simulator) reconnect(written []kube.Key, exported []*corev1.Pod) {
 
 // labelRevision takes the pods of an exported set that name no revision, as a cluster's always do, to be of their set's present one.
 func (s *Simulator) labelRevision(set kube.Object) {
+	_, isNew := s.call.written[kube.KeyOf(set)]
 	for _, pod := range controlled[*corev1.Pod](s, set) {
-		_, written := s.call.written[kube.KeyOf(pod)]
-		if _, isNew := s.call.written[kube.KeyOf(set)]; written && isNew || revisionLabel(pod) != "" {
+		if _, written := s.call.written[kube.KeyOf(pod)]; written && isNew || revisionLabel(pod) != "" {
 			continue
 		}
 		revision := s.currentRevision(set)

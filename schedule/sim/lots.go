@@ -87,9 +87,11 @@ func (s *Simulator) race(queue []queued) (scarce []string) {
 	late := map[*corev1.Pod]bool{} // a hook that follows a release cannot overtake it
 	for _, e := range queue {
 		owner := kube.Controller(e.pod)
-		if job := s.find(owner); job != nil && owner.Kind == kube.Job.Name {
-			hook, _ := custom.HookOf(job)
-			late[e.pod] = hook.IsLate()
+		if owner.Kind == kube.Job.Name {
+			if job := s.find(owner); job != nil {
+				hook, _ := custom.HookOf(job)
+				late[e.pod] = hook.IsLate()
+			}
 		}
 		if !s.unlucky() {
 			continue
