@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,7 +15,7 @@ import (
 	"github.com/podfit/podfit/schedule/internal/store"
 )
 
-// A Cluster is the state that decisions are made against. Make one with [NewCluster].
+// A Cluster is the state that decisions are made against. Make one with [NewCluster]; the zero Cluster is empty.
 //
 // One goroutine at a time may change it. While none does, any number may ask
 // about it and fork it; to ask while it changes, ask a fork.
@@ -42,21 +43,34 @@ func NewCluster(objects ...runtime.Object) (*Cluster, error) {
 //
 // It keeps Nodes, Pods, Namespaces, Services, ReplicationControllers, ReplicaSets, StatefulSets,
 // DaemonSets, PodDisruptionBudgets, PersistentVolumes and their claims, StorageClasses, CSINodes,
-// CSIDrivers, CSIStorageCapacities and VolumeAttachments, and ignores other kinds. A pod
-// without a nodeName waits in the [Cluster.Queue]; a Succeeded or Failed one is dropped.
-// An empty namespace means "default".
+// CSIDrivers, CSIStorageCapacities and VolumeAttachments, and ignores Kubernetes' other kinds. It also keeps
+// objects of your own kinds, typed or unstructured, for your rules to [Cluster.Get]. Those go by the name of their kind, without its group.
 //
-// The cluster holds on to the objects and never alters them. Neither may the caller:
-// to change one, add a changed copy.
+// A list stands for its items, and an unstructured object of Kubernetes' own is converted. A pod
+// without a nodeName waits in the [Cluster.Queue]; a Succeeded or Failed one is dropped; one with only a generateName
+// gets a name. An empty namespace means "default".
+//
+// The cluster holds on to the objects and never alters them. To change one, add a changed copy. One that is changed in place
+// instead is indexed anew when it is added again, but until then, and in the forks that share it, answers may be stale.
 //
 //go:noinline
-func (c *Cluster) Add(objects ...runtime.Object) error { return stored(c).Add(objects...) }
+func (c *Cluster) Add(objects ...runtime.Object) error {
+	s, err := writable(c)
+	if err != nil {
+		return err
+	}
+	return s.Add(objects...)
+}
 
-// Remove removes the objects of the same kind, namespace and name, where there are any.
+// Remove removes the objects of the same kind, namespace and name, where there are any. It takes all the forms that Add does.
 // The pods of a removed node stay, but count for nothing unless the node comes back.
 //
 //go:noinline
-func (c *Cluster) Remove(objects ...runtime.Object) { stored(c).Remove(objects...) }
+func (c *Cluster) Remove(objects ...runtime.Object) {
+	if s, err := writable(c); err == nil {
+		s.Remove(objects...)
+	}
+}
 
 // Fork returns an independent copy, in a time that does not depend on the cluster's size.
 // Neither sees the other's later changes. A fork can be forked, and needs no closing.
@@ -71,7 +85,11 @@ func (c *Cluster) Fork() *Cluster {
 // SetVersion chooses the Kubernetes version to follow. The zero Version goes back to following the nodes.
 //
 //go:noinline
-func (c *Cluster) SetVersion(v Version) { stored(c).SetVersion(v.v) }
+func (c *Cluster) SetVersion(v Version) {
+	if s, err := writable(c); err == nil {
+		s.SetVersion(v.v)
+	}
+}
 
 // Version returns the version that was chosen, else the nodes' newest kubeletVersion, else 1.34.
 // Decisions follow its [Version.Nearest], with a caveat if that is another.
@@ -84,7 +102,7 @@ func (c *Cluster) Version() Version { return Version{stored(c).Version} }
 //go:noinline
 func (c *Cluster) Node(name string) (Node, bool) {
 	if id, ok := stored(c).Nodes.Find(name); ok {
-		return Node{c.store, id}, true
+		return Node{stored(c), id}, true
 	}
 	return Node{}, false
 }
@@ -102,7 +120,7 @@ func (c *Cluster) Nodes() []Node {
 func (c *Cluster) NodeSet() NodeSet {
 	all := make(index.Bits, stored(c).Nodes.Pages())
 	all.AddSet(stored(c).Nodes.Present)
-	return NodeSet{c.store, all}
+	return NodeSet{stored(c), all}
 }
 
 // Pod returns the pod with this name, bound or not, or nil.
@@ -118,29 +136,19 @@ func (c *Cluster) Pod(namespace, name string) *corev1.Pod {
 func (c *Cluster) Pods() []*corev1.Pod { return podsOf(stored(c).Pods.Sorted()) }
 
 // Queue returns the pods that have no node and are not being deleted, in the order in
-// which the scheduler takes them: by priority, then by age, then as they were first added.
+// which the default scheduler takes them: by priority, then by age, then as they were first added.
 //
 //go:noinline
-func (c *Cluster) Queue() []*corev1.Pod { return podsOf(stored(c).Pods.Queue()) }
-
-// Objects returns all that the cluster holds: its nodes, then the other kinds by kind and name, then its pods.
-func (c *Cluster) Objects() []runtime.Object {
-	var objects []runtime.Object
-	for _, node := range c.Nodes() {
-		objects = append(objects, node.Object())
-	}
-	objects = append(objects, stored(c).Objects.Sorted()...)
-	for _, pod := range c.Pods() {
-		objects = append(objects, pod)
-	}
-	return objects
-}
+func (c *Cluster) Queue() []*corev1.Pod { return podsOf(stored(c).Pods.Queue(nil)) }
 
 // Requests returns what the pod takes from a node under the cluster's version: its
 // containers, init containers, sidecars, pod-level requests, overhead and any resize in progress.
 //
 //go:noinline
 func (c *Cluster) Requests(pod *corev1.Pod) corev1.ResourceList {
+	if pod == nil {
+		return corev1.ResourceList{}
+	}
 	return kube.Requests(pod, stored(c).Rules.Accounting)
 }
 
@@ -154,12 +162,30 @@ func blankCluster() *Cluster {
 	return &both.cluster
 }
 
-func stored(c *Cluster) *store.Store { return c.store.(*store.Store) }
+// empty stands in for the store of a zero Cluster or Node. Nothing is ever added to it.
+var empty = sync.OnceValue(func() *store.Store {
+	s := new(store.Store)
+	s.Init()
+	return s
+})
 
-// storeOf is stored for a cluster that may be nil or zero.
-func storeOf(c *Cluster) (*store.Store, error) {
+var errNilCluster = errors.New("the cluster is nil")
+
+// stored returns the cluster's store, for reading.
+func stored(c *Cluster) *store.Store {
 	if c == nil || c.store == nil {
-		return nil, errors.New("the cluster was not made by NewCluster")
+		return empty()
+	}
+	return c.store.(*store.Store)
+}
+
+// writable returns the cluster's store, for writing.
+func writable(c *Cluster) (*store.Store, error) {
+	if c == nil {
+		return nil, errNilCluster
+	}
+	if c.store == nil {
+		c.store = c.Fork().store
 	}
 	return stored(c), nil
 }

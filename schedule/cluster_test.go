@@ -84,7 +84,7 @@ func TestMalformedObjectsAreAllReportedAndChangeNothing(t *testing.T) {
 		{(*corev1.Pod)(nil), "object 3: is nil"},
 		{&corev1.Node{}, "Node: metadata.name: Required"},
 		{&unstructured.Unstructured{}, "convert it to its API type first"},
-		{&corev1.PodList{}, "add its items instead"},
+		{&corev1.PodList{Items: []corev1.Pod{{}}}, "object 6: Pod: metadata.name: Required"},
 		{pod("p", asks("cpu: -1")), "Pod default/p: spec.containers[0].resources.requests[cpu]: Invalid"},
 		{pod("p", asks("cpu: 0, memory: -1")), "spec.containers[0].resources.requests[memory]: Invalid"},
 		{pod("p", spec("overhead: {example.com/gpu: -1}")), "spec.overhead[example.com/gpu]: Invalid"},

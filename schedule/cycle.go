@@ -71,10 +71,10 @@ func cycleOf(c *Cluster, pod *corev1.Pod) (*cycle, error) {
 }
 
 func (cy *cycle) start(cluster *Cluster, pod *corev1.Pod) error {
-	c, err := storeOf(cluster)
-	if err != nil {
-		return err
+	if cluster == nil {
+		return errNilCluster
 	}
+	c := stored(cluster)
 	if pod == nil {
 		return errors.New("the pod is nil")
 	}
@@ -86,7 +86,7 @@ func (cy *cycle) start(cluster *Cluster, pod *corev1.Pod) error {
 	cy.podRules, podErr = affinity.ForPods(pod)
 	cy.spread, spreadErr = affinity.ForSpread(pod)
 	if err := errors.Join(cy.demand.Check(pod), nodeErr, podErr, spreadErr); err != nil {
-		return kube.ErrorIn(pod, err)
+		return kube.ErrorIn(pod, invalidRules{err})
 	}
 	cy.resolveNamespaceSelectors()
 	return nil

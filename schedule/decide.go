@@ -13,14 +13,11 @@ import (
 // sampleSize is how many nodes a default kube-scheduler always looks at, in scoring and in preemption.
 const sampleSize = 100
 
-// decide runs the cycle: gates, filters, then scores or else preemption.
-func (cy *cycle) decide(explain bool) *Decision {
+// decide makes a decision of what an attempt finds.
+func (cy *cycle) decide(attempt func(*Decision)) *Decision {
 	d := &Decision{Pod: cy.pod, Outcome: Pending}
 	cy.generalCaveats()
-	if explain && cy.err == nil {
-		d.Nodes = cy.verdicts()
-	}
-	cy.attempt(d, explain)
+	attempt(d)
 	if d.Outcome == Pending || d.Outcome == Preempts {
 		d.RetryOn = cy.retryOn | NodeAdded
 	}
@@ -40,16 +37,26 @@ func (cy *cycle) decide(explain bool) *Decision {
 	return d
 }
 
-func (cy *cycle) attempt(d *Decision, explain bool) {
-	if gates := cy.pod.Spec.SchedulingGates; len(gates) > 0 && !cy.profile.IgnoreGates {
-		names := make([]string, len(gates))
-		for i, gate := range gates {
-			names[i] = gate.Name
-		}
-		d.Outcome, d.Message = Gated, fmt.Sprintf("waiting for scheduling gates: %v", names)
-		return
+// isGated reports whether the pod is not attempted, and then says so in the decision.
+func (cy *cycle) isGated(d *Decision) bool {
+	gates := cy.pod.Spec.SchedulingGates
+	if len(gates) == 0 || cy.profile.IgnoreGates {
+		return false
 	}
-	if cy.err != nil {
+	names := make([]string, len(gates))
+	for i, gate := range gates {
+		names[i] = gate.Name
+	}
+	d.Outcome, d.Message = Gated, fmt.Sprintf("waiting for scheduling gates: %v", names)
+	return true
+}
+
+// attempt runs the cycle: gates, filters, then scores or else preemption.
+func (cy *cycle) attempt(d *Decision, explain bool) {
+	if explain && cy.err == nil {
+		d.Nodes = cy.verdicts()
+	}
+	if cy.isGated(d) || cy.err != nil {
 		return
 	}
 	if cy.store.Nodes.Count == 0 {
@@ -95,10 +102,15 @@ func (cy *cycle) reserve(d *Decision, n nodeView) {
 			d.Bindings = addBindings(d.Bindings, reserve(n.public()))
 		}
 	}
+	d.reservedOn = d.Node
+	d.noteHeld(cy.store)
 }
 
 func (cy *cycle) generalCaveats() {
 	cy.caveat(cy.profile.Caveats...)
+	if len(cy.profile.Predicates) == 0 {
+		cy.caveat("profile " + cy.profile.Name + " has no predicates, so any pod fits any node: start from DefaultProfile")
+	}
 	if v := (Version{cy.store.Version}); v != v.Nearest() {
 		cy.caveat(fmt.Sprintf("Kubernetes %v is not modelled, so this is the answer of %v", v, v.Nearest()))
 	}

@@ -3,6 +3,7 @@ package schedule
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/index"
 )
@@ -43,6 +44,8 @@ type Decision struct {
 	RetryOn Change
 	// Bindings say what becomes of the pod's WaitForFirstConsumer claims on Node.
 	Bindings []Binding
+	// Gang has the decisions for the other waiting pods that stand or fall with this one: see [Profile.Gang].
+	Gang []*Decision
 
 	// Nodes has a verdict for every node, by name. Only [Scheduler.Explain] fills it.
 	Nodes []Verdict
@@ -52,6 +55,9 @@ type Decision struct {
 	// Thousands of nodes may tie, so they are named only when asked for.
 	tied  index.Bits
 	names index.Names
+	// reservedOn is the node that Victims and Bindings are for, and held has those objects of the bindings that the cluster had.
+	reservedOn string
+	held       []kube.Key
 }
 
 // Placed reports whether the pod gets a node, with or without preemption.

@@ -13,7 +13,7 @@ import (
 
 // A Node is a read-only view of one node and its pods, valid until the cluster
 // changes. One that is passed to a rule is valid for that call, and during
-// preemption shows the node as it would be.
+// preemption shows the node as it would be. The zero Node has no name, no object and no pods.
 type Node struct {
 	// place is a *store.Store or a *trial. It is unnamed, and the methods are not inlined, as in [Cluster].
 	place any
@@ -23,7 +23,12 @@ type Node struct {
 // Name returns the node's name.
 //
 //go:noinline
-func (n Node) Name() string { return viewOf(n).Name() }
+func (n Node) Name() string {
+	if n.place == nil {
+		return ""
+	}
+	return viewOf(n).Name()
+}
 
 // Object returns the API object, which must not be changed.
 //
@@ -62,6 +67,9 @@ type nodeView struct {
 func viewOf(n Node) nodeView {
 	if t, ok := n.place.(*trial); ok {
 		return nodeView{t.cy.store, n.id, t}
+	}
+	if n.place == nil {
+		return nodeView{store: empty()}
 	}
 	return nodeView{store: n.place.(*store.Store), id: n.id}
 }

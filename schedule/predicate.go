@@ -1,6 +1,10 @@
 package schedule
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // A Predicate is a rule that a node must pass. It must be deterministic, must leave
 // its input alone, and is shared by all the goroutines that use its [Scheduler].
@@ -59,7 +63,19 @@ type funcPredicate struct {
 
 func (p funcPredicate) Name() string { return p.name }
 
+var errNilFunction = errors.New("its function is nil")
+
+func (p funcPredicate) Validate() error {
+	if p.fits == nil {
+		return errNilFunction
+	}
+	return nil
+}
+
 func (p funcPredicate) Prepare(_ *Cluster, pod *corev1.Pod) (Filter, error) {
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
 	return funcFilter{p, pod}, nil
 }
 

@@ -121,6 +121,13 @@ func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, 
 		}
 		cy.drawSample(nodes, candidatesToFind(curable.Len()))
 	}
+	if listAll || cy.profile.CompareCandidates != nil {
+		tied, all = s.rankAll(nodes)
+		if !listAll {
+			all = nil
+		}
+		return tied, all
+	}
 	tied = cy.NoNodes()
 	var lowest priority.Cost
 	var toBeat *priority.Cost
@@ -129,11 +136,7 @@ func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, 
 		if cost.Victims == 0 {
 			continue
 		}
-		if listAll {
-			all = append(all, s.candidate(cost))
-		} else {
-			toBeat = &lowest
-		}
+		toBeat = &lowest
 		switch order := cost.Compare(lowest); {
 		case order < 0 || lowest.Victims == 0:
 			lowest = cost
@@ -143,9 +146,28 @@ func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, 
 			tied.Add(id)
 		}
 	}
-	slices.SortFunc(all, func(a, b priority.Candidate) int {
-		return cmp.Or(a.Cost.Compare(b.Cost), cmp.Compare(a.Node, b.Node))
-	})
+	return tied, nil
+}
+
+// rankAll is best without the bound, which holds only for the default order.
+func (s *victimSearch) rankAll(nodes index.Bits) (tied index.Bits, all []priority.Candidate) {
+	cy := s.cy
+	for id := range nodes.All() {
+		if cost := s.try(id, nil); cost.Victims > 0 {
+			all = append(all, s.candidate(cost))
+		}
+	}
+	compare := func(a, b priority.Candidate) (order int) {
+		if own := cy.profile.CompareCandidates; own != nil {
+			order = own(cy.cluster, a, b)
+		}
+		return cmp.Or(order, a.Cost.Compare(b.Cost))
+	}
+	slices.SortFunc(all, func(a, b priority.Candidate) int { return cmp.Or(compare(a, b), cmp.Compare(a.Node, b.Node)) })
+	tied = cy.NoNodes()
+	for i := 0; i < len(all) && (i == 0 || compare(all[0], all[i]) == 0); i++ {
+		tied.Add(cy.store.Nodes.IDs.At(all[i].Node))
+	}
 	return tied, all
 }
 

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
@@ -34,6 +35,25 @@ type Reason struct {
 // [MissingTopology], [Skew], [MissingCompanion] and [Repelled].
 type Cause interface {
 	String() string
+}
+
+// A Curable is a [Cause] that knows what might remove it. Package advise tries its remedies as it does its own: alone
+// and with other changes, on the whole workload, and it offers those that work.
+type Curable interface {
+	Cause
+	Remedies() []Remedy
+}
+
+// A Remedy is one change. It sets at least one of Pod, Node and Objects.
+type Remedy struct {
+	// Summary says what to do, in lower case: "raise the quota of team-a to 8".
+	Summary string
+	// Pod edits a copy of the pod's spec, or of its workload's template.
+	Pod func(*corev1.PodSpec)
+	// Node edits a copy of the node that the reason is about.
+	Node func(*corev1.Node)
+	// Objects are added, or replace their namesakes. For the fix's command to work, each needs its apiVersion and kind.
+	Objects []runtime.Object
 }
 
 // Detail words the cause, or returns the message if there is none.

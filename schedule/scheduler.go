@@ -13,8 +13,8 @@ import (
 // A Scheduler answers questions about a pod and a [Cluster]. It holds no state but its profiles,
 // so any number of goroutines may share one. The zero Scheduler, like a nil one, has the [DefaultProfile].
 //
-// The pod in a question need not be in the cluster. If it is there and bound, it
-// takes up its room like any other: to ask where else it could go, remove it from a fork.
+// The pod in a question need not be in the cluster. A bound one takes up its room like any other, and its
+// nodeName holds it to its node: to ask where else it could go, [Cluster.Unbind] it in a fork, and ask about the fork's pod.
 type Scheduler struct {
 	profiles []Profile
 	seed     int
@@ -34,9 +34,10 @@ func New(profiles ...Profile) (*Scheduler, error) {
 		if err := p.check(); err != nil {
 			return nil, fmt.Errorf("profile %s: %w", p.Name, err)
 		}
-		p.Predicates, p.Scorers = slices.Clone(p.Predicates), slices.Clone(p.Scorers)
-		p.Caveats = slices.Clone(p.Caveats)
-		s.profiles = append(s.profiles, p)
+		if p.Order != nil && len(s.profiles) > 0 && s.profiles[0].Order == nil {
+			return nil, fmt.Errorf("profile %s: all profiles share one queue, so it is the first that must have the Order", p.Name)
+		}
+		s.profiles = append(s.profiles, p.clone())
 	}
 	return s, nil
 }
@@ -47,11 +48,24 @@ func (s *Scheduler) Serves(schedulerName string) bool {
 	return named
 }
 
-func (s *Scheduler) profileFor(schedulerName string) (p *Profile, named bool) {
-	profiles := defaultProfiles
-	if s != nil && len(s.profiles) > 0 {
-		profiles = s.profiles
+// Profiles returns a copy of the scheduler's profiles, such as to make another with one more rule.
+func (s *Scheduler) Profiles() []Profile {
+	profiles := slices.Clone(s.all())
+	for i := range profiles {
+		profiles[i] = profiles[i].clone()
 	}
+	return profiles
+}
+
+func (s *Scheduler) all() []Profile {
+	if s == nil || len(s.profiles) == 0 {
+		return defaultProfiles
+	}
+	return s.profiles
+}
+
+func (s *Scheduler) profileFor(schedulerName string) (p *Profile, named bool) {
+	profiles := s.all()
 	name := cmp.Or(schedulerName, corev1.DefaultSchedulerName)
 	for i := range profiles {
 		if profiles[i].Name == name {
@@ -63,16 +77,30 @@ func (s *Scheduler) profileFor(schedulerName string) (p *Profile, named bool) {
 
 // Schedule runs one scheduling cycle for the pod, preemption included. It changes nothing: see [Cluster.Commit].
 func (s *Scheduler) Schedule(c *Cluster, pod *corev1.Pod) (*Decision, error) {
-	return ask(s, c, pod, func(cy *cycle) (*Decision, error) { return cy.decide(false), nil })
+	return s.decide(c, pod, false)
 }
 
 // Explain returns the decision of [Scheduler.Schedule] with its Nodes and Candidates filled in, which takes longer.
 func (s *Scheduler) Explain(c *Cluster, pod *corev1.Pod) (*Decision, error) {
-	return ask(s, c, pod, func(cy *cycle) (*Decision, error) { return cy.decide(true), nil })
+	return s.decide(c, pod, true)
+}
+
+func (s *Scheduler) decide(c *Cluster, pod *corev1.Pod, explain bool) (*Decision, error) {
+	d, err := s.decideAlone(c, pod, explain)
+	if err != nil {
+		return nil, err
+	}
+	return s.withGang(c, d)
+}
+
+func (s *Scheduler) decideAlone(c *Cluster, pod *corev1.Pod, explain bool) (*Decision, error) {
+	return ask(s, c, pod, func(cy *cycle) (*Decision, error) {
+		return cy.decide(func(d *Decision) { cy.attempt(d, explain) }), nil
+	})
 }
 
 // Feasible returns, sorted, the nodes that the pod fits as they are. Like the
-// other quick questions it neither scores nor preempts, and overlooks scheduling gates.
+// other quick questions it neither scores nor preempts, and overlooks scheduling gates and gangs.
 func (s *Scheduler) Feasible(c *Cluster, pod *corev1.Pod) ([]string, error) {
 	return ask(s, c, pod, func(cy *cycle) ([]string, error) {
 		return cy.store.Nodes.Names.Sorted(cy.filter(nil)), nil

@@ -58,7 +58,7 @@ func TestBadProfiles(t *testing.T) {
 }
 
 func TestAPodGetsTheProfileThatItNames(t *testing.T) {
-	lenient, strict := schedule.Profile{Name: "lenient", IgnoreGates: true, Caveats: []string{"as told"}}, schedule.DefaultProfile()
+	lenient, strict := schedule.Profile{Name: "lenient", Predicates: []schedule.Predicate{schedule.NodeName{}}, IgnoreGates: true, Caveats: []string{"as told"}}, schedule.DefaultProfile()
 	strict.NoPreemption = true
 	s := fixture.Must(schedule.New(lenient, strict))
 	strict.Predicates[5], lenient.Caveats[0] = nil, "changed too late"
@@ -83,8 +83,6 @@ func TestBadQuestions(t *testing.T) {
 	c := cluster(node("a"))
 	_, err := standard.Schedule(nil, pod("p"))
 	fixture.Fails(t, err, "cluster")
-	_, err = standard.Schedule(&schedule.Cluster{}, pod("p"))
-	fixture.Fails(t, err, "NewCluster")
 	_, err = standard.Explain(c, nil)
 	fixture.Fails(t, err, "nil")
 	_, err = standard.Feasible(c, pod("p", asks("cpu: -1"), near("{}"), spreads("web", "minDomains: 0"), nodeTerms("{matchFields: [{key: a}]}")))

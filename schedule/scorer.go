@@ -71,7 +71,17 @@ type funcScorer struct {
 
 func (s funcScorer) Name() string { return s.name }
 
+func (s funcScorer) Validate() error {
+	if s.score == nil {
+		return errNilFunction
+	}
+	return nil
+}
+
 func (s funcScorer) Prepare(_ *Cluster, pod *corev1.Pod, _ NodeSet) (Ranking, error) {
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
 	return rankingFunc(func(node Node) int64 { return s.score(pod, node) }), nil
 }
 

@@ -72,13 +72,25 @@ func (t *trial) begin(id int32) {
 	slices.SortFunc(t.nominees, store.Compare)
 }
 
-// findLower returns the node's pods of lower priority, which are the ones that Remove and Restore number.
+// findLower returns the node's pods that may be evicted, which are the ones that Remove and Restore number.
 func (t *trial) findLower() []*store.Pod {
 	for t.lowest > 0 && t.pods[t.lowest-1].Rank.Priority < t.cy.priority {
 		t.lowest--
-		t.gone = append(t.gone, false)
 	}
 	t.pods = t.cy.drawTies(t.pods, t.lowest)
+	if mayEvict := t.cy.profile.MayEvict; mayEvict != nil {
+		// Those that are spared move ahead of the others, in a copy.
+		var evictable []*store.Pod
+		t.pods = append(slices.Clone(t.pods[:t.lowest]), slices.DeleteFunc(slices.Clone(t.pods[t.lowest:]), func(p *store.Pod) bool {
+			may := mayEvict(t.cy.cluster, t.cy.pod, p.Object)
+			if may {
+				evictable = append(evictable, p)
+			}
+			return may
+		})...)
+		t.lowest, t.pods = len(t.pods), append(t.pods, evictable...)
+	}
+	t.gone = append(t.gone, make([]bool, len(t.pods)-t.lowest)...)
 	return t.pods[t.lowest:]
 }
 
@@ -214,7 +226,7 @@ func (t *trial) residents() []*store.Pod {
 			residents = append(residents, p)
 		}
 	}
-	if t.shown > 0 || t.cy.seed != 0 {
+	if t.shown > 0 || t.cy.seed != 0 || t.cy.profile.MayEvict != nil {
 		slices.SortFunc(residents, store.Compare)
 	}
 	return residents

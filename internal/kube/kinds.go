@@ -231,7 +231,7 @@ type ObjectError struct {
 }
 
 // ErrorIn returns err as a fault in obj.
-func ErrorIn(obj runtime.Object, err error) error { return &ObjectError{KeyOf(obj), err} }
+func ErrorIn(obj runtime.Object, err error) error { return &ObjectError{AnyKey(obj), err} }
 
 func (e *ObjectError) Error() string { return e.Key.String() + ": " + e.Err.Error() }
 

@@ -54,8 +54,9 @@ type Origin struct {
 // An object with a UID and a creation time was exported from a cluster, and is taken
 // as it is. Any other was written by a person: it is admitted, keeping any status that
 // it has, and a workload is expanded into the pods and claims that the input lacks. An
-// object replaces an earlier namesake; an exported one, as kubectl apply would. Nil objects and unknown kinds are left out, and so are
-// the hooks of Helm and Argo CD that are no part of a release. Autoscalers, definitions of custom resources and
+// object replaces an earlier namesake; an exported one, as kubectl apply would. A list stands for its items, and an unstructured
+// object of a known kind is converted. Objects of your own kinds come last, as they are. Nil objects are left out, and so are Kubernetes'
+// kinds that do not bear on scheduling, and the hooks of Helm and Argo CD that are no part of a release. Autoscalers, definitions of custom resources and
 // admission policies count if they are *unstructured.Unstructured. It takes package load to give
 // operators' resources their pods, and to run the other hooks in their turn.
 //
@@ -67,6 +68,10 @@ type Origin struct {
 //
 // The error, if any, is [Problems], and the Result then holds only warnings.
 func All(v schedule.Version, objects ...runtime.Object) (*Result, error) {
+	objects, positions, problems := unwrap(objects)
+	if problems != nil {
+		return &Result{Version: v}, problems
+	}
 	if v == (schedule.Version{}) {
 		v = versionOf(objects)
 	}
@@ -86,6 +91,10 @@ func All(v schedule.Version, objects ...runtime.Object) (*Result, error) {
 	b.computeBudgets()
 	b.findPolicies(objects)
 	r, err := b.result()
+	if err == nil {
+		r.passOwnKinds(objects)
+	}
+	r.reindex(err, positions)
 	if len(b.rollouts) > 0 {
 		r.rollFrom(objects, b.rollouts)
 	}

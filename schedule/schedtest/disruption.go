@@ -9,7 +9,6 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
-	"github.com/podfit/podfit/schedule/internal/nodes"
 	"github.com/podfit/podfit/taints"
 )
 
@@ -109,20 +108,13 @@ func (d Disruption) Apply(c *schedule.Cluster) error {
 	return displace(c, displaced)
 }
 
-func (d Disruption) lose(c *schedule.Cluster, target *corev1.Node) error {
-	zone, zoned := target.Labels[corev1.LabelTopologyZone]
-	var displaced []*corev1.Pod
-	for _, node := range c.Nodes() {
-		other, ok := node.Object().Labels[corev1.LabelTopologyZone]
-		if node.Name() == target.Name || d.Kind == LoseZone && zoned && ok && other == zone {
-			gone, err := nodes.Lose(c, node.Object(), slices.Clone(node.Pods()))
-			if err != nil {
-				return err
-			}
-			displaced = append(displaced, gone...)
-		}
+func (d Disruption) lose(c *schedule.Cluster, target *corev1.Node) (err error) {
+	if zone, zoned := target.Labels[corev1.LabelTopologyZone]; zoned && d.Kind == LoseZone {
+		_, err = c.FailZone(zone)
+	} else {
+		_, err = c.FailNode(target.Name)
 	}
-	return displace(c, displaced)
+	return err
 }
 
 func displace(c *schedule.Cluster, pods []*corev1.Pod) (err error) {

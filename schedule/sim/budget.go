@@ -2,25 +2,20 @@ package sim
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-const statusInternalError = 500
-
 // Evict is the eviction API, which kubectl drain uses: it deletes a pod unless its
-// PodDisruptionBudget forbids that, which [apierrors.IsTooManyRequests] tells.
+// PodDisruptionBudget forbids that, which [k8s.io/apimachinery/pkg/api/errors.IsTooManyRequests] tells.
 // Of opts only GracePeriodSeconds counts.
 func (s *Simulator) Evict(namespace, name string, opts metav1.DeleteOptions) error {
 	var refusal error // it does not fail the batch, since a budget notes that it was asked
@@ -30,7 +25,7 @@ func (s *Simulator) Evict(namespace, name string, opts metav1.DeleteOptions) err
 			return err
 		}
 		pod := obj.(*corev1.Pod)
-		if kube.Active(pod) && pod.Status.Phase != corev1.PodPending {
+		if workload.IsGuarded(pod) {
 			if refusal = s.checkBudget(pod); refusal != nil {
 				return nil
 			}
@@ -42,35 +37,15 @@ func (s *Simulator) Evict(namespace, name string, opts metav1.DeleteOptions) err
 }
 
 func (s *Simulator) checkBudget(pod *corev1.Pod) error {
-	keys := s.budgets.matching(pod)
-	if len(keys) == 0 {
-		return nil
-	}
-	if len(keys) > 1 {
-		return &apierrors.StatusError{ErrStatus: metav1.Status{
-			Status: metav1.StatusFailure, Code: statusInternalError,
-			Message: "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.",
-		}}
-	}
 	s.countBudgets() // after the earlier writes of a batch
-	budget := s.find(keys[0]).(*policyv1.PodDisruptionBudget)
-	status := &budget.Status
-	if !kube.Ready(pod) && (ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
-		status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy) {
-		return nil
+	var budgets []*policyv1.PodDisruptionBudget
+	for _, key := range s.budgets.matching(pod) {
+		budgets = append(budgets, s.find(key).(*policyv1.PodDisruptionBudget))
 	}
-	healthy := status.CurrentHealthy
-	if status.DisruptionsAllowed > 0 {
-		if !s.awaitsTurn(pod, keys[0]) {
-			return nil
-		}
-		healthy = status.DesiredHealthy
+	err := workload.CheckEviction(pod, budgets...)
+	if err == nil && len(budgets) == 1 && kube.Ready(pod) && s.awaitsTurn(pod, kube.KeyOf(budgets[0])) {
+		return workload.Overdrawn(budgets[0], budgets[0].Status.DesiredHealthy)
 	}
-	err := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)
-	err.ErrStatus.Details.Causes = []metav1.StatusCause{{
-		Type:    policyv1.DisruptionBudgetCause,
-		Message: fmt.Sprintf("The disruption budget %s needs %d healthy pods and has %d currently", budget.Name, status.DesiredHealthy, healthy),
-	}}
 	return err
 }
 

@@ -50,6 +50,7 @@ func Start(opts Options, input *admit.Result) (*Simulator, error) {
 	}
 	opts.Limits = Limits{Pods: cmp.Or(opts.Limits.Pods, defaultPods), Steps: cmp.Or(opts.Limits.Steps, defaultSteps), Events: cmp.Or(opts.Limits.Events, maxEvents)}
 	s, followed := &Simulator{opts: opts}, input.Version.Nearest()
+	s.order = opts.Scheduler.Profiles()[0].Order
 	s.now, s.admitter, s.unadmitted = opts.Start, input.Admitter, input.Refusals
 	s.admitter.Version = input.Version
 	s.rules = new(kube.BehaviourOf(followed.Minor(), followed.Patch()))
@@ -108,6 +109,9 @@ type arrival struct {
 
 // load stores the objects without reacting to them, and then does the work that they call for.
 func (s *Simulator) load(input *admit.Result) error {
+	if err := s.cluster.Add(slices.DeleteFunc(slices.Clone(input.Objects), func(obj runtime.Object) bool { return !kube.IsOwn(obj) })...); err != nil {
+		return err
+	}
 	objects := s.reserve(input)
 	var written []kube.Key
 	var exported []*corev1.Pod

@@ -108,7 +108,7 @@ func (s *Simulator) race(queue []queued) (scarce []string) {
 	}
 	keepBareAhead(queue, func(a, b queued) int {
 		x, y := byPod[a.pod], byPod[b.pod]
-		return cmp.Or(cmp.Compare(priority.Of(b.pod), priority.Of(a.pod)), cmp.Compare(count(late[a.pod]), count(late[b.pod])),
+		return cmp.Or(s.compareOwn(a.pod, b.pod), cmp.Compare(priority.Of(b.pod), priority.Of(a.pod)), cmp.Compare(count(late[a.pod]), count(late[b.pod])),
 			cmp.Compare(len(y.nodes), len(x.nodes)), cmp.Compare(x.cpu, y.cpu), cmp.Compare(x.memory, y.memory), s.compareLots("queue", a.pod, b.pod))
 	})
 	for _, e := range slices.Backward(queue) {
@@ -144,7 +144,7 @@ func keepBareAhead(queue []queued, compare func(a, b queued) int) {
 
 // lean returns the decision with the unluckiest of its tied nodes: one that a volume of the pod's is not attached to, else a scarce one.
 func (s *Simulator) lean(d *schedule.Decision, scarce []string) *schedule.Decision {
-	if !s.unlucky() || d.Outcome != schedule.Scheduled || len(scarce) == 0 && len(claimsOf(d.Pod)) == 0 {
+	if !s.unlucky() || d.Outcome != schedule.Scheduled || len(d.Gang) > 0 || len(scarce) == 0 && len(claimsOf(d.Pod)) == 0 {
 		return d
 	}
 	harm := func(node string) int {

@@ -83,17 +83,28 @@ func (s *Simulator) runScheduler() bool {
 	}
 	s.work.arrived, s.work.happened = nil, 0
 	slices.SortFunc(queue, func(a, b queued) int {
-		return cmp.Or(priority.CompareQueue(a.pod, b.pod), cmp.Compare(a.written, b.written), cmp.Compare(a.made, b.made))
+		return cmp.Or(s.compareOwn(a.pod, b.pod), priority.CompareQueue(a.pod, b.pod), cmp.Compare(a.written, b.written), cmp.Compare(a.made, b.made))
 	})
 	queue = slices.Compact(queue)
 	scarce := s.race(queue)
+	withGang := map[kube.Key]bool{}
 	for _, e := range queue {
 		// A preemption earlier in this round may have changed or removed the pod.
-		for key := e.key; s.step() && s.unbound.has(path(key)); key = s.successor(key) {
-			s.attempt(s.Pod(key.Namespace, key.Name), scarce)
+		for key := e.key; s.step() && s.unbound.has(path(key)) && !withGang[key]; key = s.successor(key) {
+			for _, member := range s.attempt(s.Pod(key.Namespace, key.Name), scarce) {
+				withGang[kube.KeyOf(member.Pod)] = true
+			}
 		}
 	}
 	return len(queue) > 0
+}
+
+// compareOwn is the order of a scheduler that has its own.
+func (s *Simulator) compareOwn(a, b *corev1.Pod) int {
+	if s.order == nil {
+		return 0
+	}
+	return s.order(s.cluster, a, b)
 }
 
 // successor returns the pod that an ordered workload creates now that this one has been tried, or the zero
@@ -124,27 +135,62 @@ func schedulerOf(pod *corev1.Pod) string {
 	return cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
 }
 
-// attempt runs one scheduling cycle and carries out its decision. scarce is for [Simulator.lean].
-func (s *Simulator) attempt(pod *corev1.Pod, scarce []string) {
+// attempt runs one scheduling cycle, carries out its decision and those of the pod's gang, and returns the latter. scarce is for [Simulator.lean].
+func (s *Simulator) attempt(pod *corev1.Pod, scarce []string) (gang []*schedule.Decision) {
 	if name := schedulerOf(pod); !s.opts.Scheduler.Serves(name) && !s.schedulers.At(name) {
-		return // it waits, without an event, for a scheduler that is not there
+		return nil // it waits, without an event, for a scheduler that is not there
 	}
 	d, err := s.opts.Scheduler.Schedule(s.cluster, pod)
-	if err == nil && d.Outcome == schedule.Preempts && s.countBudgets() { // only the choice of victims reads them
+	if err == nil && evicts(d) && s.countBudgets() { // only the choice of victims reads them
 		d, err = s.opts.Scheduler.Schedule(s.cluster, pod)
 	}
 	if err != nil {
-		d = &schedule.Decision{Failed: true, Message: err.Error(), RetryOn: schedule.AnyChange}
-	} else if d = s.lean(d, scarce); s.opts.OnDecision != nil {
-		s.opts.OnDecision(s.cluster, d)
+		s.carryOut(pod, &schedule.Decision{Failed: true, Message: err.Error(), RetryOn: schedule.AnyChange}, false)
+		return nil
 	}
-	if w, _ := s.unbound.get(pathOf(pod)); w.retryOn != d.RetryOn {
-		w.retryOn = d.RetryOn
+	d = s.lean(d, scarce)
+	all := append([]*schedule.Decision{d}, d.Gang...)
+	for i := 0; i < len(all) && s.opts.OnDecision != nil; i++ {
+		s.opts.OnDecision(s.cluster, all[i])
+	}
+	for _, each := range all {
+		s.carryOut(s.Pod(each.Pod.Namespace, each.Pod.Name), each, evicts(d))
+	}
+	// Victims without a grace period are gone already, and the pod goes before the rest of this round.
+	leaving := func(victim *corev1.Pod) bool {
+		now := s.Pod(victim.Namespace, victim.Name)
+		return now != nil && now.UID == victim.UID
+	}
+	waits := func(d *schedule.Decision) bool { return slices.ContainsFunc(d.Victims, leaving) }
+	if evicts(d) && !slices.ContainsFunc(all, waits) && s.step() && s.unbound.has(pathOf(pod)) {
+		s.attempt(s.Pod(pod.Namespace, pod.Name), nil)
+	}
+	return d.Gang
+}
+
+// evicts reports whether the pod or its gang preempts.
+func evicts(d *schedule.Decision) bool {
+	return d.Outcome == schedule.Preempts || slices.ContainsFunc(d.Gang, evicts)
+}
+
+// carryOut acts on one pod's decision. While its gang waits for victims, a pod that fits is only nominated.
+func (s *Simulator) carryOut(pod *corev1.Pod, d *schedule.Decision, waits bool) {
+	if pod == nil || !s.unbound.has(pathOf(pod)) {
+		return // another member has evicted it
+	}
+	retryOn := d.RetryOn
+	if waits && d.Outcome == schedule.Scheduled {
+		retryOn = schedule.PodRemoved
+	}
+	if w, _ := s.unbound.get(pathOf(pod)); w.retryOn != retryOn {
+		w.retryOn = retryOn
 		s.unbound.set(s.own, pathOf(pod), w)
 	}
 	switch {
 	case d.Failed:
 		s.unschedulable(pod, corev1.PodReasonSchedulerError, d.Message, "")
+	case d.Outcome == schedule.Scheduled && waits:
+		s.unschedulable(pod, corev1.PodReasonUnschedulable, "its gang waits for preempted pods to stop", d.Node)
 	case d.Outcome == schedule.Scheduled:
 		s.bind(pod, d)
 	case d.Outcome == schedule.Preempts:
@@ -182,7 +228,7 @@ func (s *Simulator) bind(pod *corev1.Pod, d *schedule.Decision) {
 func (s *Simulator) preempt(pod *corev1.Pod, d *schedule.Decision) {
 	s.unschedulable(pod, corev1.PodReasonUnschedulable, d.Message, d.Node)
 	for _, victim := range d.Victims {
-		if victim = s.Pod(victim.Namespace, victim.Name); victim.DeletionTimestamp == nil {
+		if victim = s.Pod(victim.Namespace, victim.Name); victim != nil && victim.DeletionTimestamp == nil {
 			s.note(schedulerOf(pod), victim, "Preempted", "Preempted by pod %s on node %s", pod.UID, d.Node)
 			s.disrupt(victim, corev1.PodReasonPreemptionByScheduler, schedulerOf(pod)+": preempting to accommodate a higher priority pod", nil)
 		}
@@ -195,14 +241,6 @@ func (s *Simulator) preempt(pod *corev1.Pod, d *schedule.Decision) {
 		}
 	}
 
-	// Victims without a grace period are gone already, and the pod goes before the rest of this round.
-	leaving := func(victim *corev1.Pod) bool {
-		now := s.Pod(victim.Namespace, victim.Name)
-		return now != nil && now.UID == victim.UID
-	}
-	if !slices.ContainsFunc(d.Victims, leaving) && s.step() && s.unbound.has(pathOf(pod)) {
-		s.attempt(s.Pod(pod.Namespace, pod.Name), nil)
-	}
 }
 
 // disrupt deletes a pod, leaving the reason on it.

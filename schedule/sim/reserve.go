@@ -37,6 +37,9 @@ func (s *Simulator) reserve(input *admit.Result) (objects []arrival) {
 	var r reservation
 	for i, obj := range input.Objects {
 		a, kind := arrival{obj.(kube.Object), input.Origins[i].Exported}, kube.KindOf(obj)
+		if kind == nil {
+			continue // only the scheduler's rules read a user's own kinds
+		}
 		if !input.Origins[i].Derived {
 			source, r = a, reservation{writer: kube.KeyOf(obj)}
 		}

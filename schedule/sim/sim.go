@@ -11,6 +11,8 @@
 package sim
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,6 +38,8 @@ type Options struct {
 	// Seed, unless it is 0, draws lots where a cluster does: the scheduler's (see [schedule.Scheduler.Seeded]), the order of
 	// the pods of one instant, which replica goes, and how soon a pod stops. An odd seed leans to the unlucky.
 	Seed int
+	// Context, if set, fails every call with its error once it is done, and such a call changes nothing. See also [Simulator.SetContext].
+	Context context.Context
 	// Limits stop a simulation that runs away.
 	Limits Limits
 	// NoEvents turns off the recording of events, which saves time.
@@ -114,28 +118,32 @@ func (s *Simulator) Cluster() *schedule.Cluster {
 // Scheduler returns the scheduler that places the pods.
 func (s *Simulator) Scheduler() *schedule.Scheduler { return s.opts.Scheduler }
 
+// SetContext replaces [Options.Context], for the calls that follow and for later forks. It counts as a change.
+func (s *Simulator) SetContext(ctx context.Context) { s.opts.Context = ctx }
+
 // Batch runs f, and lets the cluster react to the writes inside it only when it
 // returns, as if they had arrived together. If it fails, they are all undone.
 // The clock cannot move inside f.
 func (s *Simulator) Batch(f func() error) error {
 	saved, seen := s.fork(), len(s.call.changes)
 	s.call.depth++
+	succeeded := false
+	defer func() { // a user's rule may panic
+		if !succeeded {
+			s.state, s.call.changes, s.call.err = saved, s.call.changes[:seen], nil
+		}
+		if s.call.depth--; s.call.depth == 0 {
+			changes := s.call.changes
+			s.call = call{}
+			s.deliver(changes)
+		}
+	}()
 	err := f()
 	if err == nil && s.call.depth == 1 {
 		s.settle()
 	}
-	s.call.depth--
-	if s.call.err != nil {
-		err = s.call.err
-	}
-	if err != nil {
-		s.state, s.call.changes, s.call.err = saved, s.call.changes[:seen], nil
-	}
-	if s.call.depth == 0 {
-		changes := s.call.changes
-		s.call = call{}
-		s.deliver(changes)
-	}
+	err = cmp.Or(s.call.err, err)
+	succeeded = err == nil
 	return err
 }
 
@@ -155,6 +163,9 @@ func (s *Simulator) step() bool {
 	s.call.steps++
 	if most := s.opts.Limits.Steps + stepsPerPod*s.pods; s.call.steps > most {
 		s.abort(limitf("the cluster is still busy after %d steps; look for pods that are removed and replaced for ever", most))
+	}
+	if ctx := s.opts.Context; ctx != nil && ctx.Err() != nil {
+		s.abort(ctx.Err())
 	}
 	return s.call.err == nil
 }

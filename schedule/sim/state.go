@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidwall/btree"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
@@ -32,7 +33,8 @@ type state struct {
 	cluster  *schedule.Cluster
 	admitter admit.Admitter
 	rules    *kube.Behaviour
-	work     work // empty between calls
+	order    func(c *schedule.Cluster, a, b *corev1.Pod) int // the scheduler's own, or nil
+	work     work                                            // empty between calls
 
 	objects  cow.Map[kube.Key, *entry]
 	listing  tree[kube.Key] // of all objects but events, by path

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
@@ -32,14 +33,13 @@ func (s *Simulator) Update(obj runtime.Object) (runtime.Object, error) {
 }
 
 // Apply creates each object, or updates its namesake, in one [Simulator.Batch].
-// A pod that is applied again keeps its node.
+// A pod that is applied again keeps its node. An object of your own kind goes to [Simulator.Cluster] alone, for your rules to read.
 func (s *Simulator) Apply(objects ...runtime.Object) error {
 	return s.Batch(func() error {
 		for _, obj := range objects {
-			own, err := copyOf(obj)
-			if err == nil {
-				s.noteWritten(own)
-				_, err = s.apply(own)
+			items, err := kube.Unwrap(nil, obj)
+			for i := 0; i < len(items) && err == nil; i++ {
+				err = s.applyGiven(items[i])
 			}
 			if err != nil {
 				return err
@@ -47,6 +47,19 @@ func (s *Simulator) Apply(objects ...runtime.Object) error {
 		}
 		return nil
 	})
+}
+
+func (s *Simulator) applyGiven(obj runtime.Object) error {
+	if kube.IsOwn(obj) {
+		s.work.happened |= schedule.ObjectChanged
+		return s.cluster.Add(obj.DeepCopyObject())
+	}
+	own, err := copyOf(obj)
+	if err == nil {
+		s.noteWritten(own)
+		_, err = s.apply(own)
+	}
+	return err
 }
 
 func (s *Simulator) write(obj runtime.Object, verb func(kube.Object) (kube.Object, error)) (runtime.Object, error) {

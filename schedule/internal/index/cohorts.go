@@ -2,6 +2,7 @@ package index
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -46,6 +47,7 @@ type Cohorts struct {
 func (c *Cohorts) Add(o cow.Owner, like *Cohort, node int32) *Cohort {
 	cohort, isNew := c.table.Add(o, like, node)
 	if isNew {
+		cohort.Value.Labels = maps.Clone(cohort.Value.Labels) // it outlives its first pod, which may then be changed
 		c.file(o, cohort, true)
 	}
 	return cohort
@@ -169,15 +171,23 @@ func (c *Cohorts) Count(counts []cow.Count, q Query, labelsOf NamespaceLabels) (
 // Clone returns a query that shares no memory with the pod that q was compiled from.
 func (q Query) Clone() Query {
 	q.Terms = slices.Clone(q.Terms)
-	for i := range q.Terms {
-		t := &q.Terms[i]
-		t.Namespaces = slices.Clone(t.Namespaces)
-		for _, s := range []*affinity.Selector{&t.Selector, &t.NamespaceSelector} {
-			s.Requirements = slices.Clone(s.Requirements)
-			for j := range s.Requirements {
-				s.Requirements[j].Values = slices.Clone(s.Requirements[j].Values)
-			}
-		}
+	for i, term := range q.Terms {
+		q.Terms[i] = CloneTerm(term)
 	}
 	return q
+}
+
+// CloneTerm is [Query.Clone] for one term.
+func CloneTerm(t affinity.PodTerm) affinity.PodTerm {
+	t.Namespaces, t.Selector, t.NamespaceSelector = slices.Clone(t.Namespaces), CloneSelector(t.Selector), CloneSelector(t.NamespaceSelector)
+	return t
+}
+
+// CloneSelector is [Query.Clone] for one selector.
+func CloneSelector(s affinity.Selector) affinity.Selector {
+	s.Requirements = slices.Clone(s.Requirements)
+	for i := range s.Requirements {
+		s.Requirements[i].Values = slices.Clone(s.Requirements[i].Values)
+	}
+	return s
 }

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/taints"
 )
@@ -87,35 +86,23 @@ func DeclaredDead(node *corev1.Node) *corev1.Node {
 	return node
 }
 
-// A Cluster is what [Lose] changes.
-type Cluster interface {
-	Add(objects ...runtime.Object) error
-	Remove(objects ...runtime.Object)
-}
-
-// Lose leaves the cluster as an outage of a node does. The Node stays, unreachable and declared dead, and
-// so still counts as a topology domain. Its pods go, unless they tolerate that, and it returns those that went.
-func Lose(c Cluster, node *corev1.Node, pods []*corev1.Pod) (gone []*corev1.Pod, _ error) {
+// Lost returns a shallow copy of the node as an outage leaves it: unreachable, and declared dead.
+func Lost(node *corev1.Node) *corev1.Node {
 	lost := new(*node)
 	lost.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
 	DeriveTaints(node, lost, nil)
-	if err := c.Add(DeclaredDead(lost)); err != nil {
-		return nil, err
-	}
-	for _, pod := range pods {
-		if !taints.Tolerates(pod.Spec.Tolerations, OutOfService) {
-			c.Remove(pod)
-			gone = append(gone, pod)
-		}
-	}
-	return gone, nil
+	return DeclaredDead(lost)
 }
+
+// StaysOnLost reports whether a pod is left on a node that is declared dead.
+func StaysOnLost(pod *corev1.Pod) bool { return taints.Tolerates(pod.Spec.Tolerations, OutOfService) }
 
 // Like returns a healthy node of the same make as model. Package workload gives it its DaemonSets' pods.
 func Like(model *corev1.Node, name string) *corev1.Node {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}}}
+	_, isReal := model.Labels[corev1.LabelHostname] // a template may be named for its pool or its type
 	for key, value := range model.Labels {
-		if key == corev1.LabelHostname || value == model.Name {
+		if key == corev1.LabelHostname || value == model.Name && isReal {
 			value = name
 		}
 		node.Labels[key] = value

@@ -1,12 +1,15 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	goruntime "runtime"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/podfit/podfit/internal/kube"
 )
@@ -22,41 +25,116 @@ type compiled struct {
 // parallelBatch is the number of objects from which more goroutines pay for themselves.
 const parallelBatch = 2048
 
-func compileAll(objects []runtime.Object, accounting kube.Accounting) []compiled {
-	batch := make([]compiled, len(objects))
+// compile unwraps the objects, names the pods that leave that to the API server, and compiles them all. generated is for the store.
+func (c *Store) compile(given []runtime.Object) (batch []compiled, generated int) {
+	objects, generated := given, c.generated
+	var faults []compiled
+	if slices.ContainsFunc(given, func(obj runtime.Object) bool { return kube.KeyOf(obj).Name == "" }) {
+		objects = make([]runtime.Object, 0, len(given))
+		for i, obj := range given {
+			from := len(objects)
+			unwrapped, err := kube.Unwrap(objects, obj)
+			for j := from; j < len(unwrapped) && err == nil; j++ {
+				unwrapped[j] = c.named(unwrapped[j], &generated)
+				err = checkName(unwrapped[j])
+			}
+			if err != nil {
+				faults = append(faults, compiled{err: fmt.Errorf("object %d: %w", i, err)})
+			} else {
+				objects = unwrapped
+			}
+		}
+	}
+	batch, accounting := make([]compiled, len(objects)), c.Rules.Accounting
 	if len(objects) < parallelBatch {
-		compileRange(batch, objects, 0, len(objects), accounting)
-		return batch
+		compileEach(batch, objects, accounting)
+		return append(batch, faults...), generated
 	}
 	var wg sync.WaitGroup
 	workers := goruntime.GOMAXPROCS(0)
 	for w := range workers {
-		wg.Go(func() { compileRange(batch, objects, w*len(objects)/workers, (w+1)*len(objects)/workers, accounting) })
+		from, to := w*len(objects)/workers, (w+1)*len(objects)/workers
+		wg.Go(func() { compileEach(batch[from:to], objects[from:to], accounting) })
 	}
 	wg.Wait()
-	return batch
+	return append(batch, faults...), generated
 }
 
-func compileRange(batch []compiled, objects []runtime.Object, from, to int, accounting kube.Accounting) {
-	for i := from; i < to; i++ {
-		c := &batch[i]
-		key, err := keyOf(objects[i])
-		if err != nil {
-			c.err = fmt.Errorf("object %d: %w", i, err)
-			continue
-		}
+// Named returns the pod or, if it has only a generateName, a copy with a name that is free.
+func (c *Store) Named(pod *corev1.Pod) *corev1.Pod {
+	return c.named(pod, new(c.generated)).(*corev1.Pod)
+}
+
+func (c *Store) named(obj runtime.Object, generated *int) runtime.Object {
+	pod, ok := obj.(*corev1.Pod)
+	if !ok || pod == nil || pod.Name != "" || pod.GenerateName == "" {
+		return obj
+	}
+	for pod = new(*pod); pod.Name == "" || c.Pods.Find(pod.Namespace, pod.Name) != nil; *generated++ {
+		pod.Name = kube.GeneratedName(pod.GenerateName, "", *generated)
+	}
+	return pod
+}
+
+func checkName(obj runtime.Object) error {
+	if kube.IsNil(obj) {
+		return errors.New("is nil")
+	}
+	if key := kube.AnyKey(obj); Keeps(obj) && key.Name == "" {
+		return fmt.Errorf("%s: %w", key.Kind, field.Required(field.NewPath("metadata", "name"), ""))
+	}
+	return nil
+}
+
+func compileEach(batch []compiled, objects []runtime.Object, accounting kube.Accounting) {
+	for i := range objects {
+		var err error
 		switch object := objects[i].(type) {
 		case *corev1.Pod:
-			c.pod, err = NewPod(object, accounting)
+			batch[i].pod, err = NewPod(object, accounting)
 		case *corev1.Node:
-			c.node, err = object, checkNode(object)
+			batch[i].node, err = object, checkNode(object)
 		default:
-			if key.Kind != "" {
-				c.record, err = newRecord(key, object)
+			if Keeps(object) {
+				batch[i].record, err = newRecord(kube.AnyKey(object), object)
 			}
 		}
 		if err != nil {
-			c.err = kube.ErrorIn(objects[i], err)
+			batch[i].err = kube.ErrorIn(objects[i], err)
 		}
+	}
+}
+
+// checkRenamed refuses an object that was added and then given another name in place, since the store would hold it twice.
+// To know every bound pod by its address would cost too much, so those are only looked for on the pod's own node.
+func (c *Store) checkRenamed(b *compiled) error {
+	var obj runtime.Object
+	held := false
+	switch {
+	case b.node != nil:
+		_, held = c.addresses.Get(b.node)
+		obj = b.node
+	case b.record != nil:
+		_, held = c.addresses.Get(b.record.object)
+		obj = b.record.object
+	case b.pod != nil:
+		_, held = c.addresses.Get(b.pod.Object)
+		if id, ok := c.Nodes.IDs.Get(b.pod.Object.Spec.NodeName); ok && !held {
+			held = slices.ContainsFunc(c.Nodes.Residents(id), func(p *Pod) bool { return p.Object == b.pod.Object })
+		}
+		obj = b.pod.Object
+	}
+	if held && c.Find(kube.AnyKey(obj)) != obj {
+		return kube.ErrorIn(obj, errors.New("it is in the cluster already, under the name that it had before it was changed in place: add a copy"))
+	}
+	return nil
+}
+
+// noteAddress says whether the store holds an object, for checkRenamed.
+func (c *Store) noteAddress(obj runtime.Object, held bool) {
+	if held {
+		c.addresses.Set(c.writer(), obj, struct{}{})
+	} else {
+		c.addresses.Delete(c.writer(), obj)
 	}
 }

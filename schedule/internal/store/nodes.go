@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,12 +17,14 @@ import (
 // to it, so a pod may come before its node; only present ids are nodes.
 type Nodes struct {
 	IDs     cow.Map[string, int32]
+	idNames cow.Column[string]
 	idPool  cow.IDs
 	Present cow.Set
 	Count   int
 
 	Names   index.Names
 	Objects cow.Column[*corev1.Node]
+	indexed cow.Column[*indexed]
 	pods    cow.Rows[cow.List[*Pod]] // in the order of comparePods
 	Storage cow.Column[nodeStorage]
 
@@ -72,52 +76,81 @@ func (s *Nodes) acquire(o cow.Owner, name string) int32 {
 	if !ok {
 		id = s.idPool.Take()
 		s.IDs.Set(o, name, id)
+		*s.idNames.Edit(o, id) = name
 	}
 	return id
 }
 
-func (s *Nodes) release(o cow.Owner, name string, id int32) {
+func (s *Nodes) release(o cow.Owner, id int32) {
 	if s.Objects.At(id) == nil && len(s.Residents(id)) == 0 && s.Storage.At(id) == (nodeStorage{}) {
-		s.IDs.Delete(o, name)
+		s.IDs.Delete(o, s.idNames.At(id))
+		*s.idNames.Edit(o, id) = ""
 		s.idPool.Release(id)
 	}
 }
 
-var noNode corev1.Node
+// indexed is a copy of the parts of a node that are in the indexes. It never changes.
+type indexed struct {
+	labels      map[string]string
+	allocatable []Amount
+	taints      []corev1.Taint
+	kubelet     string
+	images      []corev1.ContainerImage
+}
 
-// put replaces the node of this name; nil removes it. Only what differs is indexed
-// again, since most updates are heartbeats.
-func (s *Nodes) put(o cow.Owner, name string, node *corev1.Node) {
+var unindexed indexed
+
+// putNode replaces the node of this name; nil removes it.
+func (c *Store) putNode(name string, node *corev1.Node) {
+	o, s := c.writer(), &c.Nodes
 	id := s.acquire(o, name)
-	defer s.release(o, name, id)
-	before, after := s.Objects.At(id), node
-	if before == after {
-		return
-	}
-	*s.Objects.Edit(o, id) = node
-	s.Present.Put(o, id, node != nil)
+	defer s.release(o, id)
+	old := s.Objects.At(id)
 	switch {
-	case before == nil:
-		before = &noNode
+	case old == nil && node == nil:
+		return
+	case old == nil:
 		s.Names.Set(id, name)
 		s.Count++
-	case after == nil:
-		after = &noNode
+	case node == nil:
 		s.Names.Set(id, "")
 		s.Count--
 	}
-	s.Labels.Update(o, id, before.Labels, after.Labels)
-	s.Cordoned.Put(o, id, after.Spec.Unschedulable)
-	update := func(index func(o cow.Owner, id int32, node *corev1.Node, sign int)) {
+	c.noteAddress(old, false)
+	c.noteAddress(node, node != nil)
+	*s.Objects.Edit(o, id) = node
+	s.Present.Put(o, id, node != nil)
+	s.reindex(o, id, cmp.Or(node, &corev1.Node{}))
+}
+
+// reindex indexes only what differs, since most updates are heartbeats.
+func (s *Nodes) reindex(o cow.Owner, id int32, node *corev1.Node) {
+	before := cmp.Or(s.indexed.At(id), &unindexed)
+	after := new(*before)
+	*s.indexed.Edit(o, id) = after
+	update := func(index func(o cow.Owner, id int32, node *indexed, sign int)) {
 		index(o, id, before, -1)
 		index(o, id, after, +1)
 	}
+	if !maps.Equal(before.labels, node.Labels) {
+		after.labels = maps.Clone(node.Labels)
+		s.Labels.Update(o, id, before.labels, after.labels)
+	}
+	s.Cordoned.Put(o, id, node.Spec.Unschedulable)
+	after.allocatable, after.taints = make([]Amount, 0, len(node.Status.Allocatable)), slices.Clone(node.Spec.Taints)
+	for name, quantity := range node.Status.Allocatable {
+		after.allocatable = append(after.allocatable, Amount{name, max(kube.Units(name, quantity), 0)})
+	}
 	update(s.indexAllocatable)
 	update(s.indexTaints)
-	if before.Status.NodeInfo.KubeletVersion != after.Status.NodeInfo.KubeletVersion {
+	if after.kubelet = node.Status.NodeInfo.KubeletVersion; after.kubelet != before.kubelet {
 		update(s.indexKubelet)
 	}
-	if !slices.EqualFunc(before.Status.Images, after.Status.Images, sameImage) {
+	if !slices.EqualFunc(before.images, node.Status.Images, sameImage) {
+		after.images = slices.Clone(node.Status.Images)
+		for i := range after.images {
+			after.images[i].Names = slices.Clone(after.images[i].Names)
+		}
 		update(s.indexImages)
 	}
 }
@@ -126,30 +159,30 @@ func sameImage(a, b corev1.ContainerImage) bool {
 	return a.SizeBytes == b.SizeBytes && slices.Equal(a.Names, b.Names)
 }
 
-func (s *Nodes) indexAllocatable(o cow.Owner, id int32, node *corev1.Node, sign int) {
-	for name, quantity := range node.Status.Allocatable {
-		s.addResource(o, id, name, sign, max(kube.Units(name, quantity), 0), 0)
+func (s *Nodes) indexAllocatable(o cow.Owner, id int32, node *indexed, sign int) {
+	for _, a := range node.allocatable {
+		s.addResource(o, id, a.Name, sign, a.Value, 0)
 	}
 }
 
-func (s *Nodes) indexTaints(o cow.Owner, id int32, node *corev1.Node, sign int) {
-	if len(node.Spec.Taints) == 0 {
+func (s *Nodes) indexTaints(o cow.Owner, id int32, node *indexed, sign int) {
+	if len(node.taints) == 0 {
 		return
 	}
 	var key index.Key
-	for _, t := range node.Spec.Taints {
+	for _, t := range node.taints {
 		key = key.Text(t.Key).Text(t.Value).Text(string(t.Effect))
 	}
 	group := s.Taints.Edit(o, string(key))
-	group.Taints = node.Spec.Taints
+	group.Taints = node.taints
 	group.Nodes.Put(o, id, sign > 0)
 	if group.Nodes.Empty() {
 		s.Taints.Delete(o, string(key))
 	}
 }
 
-func (s *Nodes) indexKubelet(o cow.Owner, _ int32, node *corev1.Node, sign int) {
-	if v, ok := ParseVersion(node.Status.NodeInfo.KubeletVersion); ok {
+func (s *Nodes) indexKubelet(o cow.Owner, _ int32, node *indexed, sign int) {
+	if v, ok := ParseVersion(node.kubelet); ok {
 		n := s.kubelets.Edit(o, v)
 		*n += sign
 		if *n == 0 {
@@ -158,8 +191,8 @@ func (s *Nodes) indexKubelet(o cow.Owner, _ int32, node *corev1.Node, sign int) 
 	}
 }
 
-func (s *Nodes) indexImages(o cow.Owner, id int32, node *corev1.Node, sign int) {
-	for _, listed := range node.Status.Images {
+func (s *Nodes) indexImages(o cow.Owner, id int32, node *indexed, sign int) {
+	for _, listed := range node.images {
 		for _, name := range listed.Names {
 			img := s.Images.Edit(o, name)
 			if img.Count == 0 {

@@ -2,15 +2,12 @@ package store
 
 import (
 	"errors"
-	"fmt"
-	"reflect"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -29,27 +26,9 @@ var kept = []*kube.Kind{
 	kube.CSIDriver, kube.CSINode, kube.CSIStorageCapacity, kube.VolumeAttachment,
 }
 
-// keyOf identifies an object. The key is zero if the kind is not kept.
-func keyOf(object runtime.Object) (kube.Key, error) {
-	if v := reflect.ValueOf(object); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
-		return kube.Key{}, errors.New("is nil")
-	}
-	kind := kube.KindOf(object)
-	if !slices.Contains(kept, kind) {
-		// Ignoring these would silently lose the pods and nodes inside them.
-		switch object.(type) {
-		case runtime.Unstructured, *runtime.Unknown, *metav1.PartialObjectMetadata:
-			return kube.Key{}, fmt.Errorf("is a %T: convert it to its API type first", object)
-		case metav1.ListInterface:
-			return kube.Key{}, fmt.Errorf("is a %T: add its items instead", object)
-		}
-		return kube.Key{}, nil
-	}
-	meta := object.(metav1.Object)
-	if meta.GetName() == "" {
-		return kube.Key{}, fmt.Errorf("%s: %w", kind.Name, field.Required(field.NewPath("metadata", "name"), ""))
-	}
-	return kind.Key(meta.GetNamespace(), meta.GetName()), nil
+// Keeps reports whether a store holds objects of this one's kind.
+func Keeps(object runtime.Object) bool {
+	return slices.Contains(kept, kube.KindOf(object)) || kube.IsOwn(object)
 }
 
 // A Record is an object other than a node or a pod, compiled.
@@ -61,6 +40,9 @@ type Record struct {
 	// Reach picks the nodes that a volume, a class's new volumes or a storage capacity can serve.
 	Reach  affinity.NodeRules
 	Budget *priority.Budget
+	// filed is where a volume is filed, or has the class of a storage capacity. node is that of an attachment.
+	filed VolumeKey
+	node  string
 }
 
 func newRecord(key kube.Key, object runtime.Object) (r *Record, err error) {
@@ -81,14 +63,17 @@ func newRecord(key kube.Key, object runtime.Object) (r *Record, err error) {
 	case *corev1.PersistentVolumeClaim:
 		r.Selector, err = affinity.CompileSelector(object.Spec.Selector)
 	case *corev1.PersistentVolume:
-		path = "spec.nodeAffinity"
+		path, r.filed = "spec.nodeAffinity", volumeKeyOf(object)
 		r.Reach, err = volumeReach(object)
 	case *storagev1.StorageClass:
 		r.Reach = classReach(object)
 	case *storagev1.CSIStorageCapacity:
-		path = "nodeTopology"
+		path, r.filed.Class = "nodeTopology", object.StorageClassName
 		r.Reach.Selector, err = affinity.CompileSelector(object.NodeTopology)
+	case *storagev1.VolumeAttachment:
+		r.node = object.Spec.NodeName
 	}
+	r.Selector = index.CloneSelector(r.Selector)
 	if fieldErr, ok := errors.AsType[*field.Error](err); ok {
 		fieldErr.Field = path + "." + fieldErr.Field
 	}
@@ -98,6 +83,7 @@ func newRecord(key kube.Key, object runtime.Object) (r *Record, err error) {
 // Objects indexes the objects other than nodes and pods.
 type Objects struct {
 	records cow.Map[kube.Key, *Record]
+	byKind  index.Groups[string, *Record]
 
 	Services, Budgets index.Selectors[*Record]
 	Volumes           index.Groups[VolumeKey, *Record]
@@ -140,6 +126,8 @@ func (c *Store) putRecord(key kube.Key, r *Record) {
 // fileRecord adds a record to the indexes of its kind, or takes it out.
 func (c *Store) fileRecord(o cow.Owner, r *Record, sign int32) {
 	s, nodes, member := &c.Objects, &c.Nodes, sign > 0
+	s.byKind.Put(o, r.key.Kind, r, member)
+	c.noteAddress(r.object, member)
 	switch object := r.object.(type) {
 	case *corev1.Namespace:
 		c.tallies = cow.List[tally]{} // its labels may change what a query selects
@@ -150,21 +138,21 @@ func (c *Store) fileRecord(o cow.Owner, r *Record, sign int32) {
 	case *policyv1.PodDisruptionBudget:
 		s.Budgets.Put(o, r, []string{r.key.Namespace}, r.Selector, member)
 	case *corev1.PersistentVolume:
-		s.Volumes.Put(o, volumeKeyOf(object), r, member)
+		s.Volumes.Put(o, r.filed, r, member)
 	case *storagev1.CSIStorageCapacity:
-		s.Capacities.Put(o, object.StorageClassName, r, member)
+		s.Capacities.Put(o, r.filed.Class, r, member)
 	case *storagev1.CSINode:
-		id := nodes.acquire(o, object.Name)
+		id := nodes.acquire(o, r.key.Name)
 		if !member {
 			object = nil
 		}
 		nodes.Storage.Edit(o, id).CSI = object
-		nodes.release(o, r.key.Name, id)
+		nodes.release(o, id)
 	case *storagev1.VolumeAttachment:
-		id := nodes.acquire(o, object.Spec.NodeName)
+		id := nodes.acquire(o, r.node)
 		s.Attachments.Put(o, id, r, member)
 		nodes.Storage.Edit(o, id).Volumes += sign
-		nodes.release(o, object.Spec.NodeName, id)
+		nodes.release(o, id)
 	}
 }
 
@@ -174,6 +162,18 @@ func (s *Objects) Sorted() (objects []runtime.Object) {
 	slices.SortFunc(keys, kube.Key.Compare)
 	for _, key := range keys {
 		objects = append(objects, s.Find(key).object)
+	}
+	return objects
+}
+
+// OfKind returns, by namespace and name, the objects of one kind in a namespace, or in all if that is "".
+func (s *Objects) OfKind(kind, namespace string) (objects []runtime.Object) {
+	records := s.byKind.At(kind).AppendKeys(nil)
+	slices.SortFunc(records, func(a, b *Record) int { return a.key.Compare(b.key) })
+	for _, r := range records {
+		if namespace == "" || r.key.Namespace == "" || r.key.Namespace == namespace {
+			objects = append(objects, r.object)
+		}
 	}
 	return objects
 }

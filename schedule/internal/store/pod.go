@@ -25,8 +25,33 @@ type Pod struct {
 	Cohort *index.Cohort
 	Terms  []*Term
 	node   int32
+	bound  bool
 	// arrival orders the pods that the queue cannot otherwise tell apart.
 	arrival uint64
+	filed   *filing
+}
+
+// A filing has the further places where a pod is filed. Most pods have none.
+type filing struct {
+	nominated string
+	claims    []ClaimRef
+	daemonSet kube.Key
+}
+
+var unfiled filing
+
+func filingOf(pod *corev1.Pod) *filing {
+	f := filing{nominated: pod.Status.NominatedNodeName}
+	for claim := range ClaimsOf(pod) {
+		f.claims = append(f.claims, claim)
+	}
+	if owner := kube.Controller(pod); owner.Kind == kube.DaemonSet.Name {
+		f.daemonSet = owner
+	}
+	if f.nominated == "" && f.claims == nil && f.daemonSet.Name == "" {
+		return &unfiled
+	}
+	return new(f)
 }
 
 // A Footprint is what a pod takes from its node.
@@ -63,13 +88,12 @@ const (
 
 // NewPod compiles a pod.
 func NewPod(pod *corev1.Pod, accounting kube.Accounting) (*Pod, error) {
-	p := &Pod{Object: pod, Rank: priority.RankOf(pod), Footprint: Measure(pod, accounting)}
+	p := &Pod{Object: pod, Rank: priority.RankOf(pod), Footprint: Measure(pod, accounting), bound: pod.Spec.NodeName != "", filed: filingOf(pod)}
 	if err := p.Check(pod); err != nil {
 		return nil, err
 	}
 	// Only bound pods are interned, so the others are spared their keys.
-	bound := pod.Spec.NodeName != ""
-	if bound {
+	if p.bound {
 		p.Cohort = index.NewCohort(TraitsOf(pod))
 	} else {
 		p.Cohort = index.NewEntry(nil, TraitsOf(pod))
@@ -78,7 +102,7 @@ func NewPod(pod *corev1.Pod, accounting kube.Accounting) (*Pod, error) {
 	for kind, terms := range [...][]affinity.PodTerm{rules.Affinity, rules.AntiAffinity, rules.Preferred} {
 		for _, term := range terms {
 			key := make(index.Key, 0, 256)
-			if bound {
+			if p.bound {
 				key = key.Int(kind).Term(&term)
 			}
 			p.Terms = append(p.Terms, index.NewEntry(key, termRole{term, termKind(kind)}))

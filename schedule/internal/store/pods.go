@@ -12,10 +12,11 @@ import (
 	"github.com/podfit/podfit/schedule/internal/index"
 )
 
-// Pods indexes the pods. Past the first three maps it holds bound pods only.
+// Pods indexes the pods. Past the first four maps it holds bound pods only.
 type Pods struct {
 	byName, Unbound cow.Map[ObjectName, *Pod]
-	Nominated       index.Groups[string, *Pod] // unbound pods by nominated node
+	Nominated       index.Groups[string, *Pod]   // unbound pods by nominated node
+	Daemons         index.Groups[kube.Key, *Pod] // by DaemonSet
 	arrivals        uint64
 
 	Cohorts   index.Cohorts
@@ -45,40 +46,44 @@ func (c *Store) putPod(p *Pod) {
 	slot := s.byName.Edit(o, name)
 	if old := *slot; old != nil {
 		p.arrival = old.arrival
-		c.unindex(o, old)
+		c.unindex(o, name, old)
 	} else {
 		s.arrivals++
 		p.arrival = s.arrivals
 	}
 	*slot = p
-	if p.Object.Spec.NodeName != "" {
+	if c.filePod(o, p, true); p.bound {
 		c.bind(o, p)
-		return
+	} else {
+		s.Unbound.Set(o, name, p)
 	}
-	s.Unbound.Set(o, name, p)
-	s.nominate(o, p, true)
 }
 
 // dropPod removes the pod of this name, if there is one.
 func (c *Store) dropPod(name ObjectName) {
 	if p := c.Pods.byName.At(name); p != nil {
 		c.Pods.byName.Delete(c.writer(), name)
-		c.unindex(c.writer(), p)
+		c.unindex(c.writer(), name, p)
 	}
 }
 
-func (c *Store) unindex(o cow.Owner, p *Pod) {
-	if p.Object.Spec.NodeName != "" {
+func (c *Store) unindex(o cow.Owner, name ObjectName, p *Pod) {
+	if c.filePod(o, p, false); p.bound {
 		c.unbind(o, p)
+	} else {
+		c.Pods.Unbound.Delete(o, name)
+	}
+}
+
+func (c *Store) filePod(o cow.Owner, p *Pod, member bool) {
+	if set := p.filed.daemonSet; set.Name != "" {
+		c.Pods.Daemons.Put(o, set, p, member)
+	}
+	if p.bound {
 		return
 	}
-	c.Pods.Unbound.Delete(o, p.Name())
-	c.Pods.nominate(o, p, false)
-}
-
-func (s *Pods) nominate(o cow.Owner, p *Pod, member bool) {
-	if node := p.Object.Status.NominatedNodeName; node != "" {
-		s.Nominated.Put(o, node, p, member)
+	if c.noteAddress(p.Object, member); p.filed.nominated != "" {
+		c.Pods.Nominated.Put(o, p.filed.nominated, p, member)
 	}
 }
 
@@ -90,6 +95,7 @@ func (c *Store) bind(o cow.Owner, p *Pod) {
 		var isNew bool
 		p.Terms[i], isNew = s.Terms.Add(o, term, p.node)
 		if isNew {
+			p.Terms[i].Value.PodTerm = index.CloneTerm(term.Value.PodTerm)
 			s.fileTerm(o, p.Terms[i], true)
 		}
 	}
@@ -110,7 +116,7 @@ func (c *Store) unbind(o cow.Owner, p *Pod) {
 		}
 	}
 	s.Cohorts.Remove(o, p.Cohort, p.node)
-	c.Nodes.release(o, p.Object.Spec.NodeName, p.node)
+	c.Nodes.release(o, p.node)
 }
 
 func (s *Pods) fileTerm(o cow.Owner, term *Term, member bool) {
@@ -137,7 +143,7 @@ func (c *Store) account(o cow.Owner, p *Pod, sign int32) {
 			s.Ports.Delete(o, port.PortNumber)
 		}
 	}
-	for claim := range ClaimsOf(p.Object) {
+	for _, claim := range p.filed.claims {
 		nodes.Storage.Edit(o, p.node).Volumes += sign
 		if !claim.Ephemeral {
 			index.Count(o, &s.Claims, claim.ObjectName, p.node, sign)
@@ -163,11 +169,10 @@ func (s *Pods) Find(namespace, name string) *corev1.Pod {
 	return nil
 }
 
-// Queue returns the pods that wait for a node, in the order in which they are tried.
-func (s *Pods) Queue() []*Pod {
-	queue := make([]*Pod, 0, s.Unbound.Len())
+// Queue returns the pods that wait for a node, in the order in which they are tried. wanted, unless nil, chooses among them.
+func (s *Pods) Queue(wanted func(*Pod) bool) (queue []*Pod) {
 	for _, p := range s.Unbound.All() {
-		if p.Object.DeletionTimestamp == nil {
+		if p.Object.DeletionTimestamp == nil && (wanted == nil || wanted(p)) {
 			queue = append(queue, p)
 		}
 	}

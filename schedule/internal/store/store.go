@@ -1,8 +1,11 @@
 // Package store holds a cluster's objects, and keeps the indexes that the plugins read. It knows no scheduling
 // rule. All of it is copy-on-write, so that a fork costs the same whatever the cluster's size.
+//
+// An object is unindexed by the store's own copy of what was indexed, since its caller may have changed it in place.
 package store
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -33,7 +36,11 @@ type state struct {
 	Pods    Pods
 	Objects Objects
 
+	addresses cow.Map[runtime.Object, struct{}] // of all but the bound pods
+
 	metVast bool // see checkTotals
+	// generated counts the names that have been made for pods.
+	generated int
 }
 
 // Init readies a zero Store.
@@ -48,10 +55,10 @@ func (c *Store) writer() cow.Owner { return cow.Owner(c.owner.Load()) }
 func (c *Store) Add(objects ...runtime.Object) error {
 	// Everything that can fail comes first, so that nothing is ever half-changed.
 	measuredAs := c.Rules.Accounting
-	batch := compileAll(objects, measuredAs)
+	batch, generated := c.compile(objects)
 	var errs []error
 	for i := range batch {
-		if err := batch[i].err; err != nil {
+		if err := cmp.Or(batch[i].err, c.checkRenamed(&batch[i])); err != nil {
 			errs = append(errs, err)
 		}
 	}
@@ -61,12 +68,13 @@ func (c *Store) Add(objects ...runtime.Object) error {
 	if err := c.checkTotals(batch); err != nil {
 		return err
 	}
+	c.generated = generated
 	// Nodes go first, since their version says how pods are measured.
 	anyNode := false
 	for _, b := range batch {
 		switch {
 		case b.node != nil:
-			c.Nodes.put(c.writer(), b.node.Name, b.node)
+			c.putNode(b.node.Name, b.node)
 			anyNode = true
 		case b.record != nil:
 			c.putRecord(b.record.key, b.record)
@@ -90,17 +98,50 @@ func (c *Store) Add(objects ...runtime.Object) error {
 // Remove drops the objects' namesakes.
 func (c *Store) Remove(objects ...runtime.Object) {
 	for _, object := range objects {
-		switch key, err := keyOf(object); {
-		case err != nil: // nothing like it was ever added
-		case key.Kind == kube.Pod.Name:
+		switch key := kube.AnyKey(object); key.Kind {
+		case "":
+			c.removeWithin(object)
+		case kube.Pod.Name:
 			c.dropPod(NameIn(key.Namespace, key.Name))
-		case key.Kind == kube.Node.Name:
-			c.Nodes.put(c.writer(), key.Name, nil)
+		case kube.Node.Name:
+			c.putNode(key.Name, nil)
 			c.settleVersion()
 		default:
 			c.putRecord(key, nil)
 		}
 	}
+}
+
+// removeWithin drops the items of a list, or what an object without its Go type names.
+func (c *Store) removeWithin(object runtime.Object) {
+	if kube.IsNil(object) {
+		return
+	}
+	if items, err := kube.Items(object); err == nil {
+		c.Remove(items...)
+	} else if named, ok := object.(kube.Object); ok {
+		if kind := kube.KindFor(object.GetObjectKind().GroupVersionKind()); kind != nil {
+			namesake := kind.New()
+			namesake.SetNamespace(named.GetNamespace())
+			namesake.SetName(named.GetName())
+			c.Remove(namesake)
+		}
+	}
+}
+
+// Find returns the object with this key, or nil.
+func (c *Store) Find(key kube.Key) runtime.Object {
+	switch key.Kind {
+	case kube.Pod.Name:
+		if pod := c.Pods.Find(key.Namespace, key.Name); pod != nil {
+			return pod
+		}
+	case kube.Node.Name:
+		if id, ok := c.Nodes.Find(key.Name); ok {
+			return c.Nodes.Objects.At(id)
+		}
+	}
+	return Lookup[runtime.Object](c.Objects.Find(key))
 }
 
 // ForkInto makes a zero Store an independent copy. It counts as a read.
