@@ -1,8 +1,8 @@
 // Package config turns a KubeSchedulerConfiguration into the profiles of package schedule.
 //
 // It refuses what kube-scheduler would refuse to start with. What a configuration
-// asks for and podfit cannot reproduce, such as an extender or a plugin from
-// outside Kubernetes, becomes a caveat on the profile's decisions.
+// asks for and podfit cannot reproduce, such as an extender or a plugin that
+// is in no [Registry], becomes a caveat on the profile's decisions.
 package config
 
 import (

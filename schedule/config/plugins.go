@@ -70,8 +70,11 @@ var builtins = []builtin{
 	{"NodeDeclaredFeatures", filters},
 }
 
-// extends reports whether a plugin comes with kube-scheduler and, if so, whether it works at point.
-func extends(name, point string) (known, does bool) {
+// extends reports whether a plugin is registered or comes with kube-scheduler and, if so, whether it works at point.
+func (own catalogue) extends(name, point string) (known, does bool) {
+	if plugin, registered := own[name]; registered {
+		return true, serves(plugin, point)
+	}
 	i := slices.IndexFunc(builtins, func(b builtin) bool { return b.name == name })
 	return i >= 0, i >= 0 && (point == multiPoint || slices.Contains(builtins[i].points, point))
 }
@@ -103,10 +106,10 @@ func everywhere(set PluginSet, defaultWeights map[string]int32) []Plugin {
 
 // at returns the plugins of one extension point in the order in which they run: those
 // enabled there that multiPoint also gives, the rest from multiPoint, the rest enabled there.
-func at(point string, set PluginSet, multi []Plugin) []Plugin {
+func (own catalogue) at(point string, set PluginSet, multi []Plugin) []Plugin {
 	var inherited []Plugin
 	for _, p := range multi {
-		if _, does := extends(p.Name, point); does && !has(set.Disabled, "*") && !has(set.Disabled, p.Name) {
+		if _, does := own.extends(p.Name, point); does && !has(set.Disabled, "*") && !has(set.Disabled, p.Name) {
 			inherited = append(inherited, p)
 		}
 	}
@@ -122,7 +125,7 @@ func at(point string, set PluginSet, multi []Plugin) []Plugin {
 }
 
 // checkPlugins reports the plugin lists that kube-scheduler refuses, and returns the plugins that it does not come with.
-func checkPlugins(sets map[string]PluginSet, p *field.Path) (foreign []string, errs field.ErrorList) {
+func (own catalogue) checkPlugins(sets map[string]PluginSet, p *field.Path) (foreign []string, errs field.ErrorList) {
 	for _, point := range slices.Sorted(maps.Keys(sets)) {
 		if !slices.Contains(points, point) {
 			errs = append(errs, field.NotSupported(p.Child(point), point, points))
@@ -131,7 +134,7 @@ func checkPlugins(sets map[string]PluginSet, p *field.Path) (foreign []string, e
 		enabled := sets[point].Enabled
 		for i, plugin := range enabled {
 			at := p.Child(point, "enabled").Index(i)
-			switch known, does := extends(plugin.Name, point); {
+			switch known, does := own.extends(plugin.Name, point); {
 			case plugin.Name == "":
 				errs = append(errs, field.Required(at.Child("name"), ""))
 			case has(enabled[:i], plugin.Name):

@@ -16,7 +16,13 @@ import (
 // configuration gives the default profile.
 //
 // The error lists every fault. It is a k8s.io/apimachinery/pkg/util/errors.Aggregate of [*field.Error].
-func Profiles(c *Configuration) ([]schedule.Profile, error) {
+func Profiles(c *Configuration) ([]schedule.Profile, error) { return Registry(nil).Profiles(c) }
+
+// Profiles is the function [Profiles], for a configuration that may also name the registry's plugins.
+func (r Registry) Profiles(c *Configuration) ([]schedule.Profile, error) {
+	if errs := r.check(); len(errs) > 0 {
+		return nil, errs.ToAggregate()
+	}
 	c = cmp.Or(c, &Configuration{})
 	written := slices.Clone(c.Profiles)
 	if len(written) == 0 {
@@ -37,7 +43,7 @@ func Profiles(c *Configuration) ([]schedule.Profile, error) {
 		}
 		errs = append(errs, checkPercentage(w.PercentageOfNodesToScore, p.Child("percentageOfNodesToScore"))...)
 
-		profile, faults := build(w, p)
+		profile, faults := r.build(w, p)
 		errs = append(errs, faults...)
 		profile.ScoresEveryNode = ptr.Deref(cmp.Or(w.PercentageOfNodesToScore, c.PercentageOfNodesToScore), 0) == 100
 		if len(c.Extenders) > 0 {
@@ -64,7 +70,15 @@ type rules struct {
 	scorers    map[string]schedule.Scorer
 }
 
-func build(w Profile, p *field.Path) (schedule.Profile, field.ErrorList) {
+func (r Registry) build(w Profile, p *field.Path) (schedule.Profile, field.ErrorList) {
+	own, errs := r.instantiate(w, p)
+	if len(errs) > 0 {
+		return schedule.Profile{}, errs
+	}
+	return own.build(w, p)
+}
+
+func (own catalogue) build(w Profile, p *field.Path) (schedule.Profile, field.ErrorList) {
 	r, weights := rules{map[string]schedule.Predicate{}, map[string]schedule.Scorer{}}, map[string]int32{}
 	standard := schedule.DefaultProfile()
 	for _, predicate := range standard.Predicates {
@@ -73,11 +87,11 @@ func build(w Profile, p *field.Path) (schedule.Profile, field.ErrorList) {
 	for _, s := range standard.Scorers {
 		r.scorers[s.Scorer.Name()], weights[s.Scorer.Name()] = s.Scorer, int32(s.Weight)
 	}
-	foreign, errs := checkPlugins(w.Plugins, p.Child("plugins"))
+	foreign, errs := own.checkPlugins(w.Plugins, p.Child("plugins"))
 	errs = append(errs, r.configure(w.PluginConfig, p.Child("pluginConfig"))...)
 
 	multi := everywhere(w.Plugins[multiPoint], weights)
-	enabled := func(point string) []Plugin { return at(point, w.Plugins[point], multi) }
+	enabled := func(point string) []Plugin { return own.at(point, w.Plugins[point], multi) }
 	profile := schedule.Profile{
 		Name:         w.SchedulerName,
 		IgnoreGates:  !has(enabled(preEnqueue), gates),
@@ -87,8 +101,10 @@ func build(w Profile, p *field.Path) (schedule.Profile, field.ErrorList) {
 		if predicate := r.predicates[plugin.Name]; predicate != nil {
 			profile.Predicates = append(profile.Predicates, predicate)
 		}
+		profile.Predicates = append(profile.Predicates, own[plugin.Name].Predicates...)
 	}
 	for _, plugin := range enabled(score) {
+		profile.Scorers = append(profile.Scorers, own.weighted(plugin)...)
 		if scorer := r.scorers[plugin.Name]; scorer != nil {
 			profile.Scorers = append(profile.Scorers, schedule.Weighted{Scorer: scorer, Weight: int64(max(1, plugin.Weight))})
 		}
@@ -97,6 +113,7 @@ func build(w Profile, p *field.Path) (schedule.Profile, field.ErrorList) {
 		profile.Scorers = append(profile.Scorers, schedule.Weighted{Scorer: unheard{r.scorers[name]}, Weight: 1})
 	}
 
+	own.supply(&profile, enabled)
 	for _, name := range foreign {
 		profile.Caveats = append(profile.Caveats, fmt.Sprintf("plugin %s is not modelled", name))
 	}
@@ -129,7 +146,7 @@ func halfEnabled(enabled func(point string) []Plugin) (caveats []string) {
 		for _, plugin := range enabled(pair[1]) {
 			// These two have nothing to do, or did not always prepare.
 			idle := plugin.Name == dynamicResources || plugin.Name == "VolumeBinding" && pair[0] == preScore
-			if _, prepares := extends(plugin.Name, pair[0]); prepares && !idle && !has(prepared, plugin.Name) {
+			if _, prepares := catalogue(nil).extends(plugin.Name, pair[0]); prepares && !idle && !has(prepared, plugin.Name) {
 				caveats = append(caveats, fmt.Sprintf("plugin %s is enabled at %s but not at %s, which can make kube-scheduler fail: it is taken to be enabled at both",
 					plugin.Name, pair[1], pair[0]))
 			}

@@ -2,6 +2,7 @@ package load
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -64,7 +65,7 @@ type release struct {
 // runHooks tries each hook in its phase, and marks it as ended. One that finds no room before
 // the release is refused. One that finds none after it stays, and its pods wait beside the others.
 // It returns what admission finds wrong on the way.
-func (r *Result) runHooks(version schedule.Version) admit.Problems {
+func (r *Result) runHooks(ctx context.Context, version schedule.Version) admit.Problems {
 	rel := &release{Result: r, version: version, objects: r.Objects(), turns: map[int]custom.Hook{}}
 	var order []int
 	for i, obj := range rel.objects {
@@ -83,10 +84,10 @@ func (r *Result) runHooks(version schedule.Version) admit.Problems {
 	}
 	failures, stays := map[int]string{}, map[int]bool{}
 	for _, group := range rel.groups(order, before) {
-		maps.Copy(failures, rel.try(group, false))
+		maps.Copy(failures, rel.try(ctx, group, false))
 	}
 	for _, group := range rel.groups(order, after) {
-		if len(rel.try(group, true)) > 0 {
+		if len(rel.try(ctx, group, true)) > 0 {
 			for _, i := range group {
 				stays[i] = failures[i] == ""
 			}
@@ -138,7 +139,10 @@ func (rel *release) groups(order []int, phases custom.Phases) (groups [][]int) {
 }
 
 // try schedules a group of hooks beside what runs before the release or after it, and says why those fail that do.
-func (rel *release) try(group []int, released bool) map[int]string {
+func (rel *release) try(ctx context.Context, group []int, released bool) map[int]string {
+	if ctx.Err() != nil {
+		return nil
+	}
 	objects := slices.Clone(rel.objects)
 	for i, obj := range objects {
 		if _, hasTurn := rel.turns[i]; !slices.Contains(group, i) && (hasTurn || !released && isWrittenWorkload(obj)) {
@@ -163,7 +167,7 @@ func (rel *release) try(group []int, released bool) map[int]string {
 	if err != nil {
 		return failed // loading the rest reports it
 	}
-	decisions, _ := rel.Scheduler.ScheduleAll(cluster) // likewise
+	decisions, _ := rel.Scheduler.ScheduleAllContext(ctx, cluster) // likewise
 	waiting := map[kube.Key]string{}
 	for _, d := range decisions {
 		if d.Outcome == schedule.Pending {

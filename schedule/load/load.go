@@ -4,6 +4,8 @@
 package load
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +16,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/config"
 	"github.com/podfit/podfit/schedule/manifest"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -29,6 +32,13 @@ type Options struct {
 	NodePools []string
 	// Gaps are what the caller knows the sources to lack, each with an Index of -1. They join those that admission finds.
 	Gaps []admit.Gap
+	// Registry has the plugins of your own that the input's KubeSchedulerConfiguration may name.
+	Registry config.Registry
+	// Kinds has a pointer to each Go type of your own, such as &PodGroup{}. The cluster then holds the custom
+	// resources of that name as that type. It holds any other as *unstructured.Unstructured.
+	Kinds []runtime.Object
+	// Context, if set, ends the loading with its error once it is done. [Simulate] hands it on, unless the simulator is given its own.
+	Context context.Context
 }
 
 // A Result is a loaded input. Its Cluster may be changed, and nothing else.
@@ -88,7 +98,7 @@ func Simulate(sources []Source, options Options, base sim.Options) (*sim.Simulat
 	if err != nil {
 		return nil, r, err
 	}
-	base.Scheduler = r.Scheduler
+	base.Scheduler, base.Context = r.Scheduler, cmp.Or(base.Context, options.Context)
 	s, err := sim.Start(base, r.Admitted)
 	if err != nil {
 		return nil, r, r.Located(err)
@@ -100,13 +110,17 @@ func Simulate(sources []Source, options Options, base sim.Options) (*sim.Simulat
 // admitted takes the input as far as admission.
 func admitted(sources []Source, options Options) (*Result, error) {
 	r := &Result{Skipped: map[string]int{}}
+	options.Context = cmp.Or(options.Context, context.Background())
 	problems := r.read(sources, options)
+	if err := options.Context.Err(); err != nil {
+		return r, err
+	}
 
-	problems = append(problems, r.buildScheduler()...)
+	problems = slices.Concat(problems, r.typeOwnKinds(options.Kinds), r.buildScheduler(options.Registry))
 	r.putLateHooksLast()
 	unknown, bad := r.addStandIns()
 	problems = append(problems, bad...)
-	inHooks := r.runHooks(options.Version)
+	inHooks := r.runHooks(options.Context, options.Version)
 
 	var err error
 	r.Admitted, err = admit.All(options.Version, r.Objects()...)
@@ -135,7 +149,7 @@ func admitted(sources []Source, options Options) (*Result, error) {
 	if len(problems) > 0 {
 		return r, manifest.Problems(r.inOrder(problems))
 	}
-	return r, nil
+	return r, options.Context.Err()
 }
 
 func (r *Result) read(sources []Source, options Options) manifest.Problems {
@@ -145,7 +159,7 @@ func (r *Result) read(sources []Source, options Options) manifest.Problems {
 	}
 	reader := manifest.Reader{Namespace: options.Namespace, Trim: options.Trim, Custom: true}
 	for _, source := range slices.Concat(sources, pools) {
-		file, bad := source.read(reader)
+		file, bad := source.read(options.Context, reader)
 		problems = append(problems, bad...)
 		r.files = append(r.files, source.Name)
 		r.Documents = append(r.Documents, file.Objects...)

@@ -24,7 +24,7 @@ func (r *Result) origin(key kube.Key) (admit.Origin, bool) {
 		}
 		r.origins = make(map[kube.Key]admit.Origin, len(r.Admitted.Origins))
 		for i, origin := range r.Admitted.Origins {
-			r.origins[kube.KeyOf(r.Admitted.Objects[i])] = origin
+			r.origins[kube.AnyKey(r.Admitted.Objects[i])] = origin
 		}
 	})
 	origin, ok := r.origins[key]

@@ -1,7 +1,9 @@
 package load
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -10,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/manifest"
 )
 
@@ -38,7 +41,7 @@ func Text(name, text string) Source {
 	return Source{Name: name, Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}
 }
 
-// Objects returns the source that holds objects, which have no positions.
+// Objects returns the source that holds objects, which have no positions. A list stands for its items.
 func Objects(objects ...runtime.Object) Source { return Source{objects: objects} }
 
 // Paths returns a source for each of [manifest.Files]. A path that is at fault
@@ -57,19 +60,27 @@ func Paths(paths ...string) []Source {
 	return sources
 }
 
-func (s Source) read(reader manifest.Reader) (*manifest.File, manifest.Problems) {
+func (s Source) read(ctx context.Context, reader manifest.Reader) (*manifest.File, manifest.Problems) {
 	file := &manifest.File{}
 	if s.Open == nil {
-		for _, obj := range s.objects {
-			file.Objects = append(file.Objects, s.object(obj))
+		var problems manifest.Problems
+		for i, obj := range s.objects {
+			items, err := kube.Unwrap(nil, obj)
+			if err != nil {
+				problems = append(problems, s.problems(fmt.Errorf("object %d: %w", i, err))...)
+				continue
+			}
+			for _, item := range items {
+				file.Objects = append(file.Objects, s.object(item))
+			}
 		}
-		return file, nil
+		return file, problems
 	}
 	in, err := s.Open()
 	if err != nil {
 		return file, s.problems(err)
 	}
-	seen := &contents{in: in}
+	seen := &contents{in: in, stopped: ctx.Err}
 	file, err = reader.Read(s.Name, seen)
 	const empty = "empty; did the command that writes it fail?"
 	switch {
@@ -94,6 +105,7 @@ func (s Source) read(reader manifest.Reader) (*manifest.File, manifest.Problems)
 // contents notes whether what is read through it has any bytes, and any text.
 type contents struct {
 	in          io.Reader
+	stopped     func() error
 	bytes, text bool
 }
 
@@ -101,6 +113,9 @@ type contents struct {
 const noText = " \t\r\n\x00\xef\xbb\xbf\xfe\xff"
 
 func (c *contents) Read(p []byte) (int, error) {
+	if err := c.stopped(); err != nil {
+		return 0, err
+	}
 	n, err := c.in.Read(p)
 	c.bytes = c.bytes || n > 0
 	c.text = c.text || slices.ContainsFunc(p[:n], func(b byte) bool { return strings.IndexByte(noText, b) < 0 })

@@ -12,8 +12,9 @@ import (
 
 // keepCustom makes an object that has no Go type one of the results.
 func (w *worker) keepCustom(v int32, gvk schema.GroupVersionKind) {
-	omit := unread{"status": nil, "metadata": {"managedFields": nil}}
+	omit := unread{"metadata": {"managedFields": nil}}
 	if gvk.GroupKind() == custom.Definition {
+		omit["status"] = nil
 		omit["spec"] = unread{"versions": {"schema": nil}} // nearly all of its text
 	}
 	value := &unstructured.Unstructured{Object: w.plain(v, omit).(map[string]any)}
