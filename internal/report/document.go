@@ -70,6 +70,23 @@ type Decision struct {
 	explain func() *schedule.Decision
 }
 
+// DecisionOf returns what the library has decided outside any document. An advisor, unless nil, says why.
+func DecisionOf(from *schedule.Decision, advisor *advise.Advisor) *Decision {
+	d := &Decision{
+		Pod: podName(from.Pod), Outcome: from.Outcome, Caveats: from.Caveats,
+		Node: from.Node, Victims: each(from.Victims, podName), Message: from.Message,
+	}
+	if from.Nodes != nil {
+		d.Nodes = func() []Verdict { return verdicts(from) }
+	}
+	if advisor != nil {
+		if d.Why, d.Tied = whyOf(advisor.Why(from)), from.Tied(); len(d.Tied) < 2 {
+			d.Tied = nil
+		}
+	}
+	return d
+}
+
 // Verdicts gives a verdict for every node when called or encoded. For many pods
 // on many nodes, all of them at once would not fit in memory.
 type Verdicts func() []Verdict

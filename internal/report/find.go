@@ -148,7 +148,7 @@ func FindPods(in *load.Result, argument, namespace string) ([]*corev1.Pod, error
 func ownedBy(in *load.Result, key kube.Key) map[kube.Key]bool {
 	owned := map[kube.Key]bool{key: true}
 	for _, obj := range in.Admitted.Objects {
-		if kube.KindOf(obj).Manager != nil && kube.Controller(obj.(kube.Object)) == key {
+		if kube.KeyOf(obj).Manager() != nil && kube.Controller(obj.(kube.Object)) == key {
 			owned[kube.KeyOf(obj)] = true
 		}
 	}

@@ -133,23 +133,14 @@ func newDocument(in *load.Result, options Options, elapsed time.Duration) *Docum
 
 func (d *Document) add(from *schedule.Decision, cluster *schedule.Cluster) *Decision {
 	pod := from.Pod
-	decision := &Decision{
-		Pod:     podName(pod),
-		Outcome: from.Outcome,
-		Caveats: from.Caveats,
-		Node:    from.Node,
-		Victims: each(from.Victims, podName),
-		Message: from.Message,
-		Source:  d.input.Locate(pod, ""),
-		pod:     pod,
-		cluster: cluster,
-		explain: func() *schedule.Decision {
-			explained, err := d.input.Scheduler.Explain(cluster, pod)
-			if err != nil { // only an invalid pod gives one, and this pod has been decided before
-				return &schedule.Decision{Pod: pod}
-			}
-			return explained
-		},
+	decision := DecisionOf(from, nil)
+	decision.Source, decision.pod, decision.cluster = d.input.Locate(pod, ""), pod, cluster
+	decision.explain = func() *schedule.Decision {
+		explained, err := d.input.Scheduler.Explain(cluster, pod)
+		if err != nil { // only a pod with invalid rules gives one, and its message has told of that
+			return &schedule.Decision{Pod: pod}
+		}
+		return explained
 	}
 	if owner := d.input.Owner(pod); owner != nil {
 		decision.Workload = kube.Known(owner).String()

@@ -8,6 +8,7 @@
 package advise
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -34,6 +35,10 @@ type Advisor struct {
 	objects   []runtime.Object
 	// loaded is the input, if the Advisor was made from one.
 	loaded *load.Result
+	// call has the context of the question under way. Simulators that outlive one question hold on to it.
+	call *call
+	// hasGangs is set if pods may stand or fall together, so that no pod's fate can be told alone.
+	hasGangs bool
 	// unadvised spares checks the search for fixes.
 	unadvised bool
 
@@ -61,12 +66,15 @@ type Advisor struct {
 //
 // objects are those that the cluster was made from, as they were given to [admit.All]: written
 // or exported, and not expanded. They supply the workloads that fixes are aimed at, the
-// classes that a fix may use, and the state that checks start from.
+// classes that a fix may use, and the state that checks start from. There may be none, if the cluster has it all.
 func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...runtime.Object) *Advisor {
 	if cluster == nil {
 		cluster, _ = schedule.NewCluster() // only objects can be refused
 	}
-	a := &Advisor{scheduler: scheduler, cluster: cluster.Fork(), objects: objects}
+	a := &Advisor{scheduler: scheduler, cluster: cluster.Fork(), call: &call{context.Background()}}
+	a.hasGangs = slices.ContainsFunc(scheduler.Profiles(), func(p schedule.Profile) bool { return p.Gang != nil })
+	objects = unwrapped(objects)
+	a.objects = objects
 	a.fixing = newFixing(a)
 	a.admitted = sync.OnceValues(func() (*admit.Result, error) { return admit.All(a.cluster.Version(), objects...) })
 	a.sources = sync.OnceValue(a.findSources)
@@ -93,6 +101,36 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 		return list[*schedulingv1.PriorityClass](newCatalogue(classes))
 	})
 	return a
+}
+
+// unwrapped returns the items of lists, and typed objects for unstructured ones. What is malformed stays, for admission to report.
+func unwrapped(given []runtime.Object) []runtime.Object {
+	if !slices.ContainsFunc(given, func(obj runtime.Object) bool { return kube.KindOf(obj) == nil }) {
+		return given
+	}
+	var objects []runtime.Object
+	for _, obj := range given {
+		more, err := kube.Unwrap(objects, obj)
+		if err != nil {
+			more = append(objects, obj)
+		}
+		objects = more
+	}
+	return objects
+}
+
+type call struct{ context.Context }
+
+// under answers one question under a context. What was being worked out when that ended is not remembered.
+func under[T any](ctx context.Context, a *Advisor, question func() (T, error)) (T, error) {
+	a.call.Context = ctx
+	defer func() { a.call.Context = context.Background() }()
+	answer, err := question()
+	if ctx.Err() != nil {
+		a.fixing = newFixing(a)
+		return *new(T), ctx.Err()
+	}
+	return answer, err
 }
 
 // For is [New] for a loaded input, which it does not admit again. cluster is the input's own, or a later state of it.

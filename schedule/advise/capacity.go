@@ -2,6 +2,7 @@ package advise
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -47,6 +48,11 @@ type Share struct {
 // The pods that are waiting are placed first, a workload's own among them. Only
 // a waiting pod that is itself asked about is not: it counts as the first copy.
 func (a *Advisor) Capacity(subject runtime.Object, limit int) (*Capacity, error) {
+	return a.CapacityContext(context.Background(), subject, limit)
+}
+
+// CapacityContext is [Advisor.Capacity], which ends with the error of ctx once that is done.
+func (a *Advisor) CapacityContext(ctx context.Context, subject runtime.Object, limit int) (*Capacity, error) {
 	if limit < 0 {
 		return nil, fmt.Errorf("the limit is %d, and cannot be negative", limit)
 	}
@@ -54,7 +60,7 @@ func (a *Advisor) Capacity(subject runtime.Object, limit int) (*Capacity, error)
 	if pod, ok := subject.(*corev1.Pod); ok && pod != nil && pod.Spec.NodeName == "" {
 		cluster.Remove(pod)
 	}
-	if _, err := a.scheduler.ScheduleAll(cluster); err != nil {
+	if _, err := a.scheduler.ScheduleAllContext(ctx, cluster); err != nil {
 		return nil, err
 	}
 	model, existing, err := a.modelOf(subject, cluster)
@@ -65,7 +71,7 @@ func (a *Advisor) Capacity(subject runtime.Object, limit int) (*Capacity, error)
 	shares := map[string]int{}
 	for ; c.Fits < cmp.Or(limit, DefaultLimit); c.Fits++ {
 		pod, err := a.addCopy(cluster, model, c.Fits)
-		if err != nil {
+		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err
 		}
 		d, err := a.scheduler.Schedule(cluster, pod)

@@ -101,10 +101,26 @@ const (
 	mostDraws    = 1000
 )
 
-// Check runs checks on a simulation of the objects given to [New], using every processor.
-// Each case starts afresh from the state in which those objects settle, their rollouts included.
-// The error is that of a bad option or input, of a simulation that runs away, or of ctx.
+// Check runs checks on a simulation of the objects given to [New], with whatever its cluster has otherwise than they
+// would make it, using every processor. Each case starts afresh from the state in which that settles, rollouts included.
+// The error is that of a bad option or input, of a simulation that runs away, of a rule that panics, or of ctx.
 func (a *Advisor) Check(ctx context.Context, options CheckOptions) ([]Result, error) {
+	current, err := a.current()
+	if err != nil {
+		return nil, err
+	}
+	return current.check(ctx, options)
+}
+
+// check goes by the objects alone.
+func (a *Advisor) check(ctx context.Context, options CheckOptions) ([]Result, error) {
+	return under(ctx, a, func() (_ []Result, err error) {
+		defer recoverInto(&err)
+		return a.runChecks(ctx, options)
+	})
+}
+
+func (a *Advisor) runChecks(ctx context.Context, options CheckOptions) ([]Result, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}

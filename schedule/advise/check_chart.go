@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -114,7 +115,7 @@ func (c *checker) lackOfRoom(s *sim.Simulator, owner kube.Key) (string, error) {
 
 // withHooksRun returns a running cluster and a change to it, whose hooks have been tried beside the cluster's pods. Loading has
 // tried them beside exported ones alone.
-func withHooksRun(version schedule.Version, running, change []runtime.Object) ([]runtime.Object, error) {
+func withHooksRun(ctx context.Context, version schedule.Version, running, change []runtime.Object) ([]runtime.Object, error) {
 	objects, again := slices.Concat(running, change), map[kube.Key]int{}
 	for i := len(running); i < len(objects); i++ {
 		if obj, ok := objects[i].(kube.Object); ok && hasEnded(obj) {
@@ -124,7 +125,7 @@ func withHooksRun(version schedule.Version, running, change []runtime.Object) ([
 	if len(again) == 0 {
 		return objects, nil
 	}
-	loaded, err := load.Load([]load.Source{load.Objects(objects...)}, load.Options{Version: version})
+	loaded, err := load.Load([]load.Source{load.Objects(objects...)}, load.Options{Version: version, Context: ctx})
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (c *checker) zoneLoss() suite {
 	return tests
 }
 
-// lose plays over time what [nodes.Lose] does at once, to one node or to those
+// lose plays over time what [schedule.Cluster.FailNode] does at once, to one node or to those
 // of a zone. selection chooses them on kubectl's command line.
 func (c *checker) lose(s *sim.Simulator, noun, name string, lost []string, selection ...string) (*outcome, error) {
 	o := &outcome{lost: lost, lead: "Without " + noun + " " + name + ", "}
@@ -131,11 +131,12 @@ func (c *checker) hasAmpleRoom(cluster *schedule.Cluster, lost []string, residen
 	if len(residents) > cluster.NodeSet().Len() || entangled(residents) {
 		return false
 	}
-	for _, name := range lost {
-		node, _ := cluster.Node(name)
-		if _, err := nodes.Lose(cluster, node.Object(), node.Pods()); err != nil {
-			return false
-		}
+	queued, err := cluster.FailNode(lost...)
+	if err != nil || c.hasGangs {
+		return false
+	}
+	for _, pod := range queued {
+		cluster.Remove(pod)
 	}
 	for i, pod := range residents {
 		if cluster.Pod(pod.Namespace, pod.Name) != nil { // it stays on the dead node

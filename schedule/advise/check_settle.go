@@ -66,7 +66,7 @@ func (a *Advisor) newChecker(options CheckOptions, seed int) (*checker, error) {
 	}
 	c.serving, c.assumptions = sync.OnceValue(c.countServing), sync.OnceValue(c.findAssumptions)
 	recording := true // the cases' forks report their decisions too
-	c.settled, err = sim.Start(sim.Options{Scheduler: a.scheduler, Seed: seed, NoEvents: true, OnDecision: func(_ *schedule.Cluster, d *schedule.Decision) {
+	c.settled, err = sim.Start(sim.Options{Scheduler: a.scheduler, Seed: seed, Context: a.call, NoEvents: true, OnDecision: func(_ *schedule.Cluster, d *schedule.Decision) {
 		if !recording {
 			return
 		}

@@ -85,7 +85,10 @@ func (c *checker) play(ctx context.Context, t *tally, tests suite) ([]*outcome, 
 				next++
 				mu.Unlock()
 				if outcomes[i] = new(outcome); !t.settledFor[tests.cases[i]] {
-					outcomes[i], errs[i] = tests.try(c.settled.Fork(), tests.cases[i])
+					func() {
+						defer recoverInto(&errs[i])
+						outcomes[i], errs[i] = tests.try(c.settled.Fork(), tests.cases[i])
+					}()
 				}
 				mu.Lock()
 				if errs[i] != nil {

@@ -29,12 +29,15 @@ func kubectl(verb string, key kube.Key, arguments ...string) string {
 	return words.Command(append(command, arguments...)...)
 }
 
-func create(objects ...runtime.Object) string {
+func create(objects ...runtime.Object) string { return piped("create", objects...) }
+
+// piped returns the command line that gives objects to a verb of kubectl.
+func piped(verb string, objects ...runtime.Object) string {
 	command := []string{"printf", `%s\n`}
 	for _, obj := range whole(objects...) {
 		command = append(command, encode(pruned(decode(obj))))
 	}
-	return words.Command(command...) + " | kubectl create -f -"
+	return words.Command(command...) + " | kubectl " + verb + " -f -"
 }
 
 // commandsOf returns the commands that make the steps. The pod comes last, so that it meets the changed cluster.
@@ -42,7 +45,7 @@ func (p *patient) commandsOf(w *world, steps plan) (commands []string) {
 	for _, s := range steps {
 		if s.model != "" {
 			commands = append(commands, create(w.newNodes()...))
-		} else if s.node == nil || s.name != w.added { // a new node is created as it should be
+		} else if s.node == nil || s.name != w.added || s.Kind == OwnRemedy { // a new node is created as it should be
 			commands = append(commands, s.commands...)
 		}
 	}

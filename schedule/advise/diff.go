@@ -25,17 +25,21 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 		return nil, nil, errors.New("a diff needs the inputs before and after the change")
 	}
 	options.Namespace = ""
-	running, err := For(before, before.Cluster).running(options)
+	first := For(before, before.Cluster)
+	running, err := under(ctx, first, func() (_ []runtime.Object, err error) {
+		defer recoverInto(&err)
+		return first.running(options)
+	})
 	if err != nil {
 		return nil, nil, err
 	}
 	change := changeBetween(before, after)
-	applied, err := withHooksRun(after.Admitted.Version, running, change)
+	applied, err := withHooksRun(ctx, after.Admitted.Version, running, change)
 	if err != nil {
 		return nil, nil, err
 	}
 	old, now := over(before, running), over(after, applied)
-	if results, err = now.Check(ctx, options); err != nil {
+	if results, err = now.check(ctx, options); err != nil {
 		return nil, nil, err
 	}
 	changed := map[string]bool{}
@@ -49,7 +53,7 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 		rolled[now.nameOf(kube.KeyOf(obj))] = true
 	}
 	old.unadvised = true
-	were, err := old.Check(ctx, options)
+	were, err := old.check(ctx, options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -64,7 +68,7 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 		// What needs bad luck may have been there before, in a draw that was not tried.
 		harder := options
 		harder.Only, harder.Draws = []Check{r.Check}, min(mostDraws, 4*r.Draws)
-		again, err := old.Check(ctx, harder)
+		again, err := old.check(ctx, harder)
 		if err != nil {
 			return nil, nil, err
 		}

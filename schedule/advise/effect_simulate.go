@@ -326,7 +326,8 @@ func (p *patient) carryOut(s *sim.Simulator, w *world, steps plan) error {
 			}
 		case st.node != nil && st.name != w.added:
 			err = amend(s, kube.Node.Key("", st.name), func(obj kube.Object) { st.node(obj.(*corev1.Node)) })
-		case st.play != nil:
+		}
+		if st.play != nil && err == nil {
 			err = st.play(s)
 		}
 		if err != nil {

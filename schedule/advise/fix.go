@@ -1,11 +1,14 @@
 package advise
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -61,6 +64,7 @@ const (
 	DeletePod      ChangeKind = "delete-pod" // a bare one that is in the way
 	ChangeStrategy ChangeKind = "strategy"   // of a workload's rollout
 	ChangeBudget   ChangeKind = "budget"     // a PodDisruptionBudget
+	OwnRemedy      ChangeKind = "remedy"     // one that a rule itself suggests: see [schedule.Curable]
 )
 
 // What each kind of change costs, in points of invasiveness. A fix costs the sum of its changes.
@@ -94,7 +98,7 @@ const (
 	mostReplicasCounted = 1000 // in Fix.Waiting
 )
 
-// A step is a change, and the means to make it. Each sets one of spec, workload, node, model, more and play.
+// A step is a change, and the means to make it. Each sets one of spec, workload, node, model, more and play; a rule's own remedy may set several.
 type step struct {
 	Change
 	cost int
@@ -148,6 +152,8 @@ func (p plan) approach() []string {
 	for i, s := range p {
 		if parts[i] = string(s.Kind); s.Kind == Relax {
 			parts[i] += strconv.Itoa(s.cost)
+		} else if s.Kind == OwnRemedy {
+			parts[i] += fmt.Sprint(s.spec != nil, s.node != nil, s.play != nil)
 		}
 	}
 	slices.Sort(parts)
@@ -173,7 +179,8 @@ func summarise(changes ...Change) string {
 	for i, c := range changes {
 		switch i {
 		case 0:
-			b.WriteString(strings.ToUpper(c.Summary[:1]) + c.Summary[1:])
+			first, size := utf8.DecodeRuneInString(c.Summary)
+			b.WriteString(strings.ToUpper(string(first)) + c.Summary[size:])
 		case len(changes) - 1:
 			b.WriteString(", and " + c.Summary)
 		default:
@@ -220,7 +227,7 @@ func newFixing(a *Advisor) fixing {
 
 func (a *Advisor) afterQueue() *Advisor {
 	cluster := a.cluster.Fork()
-	decisions, err := a.scheduler.ScheduleAll(cluster)
+	decisions, err := a.scheduler.ScheduleAllContext(a.call, cluster)
 	if err != nil || !slices.ContainsFunc(decisions, (*schedule.Decision).Placed) {
 		return a
 	}
@@ -230,7 +237,7 @@ func (a *Advisor) afterQueue() *Advisor {
 // about returns the Advisor for another state of the same input.
 func (a *Advisor) about(cluster *schedule.Cluster) *Advisor {
 	b := New(a.scheduler, cluster, a.objects...)
-	b.admitted, b.input, b.admitter, b.atRest = a.admitted, a.input, a.admitter, a.atRest
+	b.admitted, b.input, b.admitter, b.atRest, b.call = a.admitted, a.input, a.admitter, a.atRest, a.call
 	return b
 }
 
@@ -251,6 +258,15 @@ type workloadPlans struct {
 // [Explanation.Groups], and up to ten changes together. The replicas of a workload share
 // its result, which is proved again for each, and get at most three searches among them.
 func (a *Advisor) Fixes(pod *corev1.Pod) ([]Fix, error) {
+	return a.FixesContext(context.Background(), pod)
+}
+
+// FixesContext is [Advisor.Fixes], which ends with the error of ctx once that is done.
+func (a *Advisor) FixesContext(ctx context.Context, pod *corev1.Pod) ([]Fix, error) {
+	return under(ctx, a, func() ([]Fix, error) { return a.fixes(pod) })
+}
+
+func (a *Advisor) fixes(pod *corev1.Pod) ([]Fix, error) {
 	if pod == nil {
 		return nil, errors.New("the pod is nil")
 	}
@@ -262,7 +278,7 @@ func (a *Advisor) Fixes(pod *corev1.Pod) ([]Fix, error) {
 		if own := queued.cluster.Pod(pod.Namespace, pod.Name); own != nil && own.Spec.NodeName != "" && pod == a.cluster.Pod(pod.Namespace, pod.Name) {
 			return nil, nil // it waited only for another pod of the queue
 		}
-		return queued.Fixes(pod)
+		return queued.fixes(pod)
 	}
 	known := a.plans[family(pod)]
 	if known == nil || isBare(pod) { // a caller may ask about two versions of one pod

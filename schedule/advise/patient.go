@@ -99,7 +99,7 @@ func (p *patient) decide(steps plan) (*world, *schedule.Decision) {
 // apply makes the steps on a fork. It returns nil if one does not apply, or if admission refuses the result.
 func (p *patient) apply(steps plan) *world {
 	w := &world{cluster: p.cluster.Fork(), pod: p.pod}
-	if steps.editsPod() && !p.editPod(w, steps) {
+	if p.call.Err() != nil || steps.editsPod() && !p.editPod(w, steps) {
 		return nil
 	}
 	if !steps.editsPod() && steps.has(ChangeStrategy) && p.holder != nil {
@@ -273,7 +273,9 @@ func whole(objects ...runtime.Object) []runtime.Object {
 	copies := make([]runtime.Object, len(objects))
 	for i, obj := range objects {
 		twin := obj.DeepCopyObject().(kube.Object)
-		twin.GetObjectKind().SetGroupVersionKind(kube.KindOf(obj).GVK())
+		if kind := kube.KindOf(obj); kind != nil {
+			twin.GetObjectKind().SetGroupVersionKind(kind.GVK())
+		}
 		twin.SetManagedFields(nil)
 		copies[i] = twin
 	}

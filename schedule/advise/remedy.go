@@ -26,11 +26,13 @@ type site struct {
 }
 
 // remediesFor returns the steps that might remove the first of the reasons.
-// There are none for a rule that it does not know.
+// There are none for a rule that it does not know and that suggests none.
 func (p *patient) remediesFor(w *world, nodeName string, reasons []schedule.Reason) []step {
 	node, _ := w.cluster.Node(nodeName)
 	s := site{p, w.pod, node.Object(), nodeName == w.added}
 	switch c := reasons[0].Cause.(type) {
+	case schedule.Curable:
+		return s.ownRemedies(c)
 	case schedule.UntoleratedTaint:
 		return s.forTaint(c.Taint)
 	case schedule.Shortage:
