@@ -3,6 +3,7 @@ package podfit_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -39,10 +40,10 @@ var floors = [][]string{
 	console("shell", "describe"),
 	console("tools", "kubectl"),
 	{"internal/console"},
-	{"wasm/internal/playground"},
+	{"wasm/internal/playground", "wasm/internal/kept"},
 	{"wasm/internal/bridge"},
 	{"cmd/podfit", "wasm", "internal/harness/cmd/benchvs", "internal/harness/cmd/conformance", "internal/harness/cmd/stories"},
-	{"examples/gate", "examples/lessons", "examples/proptest", "examples/quickstart", "examples/sre"},
+	{"examples/consolidator", "examples/gang", "examples/gate", "examples/lessons", "examples/proptest", "examples/quickstart", "examples/sre"},
 }
 
 func below(names ...string) []string   { return prefixed("schedule/internal/", names) }
@@ -121,6 +122,33 @@ func TestOnlySchedtestLinksTestLibraries(t *testing.T) {
 	for _, dep := range goList(t, "{{.ImportPath}}", "./cmd/podfit", "./schedule/advise") {
 		if strings.Contains(dep, "gopter") || strings.Contains(dep, "go-cmp") || strings.HasPrefix(dep, "k8s.io/kubernetes") {
 			t.Errorf("the command links %s", dep)
+		}
+	}
+}
+
+func TestTheGuidesFirstProgramRuns(t *testing.T) {
+	guide, err := os.ReadFile("docs/library.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, program, _ := strings.Cut(string(guide), "```go\n")
+	program, _, _ = strings.Cut(program, "```")
+	_, want, _ := strings.Cut(program, "// prints: ")
+	want, _, _ = strings.Cut(want, "\n")
+	path := filepath.Join(t.TempDir(), "main.go")
+	if err := os.WriteFile(path, []byte(program), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := exec.Command("go", "run", path).CombinedOutput(); err != nil || want == "" || string(out) != want+"\n" {
+		t.Errorf("it prints %q, and promises %q: %v", out, want, err)
+	}
+}
+
+func TestExamplesUseOnlyThePublicAPI(t *testing.T) {
+	for name, imported := range imports(t) {
+		isExample := name == "examples/consolidator" || name == "examples/gang" || name == "examples/quickstart"
+		if isExample && slices.ContainsFunc(imported, func(path string) bool { return strings.Contains(path, "internal/") }) {
+			t.Errorf("%s imports %v", name, imported)
 		}
 	}
 }
