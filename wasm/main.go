@@ -32,13 +32,18 @@ func main() {
 		calls <- args
 		return nil
 	}))
-	var b bridge.Bridge
+	// A question is a response, and the script's reply comes as the next call.
+	var respond js.Value
+	b := bridge.Bridge{Ask: func(question []byte) []byte {
+		respond.Invoke(string(question))
+		return []byte((<-calls)[0].String())
+	}}
 	var lull <-chan time.Time
 	for {
 		select {
 		case call := <-calls:
-			request, respond := call[0], call[1]
-			respond.Invoke(string(b.Handle([]byte(request.String()))))
+			respond = call[1]
+			respond.Invoke(string(b.Handle([]byte(call[0].String()))))
 			lull = time.After(lullAfter)
 		case <-lull:
 			collectEarly()

@@ -64,10 +64,50 @@ func Unmarshal([]byte, any) error { return errors.ErrUnsupported }
   edit(value, /^\t("bytes"|"io"|jsoniter .*)\n/gm);
 }
 
+/** The API modules log only what podfit also gets as an error, and their logger brings log/slog and flag. */
+function dropLogging(folder) {
+  const klog = join(folder, "vendor/k8s.io/klog/v2");
+  const replace = (directory, source) => {
+    for (const file of readdirSync(directory).filter((name) => name.endsWith(".go"))) rmSync(join(directory, file));
+    writeFileSync(join(directory, "silent.go"), source);
+  };
+  replace(
+    klog,
+    `package klog
+import "context"
+type Logger struct{}
+func (l Logger) V(int) Logger { return l }
+func (l Logger) WithCallDepth(int) Logger { return l }
+func (Logger) Info(string, ...any) {}
+func (Logger) Infof(string, ...any) {}
+func (Logger) Error(error, string, ...any) {}
+func V(int) (l Logger) { return }
+func Background() (l Logger) { return }
+func FromContext(context.Context) (l Logger) { return }
+func NewContext(ctx context.Context, _ Logger) context.Context { return ctx }
+func LoggerWithName(l Logger, _ string) Logger { return l }
+func Errorf(string, ...any) {}
+func ErrorS(error, string, ...any) {}
+func Fatalf(format string, _ ...any) { panic(format) }
+`,
+  );
+  replace(
+    join(klog, "textlogger"),
+    `package textlogger
+import "k8s.io/klog/v2"
+func Output(any) any { return nil }
+func WithHeader(bool) any { return nil }
+func NewConfig(...any) any { return nil }
+func NewLogger(any) (l klog.Logger) { return }
+`,
+  );
+}
+
 /** Code that is not on the path of an edit to a manifest gives up inlining, for size. */
 const coldPackages = (module) => [
   "mvdan.cc/...", "go.yaml.in/...", "github.com/evanphx/...", "github.com/spf13/...", "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured",
-  ...["internal/console/...", "internal/report", "schedule/advise", "schedule/config", "schedule/load", "schedule/internal/custom", "schedule/internal/operators", "schedule/internal/policy", "internal/lessons"].map((path) => `${module}/${path}`),
+  "k8s.io/apimachinery/pkg/runtime/...", "k8s.io/apimachinery/pkg/api/meta", "k8s.io/client-go/...", "sigs.k8s.io/...", "golang.org/x/...",
+  ...["internal/console/...", "internal/report", "schedule/advise", "schedule/config", "schedule/load", "schedule/internal/custom", "schedule/internal/operators", "schedule/internal/policy", "internal/lessons", "internal/patch", "wasm/internal/bridge"].map((path) => `${module}/${path}`),
 ];
 
 export function buildBinary(output) {
@@ -77,6 +117,7 @@ export function buildBinary(output) {
     stage(folder);
     dropHTTP(folder, module);
     dropEncodings(folder);
+    dropLogging(folder);
     const gcflags = coldPackages(module).map((pattern) => `-gcflags=${pattern}=-l`);
     go(["build", "-mod=vendor", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", ...gcflags, "-o", resolve(output), "./wasm"], folder);
   } finally {

@@ -1,10 +1,16 @@
 import { messageOf, PodfitError } from "./error.js";
 import { type FromWorker, protocol, type Response, type Spawn, type Thread } from "./protocol.js";
+import type { Question } from "./rules.js";
 import type { Problem } from "./types.js";
+
+type Answerer = (question: Question) => unknown[];
 
 interface Call {
   request: string;
-  resolve(response: string): void;
+  answer: Answerer | undefined;
+  /** What the answerer threw. */
+  thrown?: ErrorOptions;
+  resolve(response: Response): void;
   reject(error: PodfitError): void;
 }
 
@@ -30,13 +36,12 @@ export class Engine {
     this.#spawn = spawn;
   }
 
-  async call<T>(method: string, params: object = {}): Promise<Answer<T>> {
-    const text = await new Promise<string>((resolve, reject) => {
-      const request = encode(method, params);
-      if (this.#calls.push({ request, resolve, reject }) === 1) void this.#send();
+  /** `answer` replies to the questions that the engine has on the way. */
+  async call<T>(method: string, params: object = {}, answer?: Answerer): Promise<Answer<T>> {
+    const { result, warnings = [] } = await new Promise<Response>((resolve, reject) => {
+      const request = stringify({ protocol, method, params });
+      if (this.#calls.push({ request, answer, resolve, reject }) === 1) void this.#send();
     });
-    const { result, warnings = [], error } = JSON.parse(text) as Response;
-    if (error) throw new PodfitError(error.message, error.problems);
     return { result: result as T, warnings };
   }
 
@@ -74,15 +79,31 @@ export class Engine {
       this.stop(new PodfitError(`podfit's worker ended: ${message.fatal}`));
       return;
     }
-    this.#calls.shift()?.resolve(message.response);
+    const [call, thread, response] = [this.#calls[0], this.#thread, JSON.parse(message.response) as Response];
+    if (call && response.question) {
+      thread?.post({ request: reply(call, response.question) });
+      return;
+    }
+    this.#calls.shift();
+    if (response.error) call?.reject(new PodfitError(response.error.message, response.error.problems, call.thrown));
+    else call?.resolve(response);
     if (this.#calls.length > 0) void this.#send();
     else this.#thread?.keepAlive(false);
   }
 }
 
-function encode(method: string, params: object): string {
+function reply(call: Call, question: Question): string {
   try {
-    return JSON.stringify({ protocol, method, params });
+    return JSON.stringify({ answers: call.answer?.(question) });
+  } catch (cause) {
+    call.thrown = { cause };
+    return JSON.stringify({ error: messageOf(cause) });
+  }
+}
+
+export function stringify(value: object): string {
+  try {
+    return JSON.stringify(value);
   } catch (cause) {
     throw new PodfitError(`the arguments are not plain data: ${messageOf(cause)}`, [], { cause });
   }

@@ -4,8 +4,10 @@
  */
 import { compile, spawn } from "#platform";
 
+import { clusterOf, textOf } from "./cluster.js";
 import { Engine } from "./engine.js";
 import { PodfitError } from "./error.js";
+import { listOf, Rules } from "./rules.js";
 import type * as types from "./types.js";
 
 export { PodfitError };
@@ -29,7 +31,7 @@ export async function initialize(options: types.InitializeOptions = {}): Promise
   await engine.call("initialize", others);
 }
 
-/** Rejects every call under way, ends every session and frees the worker. The next call starts a new one. */
+/** Rejects every call under way, ends every session and cluster, and frees the worker. The next call starts a new one. */
 export function stop(): void {
   engine.stop();
 }
@@ -79,6 +81,49 @@ export async function createSession(input: types.Input = [], options?: types.Ses
       if (alive()) await call("close");
     },
   };
+}
+
+/** Starts a cluster that lives between calls, with rules of your own if you like. Its waiting pods are not placed until you ask. */
+export async function createCluster(input: types.Input | types.Objects = [], options: types.ClusterOptions = {}): Promise<types.Cluster> {
+  const [home, rules] = [engine, new Rules()];
+  const isFile = (item: unknown) => typeof item === "object" && item !== null && "text" in item && !("kind" in item);
+  const files = Array.isArray(input) && input.every(isFile) ? (input as types.Input) : textOf(input as types.Objects);
+  const id = await ask<number>("cluster.create", files, options, {
+    predicates: listOf(options.predicates, "predicates")?.map((rule) => rules.predicate(rule)),
+    scorers: listOf(options.scorers, "scorers")?.map((rule) => rules.scorer(rule)),
+  });
+  return clusterOf(home, id, rules, options.onWarning);
+}
+
+/** Says whether a node meets a node selector term, or all of a pod's `nodeSelector` and required node affinity. */
+export async function matchesNode(rules: types.KubernetesObject | types.NodeSelectorTerm, node: types.KubernetesObject): Promise<boolean> {
+  const pod = "kind" in expect(rules, undefined) ? expect(rules, "Pod") : { spec: { affinity: { nodeAffinity: { [required]: { nodeSelectorTerms: [rules] } } } } };
+  return (await engine.call<boolean>("matchesNode", { pod, node: expect(node, "Node") })).result;
+}
+
+/** Says whether a pod affinity or anti-affinity term selects a pod. */
+export async function matchesPod(term: types.PodAffinityTerm, pod: types.KubernetesObject, options: types.TermOptions = {}): Promise<boolean> {
+  const { owner = pod, namespaces } = options;
+  const holder = { metadata: expect(owner, "Pod").metadata, spec: { affinity: { podAntiAffinity: { [required]: [term] } } } };
+  return (await engine.call<boolean>("matchesPod", { pod: holder, other: expect(pod, "Pod"), namespaces })).result;
+}
+
+/** Says whether the pod tolerates every taint that would keep it off the node. */
+export async function tolerates(pod: types.KubernetesObject, node: types.KubernetesObject): Promise<boolean> {
+  return (await engine.call<boolean>("tolerates", { pod: expect(pod, "Pod"), node: expect(node, "Node") })).result;
+}
+
+/** Gives an example of a node that two pods could share, or null if their selectors, required anti-affinity or host ports rule that out. */
+export async function sharedNode(one: types.KubernetesObject, other: types.KubernetesObject, options: Pick<types.TermOptions, "namespaces"> = {}): Promise<types.KubernetesObject | null> {
+  return (await engine.call<types.KubernetesObject | null>("sharedNode", { pod: expect(one, "Pod"), other: expect(other, "Pod"), namespaces: options.namespaces })).result;
+}
+
+const required = "requiredDuringSchedulingIgnoredDuringExecution";
+
+/** Two objects in the wrong order would otherwise get an answer. */
+function expect<T>(object: T, kind: string | undefined): T {
+  if (typeof object !== "object" || object === null || (kind && "kind" in object && object.kind !== kind)) throw new PodfitError(`expected ${kind ? `a ${kind}` : "a Pod or a term"}`);
+  return object;
 }
 
 async function ask<T>(method: string, input: types.Input, options: types.Options | undefined, more?: object): Promise<T> {

@@ -1,7 +1,8 @@
+import type { Question } from "./rules.js";
 import type { Problem } from "./types.js";
 
 /** Must equal `bridge.Protocol`. It catches a script and a binary from different releases. */
-export const protocol = 1;
+export const protocol = 2;
 
 /** A worker gets the module first, and then one request at a time. */
 export type ToWorker = { module: WebAssembly.Module } | { request: string };
@@ -12,6 +13,8 @@ export type FromWorker = { response: string } | { fatal: string };
 export interface Response {
   result?: unknown;
   warnings?: Problem[];
+  /** The request waits for a reply to this, which is sent as the next request. */
+  question?: Question;
   error?: { message: string; problems?: Problem[] };
 }
 

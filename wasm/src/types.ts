@@ -64,6 +64,123 @@ export interface SessionOptions extends Options {
   seed?: number;
 }
 
+export interface ClusterOptions extends Options {
+  /** These join those of every profile. */
+  predicates?: readonly Predicate[];
+  scorers?: readonly Scorer[];
+  /** Built-in plugins to switch off, such as "NodeAffinity" or "DefaultPreemption". Your rules may still name them. */
+  disable?: readonly string[];
+}
+
+/** API objects, or their YAML or JSON. */
+export type Objects = string | KubernetesObject | readonly KubernetesObject[];
+
+/** A rule that a node must pass: the name of a built-in one, a function, or a combination. */
+export type Predicate =
+  | string
+  | {
+      name: string;
+      /** Gives true if the pod fits, and else false or the reason. It must depend on its arguments alone, and leave them alone. */
+      fits: (pod: KubernetesObject, node: NodeView) => boolean | string;
+      /** Promises that it reads neither `pods` nor `requested`, which makes it cheaper. */
+      ignoresPods?: boolean;
+    }
+  | { name: string; all: readonly Predicate[] }
+  | { name: string; any: readonly Predicate[] }
+  | { name: string; not: Predicate };
+
+/** A rule that ranks the nodes that pass. With neither `score` nor `blend` it is a built-in one. The weight is a whole number, by default 1 or the built-in one's. */
+export type Scorer =
+  | string
+  | {
+      name: string;
+      weight?: number;
+      /** Gives a number from 0 to 100, which is rounded. */
+      score?: (pod: KubernetesObject, node: NodeView) => number;
+      ignoresPods?: boolean;
+      /** The weighted mean of these. */
+      blend?: readonly Scorer[];
+    };
+
+/** A node and its pods. In preemption it shows the node as it would be. */
+export interface NodeView {
+  readonly name: string;
+  readonly object: KubernetesObject;
+  readonly pods: readonly KubernetesObject[];
+  /** How much of a resource it offers: cpu in millicores, anything else in whole units. */
+  allocatable(resource: string): number;
+  /** How much its pods request, in the same units. For "pods" that is their number. */
+  requested(resource: string): number;
+}
+
+export interface Requirement {
+  key: string;
+  operator: string;
+  values?: readonly string[];
+}
+
+export interface NodeSelectorTerm {
+  matchExpressions?: readonly Requirement[];
+  matchFields?: readonly Requirement[];
+}
+
+export interface LabelSelector {
+  matchLabels?: Readonly<Record<string, string>>;
+  matchExpressions?: readonly Requirement[];
+}
+
+export interface PodAffinityTerm {
+  topologyKey: string;
+  labelSelector?: LabelSelector;
+  namespaces?: readonly string[];
+  namespaceSelector?: LabelSelector;
+  matchLabelKeys?: readonly string[];
+  mismatchLabelKeys?: readonly string[];
+}
+
+export interface TermOptions {
+  /** The pod that has the term, for its namespace and its labels. The default is the pod that is asked about. */
+  owner?: KubernetesObject;
+  /** The labels of namespaces, by name. */
+  namespaces?: Readonly<Record<string, Readonly<Record<string, string>>>>;
+}
+
+/** `NAME` or `NAMESPACE/NAME` of one of the cluster's pods, or a pod, which need not be in the cluster. */
+export type PodRef = string | KubernetesObject;
+
+/** A cluster that lives between calls. A call that rejects has changed nothing. */
+export interface Cluster {
+  /** Admits the objects and adds them, each in place of its namesake. A workload gets its pods. */
+  add(objects: Objects): Promise<void>;
+  /** Removes the objects' namesakes. The pods of a removed node stay, but count for nothing. */
+  remove(objects: Objects): Promise<void>;
+  /** Gives the objects of a kind, named as kubectl takes it, in one namespace or in all. */
+  list<T = KubernetesObject>(kind: string, namespace?: string): Promise<T[]>;
+  /** Gives an independent copy with the same rules, whatever the size. Free it when you are done. */
+  fork(): Promise<Cluster>;
+  /** Says where a pod would go, and changes nothing. A bound pod is judged as if it were created anew. */
+  schedule(pod: PodRef): Promise<Decision>;
+  /** The same, with `nodes`, `tied` and `why`. */
+  explain(pod: PodRef): Promise<Decision>;
+  /** Puts a pod on a node if it fits there, or without one carries out `schedule`. If it gets no node, nothing changes. */
+  place(pod: PodRef, node?: string): Promise<Decision>;
+  /** Places the waiting pods in queue order. */
+  scheduleAll(): Promise<Decision[]>;
+  /** Names the pods that must run elsewhere if the node goes: all but those of DaemonSets, static ones and terminating ones. */
+  movable(node: string): Promise<string[]>;
+  /** Takes pods off their nodes, and puts them in the queue. */
+  unbind(...pods: PodRef[]): Promise<void>;
+  /** Unbinds a pod unless its disruption budget forbids that, as the eviction API would. */
+  evict(pod: PodRef): Promise<{ evicted: boolean; message?: string }>;
+  /** Adds a node like one of the cluster or like a template, with its volume limits and its DaemonSet pods. */
+  addNode(name: string, model: string | KubernetesObject): Promise<void>;
+  /** Loses nodes, and names the pods that then wait. */
+  failNode(...names: string[]): Promise<string[]>;
+  failZone(zone: string): Promise<string[]>;
+  /** Frees the cluster, but not its forks. */
+  free(): Promise<void>;
+}
+
 /** A place in the input. Lines and columns count from 1. */
 export interface Position {
   file?: string;

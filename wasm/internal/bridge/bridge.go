@@ -12,17 +12,22 @@ import (
 
 	"github.com/podfit/podfit/internal/console"
 	"github.com/podfit/podfit/schedule/manifest"
+	"github.com/podfit/podfit/wasm/internal/kept"
 	"github.com/podfit/podfit/wasm/internal/playground"
 )
 
 // Protocol must equal that of src/protocol.ts. Raise both when a request or a response changes.
-const Protocol = 1
+const Protocol = 2
 
-// A Bridge holds the sessions between requests. The zero value is ready to use, by one caller at a time.
+// A Bridge holds the sessions and the clusters between requests. The zero value is ready to use, by one caller at a time.
 type Bridge struct {
-	sessions    map[int]*console.Session
-	lastSession int
-	playground  playground.Playground
+	// Ask sends a response that is a question, and returns the script's reply. Only rules that are written in JavaScript need it.
+	Ask func(question []byte) (reply []byte)
+
+	sessions   map[int]*console.Session
+	clusters   map[int]*kept.Cluster
+	lastID     int
+	playground playground.Playground
 	// warnings are those of the request under way.
 	warnings []manifest.Problem
 }
@@ -37,6 +42,8 @@ type response struct {
 	Result   any                `json:"result,omitempty"`
 	Warnings []manifest.Problem `json:"warnings,omitempty"`
 	Error    *failure           `json:"error,omitempty"`
+	// Question is set if the request is not answered yet, and waits for a reply.
+	Question *kept.Question `json:"question,omitempty"`
 }
 
 type failure struct {
@@ -47,7 +54,11 @@ type failure struct {
 // Handle returns the response to a request, whatever it holds.
 func (b *Bridge) Handle(encoded []byte) (answer []byte) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case kept.ScriptError:
+			answer = refuse(cause)
+		default:
 			answer = refuse(fmt.Errorf("internal error, please report it: %v", cause))
 		}
 	}()
@@ -77,7 +88,9 @@ func (b *Bridge) dispatch(encoded []byte) (any, error) {
 		return nil, fmt.Errorf("the script speaks protocol %d and podfit.wasm speaks %d: take both from one release", r.Protocol, Protocol)
 	}
 	handle, known := methods[r.Method]
-	if !known {
+	if name, ok := strings.CutPrefix(r.Method, "cluster."); ok && !known {
+		handle = onCluster(name)
+	} else if !known {
 		return nil, fmt.Errorf("unknown method %q", r.Method)
 	}
 	return handle(b, r.Params)
@@ -92,6 +105,12 @@ var methods = map[string]handler{
 	"capacity":   method((*Bridge).capacity),
 	"check":      method((*Bridge).check),
 	"diff":       method((*Bridge).diff),
+
+	"cluster.create": method((*Bridge).createCluster),
+	"matchesNode":    leaf(kept.MatchesNode),
+	"matchesPod":     leaf(kept.MatchesPod),
+	"tolerates":      leaf(kept.Tolerates),
+	"sharedNode":     leaf(kept.SharedNode),
 
 	"session.create":  method((*Bridge).createSession),
 	"session.close":   method((*Bridge).closeSession),
@@ -144,14 +163,17 @@ func (b *Bridge) openPlayground(workspace playground.Workspace) (outputs []playg
 	return outputs, err
 }
 
-// decodeStrictly words its errors for someone who writes JavaScript.
 func decodeStrictly(encoded []byte, params any) error {
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.DisallowUnknownFields()
-	err := decoder.Decode(params)
-	if err == nil {
-		return nil
+	if err := decoder.Decode(params); err != nil {
+		return wordedForScripts(err)
 	}
+	return nil
+}
+
+// wordedForScripts words an error of decoding for someone who writes JavaScript.
+func wordedForScripts(err error) error {
 	if name, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
 		return fmt.Errorf("unknown option %s", name)
 	}
@@ -160,7 +182,7 @@ func decodeStrictly(encoded []byte, params any) error {
 		return fmt.Errorf("the arguments are not understood: %w", err)
 	}
 	wanted, ok := map[reflect.Kind]string{
-		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "an array", reflect.Int: "an integer", reflect.Float64: "a number",
+		reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "an array", reflect.Int: "an integer", reflect.Int32: "an integer", reflect.Int64: "an integer", reflect.Float64: "a number",
 	}[mismatch.Type.Kind()]
 	if !ok {
 		wanted = "an object"

@@ -43,9 +43,9 @@ func (b *Bridge) createSession(p createParams) (int, error) {
 	if b.sessions == nil {
 		b.sessions = map[int]*console.Session{}
 	}
-	b.lastSession++
-	b.sessions[b.lastSession], b.warnings = session, in.Warnings
-	return b.lastSession, nil
+	b.lastID++
+	b.sessions[b.lastID], b.warnings = session, in.Warnings
+	return b.lastID, nil
 }
 
 type sessionID struct {

@@ -214,10 +214,8 @@ func (j judgement) countNear(t affinity.PodTerm) (count int) {
 	}
 	namespaceLabels := map[string]map[string]string{}
 	if !t.NamespaceSelector.None {
-		for _, obj := range j.cluster.Objects() {
-			if namespace, ok := obj.(*corev1.Namespace); ok {
-				namespaceLabels[namespace.Name] = namespace.Labels
-			}
+		for _, obj := range j.cluster.List(kube.Namespace.Name, "") {
+			namespaceLabels[obj.(*corev1.Namespace).Name] = obj.(*corev1.Namespace).Labels
 		}
 	}
 	for _, n := range j.cluster.Nodes() {

@@ -23,8 +23,10 @@ spec:
 `;
 const outcome = async () => (await schedule(pod(1), { nodes })).decisions[0].outcome;
 
-test("the exported names are those of version 1, and diff", () => {
-  assert.deepEqual(Object.keys(podfit), ["PodfitError", "capacity", "check", "createSession", "diff", "explain", "initialize", "schedule", "stop"]);
+test("the exported names are those of version 1, and the few that were added", () => {
+  assert.deepEqual(Object.keys(podfit), [
+    "PodfitError", "capacity", "check", "createCluster", "createSession", "diff", "explain", "initialize", "matchesNode", "matchesPod", "schedule", "sharedNode", "stop", "tolerates",
+  ]);
 });
 
 test("each answer is the command's JSON", async () => {

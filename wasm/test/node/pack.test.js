@@ -1,7 +1,7 @@
 // Installs the tarball in an empty folder outside the checkout, and uses it as the manual says.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 
@@ -49,7 +49,7 @@ test("the types describe real answers, accept right calls and refuse wrong ones"
     .map(([type, answer]) => `export const a${type}: import("podfit").${type} = ${JSON.stringify(answer, null, 1)};`);
   write(
     "typed.ts",
-    `import { createSession, diff, explain, PodfitError, type Outcome } from "podfit";
+    `import { createCluster, createSession, diff, explain, PodfitError, type Outcome } from "podfit";
 const outcome: Outcome | undefined = (await explain("", { pods: ["web"] })).decisions[0]?.outcome;
 const status: number = (await (await createSession()).run("true")).status;
 const line: number | undefined = new PodfitError("").problems[0]?.line;
@@ -58,7 +58,11 @@ await explain("", { pod: "web" });
 const sarif: string | undefined = (await diff("", "", { minAvailable: "50%", formats: ["sarif"] })).reports?.sarif;
 // @ts-expect-error there is no such format
 await diff("", "", { formats: ["html"] });
-export { sarif, line, outcome, status };
+const cluster = await createCluster([], { predicates: [{ name: "Any", any: ["NodeName", { name: "Few", fits: (_, node) => node.pods.length < 3 }] }] });
+const node: string | undefined = (await (await cluster.fork()).place("web", "a")).node;
+// @ts-expect-error a rule is not asynchronous
+await createCluster([], { predicates: [{ name: "Late", fits: async () => true }] });
+export { node, sarif, line, outcome, status };
 ${literals.join("\n")}`,
   );
   run(process.execPath, [join(root, "wasm/node_modules/typescript/bin/tsc"), "--noEmit", "--strict", "--module", "nodenext", "--target", "es2022", "typed.ts"]);
@@ -85,3 +89,25 @@ for (const [mode, start] of Object.entries({
     assert.equal(page.workers().length, 1);
   });
 }
+
+test("the example page places pods by a rule of its own", async (t) => {
+  cpSync(join(root, "wasm/examples/page"), folder, { recursive: true });
+  await build(config);
+  const server = await preview(config);
+  t.after(() => server.close());
+  const browser = await chromium.launch(launchOptions());
+  t.after(() => browser.close());
+  const page = await browser.newPage();
+  page.setDefaultTimeout(120_000);
+  await page.goto(server.resolvedUrls.local[0]);
+  const add = async (team, answer) => {
+    await page.getByRole("button", { name: team }).click();
+    await page.getByRole("status").getByText(answer).waitFor();
+  };
+  await add("red", /red-1 runs on/);
+  await add("green", /green-2 runs on/);
+  await add("blue", /2 node\(s\) had too many teams/);
+  await page.getByLabel("No node may hold").fill("2");
+  await add("blue", /blue-3 runs on/);
+  assert.deepEqual((await page.getByRole("listitem").allTextContents()).map((line) => line.split(",").length), [2, 1]);
+});
