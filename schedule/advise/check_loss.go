@@ -128,11 +128,11 @@ func (c *checker) comeBackAlike(pods []*corev1.Pod) bool {
 // such pods. The others then cannot take them all, in whatever order they come and wherever they
 // go, so there is no need to simulate. On a large, healthy cluster that settles most losses.
 func (c *checker) hasAmpleRoom(cluster *schedule.Cluster, lost []string, residents []*corev1.Pod) bool {
-	if len(residents) > cluster.NodeSet().Len() || entangled(residents) {
+	if c.hasGangs || len(residents) > cluster.NodeSet().Len() || entangled(residents) {
 		return false
 	}
 	queued, err := cluster.FailNode(lost...)
-	if err != nil || c.hasGangs {
+	if err != nil {
 		return false
 	}
 	for _, pod := range queued {
