@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -21,8 +22,8 @@ import (
 	"github.com/podfit/podfit/schedule/sim"
 )
 
-// mostAttempts bounds, roughly, the scheduling attempts of one simulated rollout. A fix that needs more is not offered.
-const mostAttempts = 100_000
+// These bound, roughly, the scheduling attempts of one simulated rollout. A fix that needs more is not offered.
+const fewAttempts, mostAttempts = 1000, 100_000
 
 // drawsFor returns in how many draws a fix is tried that replaces or evicts so many pods. Luck counts for most among few.
 func drawsFor(replaced int) int {
@@ -85,7 +86,12 @@ func playOut(s *sim.Simulator, minReadySeconds int32, change func() error) error
 	if err := change(); err != nil {
 		return err
 	}
-	for attempts := 0; attempts < mostAttempts; attempts += 1 + len(s.Pending()) {
+	// In a small cluster, pods that evict one another for ever must not use all of the bound.
+	most := sync.OnceValue(func() int {
+		n := len(slices.DeleteFunc(s.Pods(), kube.Finished))
+		return min(mostAttempts, fewAttempts+n*n)
+	})
+	for attempts := 0; attempts < fewAttempts || attempts < most(); attempts += 1 + len(s.Pending()) {
 		due, ok := s.NextDue()
 		if !ok || due.After(horizon) {
 			return nil
