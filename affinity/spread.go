@@ -98,7 +98,7 @@ func compileConstraint(source *corev1.TopologySpreadConstraint, podLabels map[st
 }
 
 // Counted returns the selector for the running pods that count towards a domain. It is the
-// constraint's, except that an empty selector counts no pods. Terminating pods never count.
+// constraint's, except that an empty selector counts no pods, as it does before Kubernetes 1.38. Terminating pods never count.
 func (c Constraint) Counted() Selector {
 	if c.Selector.Empty() {
 		return Selector{None: true}

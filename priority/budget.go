@@ -25,7 +25,7 @@ func NewBudget(pdb *policyv1.PodDisruptionBudget) *Budget {
 }
 
 // Protects reports whether the budget selects the pod. Unlike the eviction API,
-// preemption takes an empty selector to select no pod, and a pod without labels to be in no budget.
+// preemption before Kubernetes 1.38 takes an empty selector to select no pod, and a pod without labels to be in no budget.
 func (b *Budget) Protects(pod *corev1.Pod) bool {
 	return b.selector != nil && len(pod.Labels) > 0 &&
 		cmp.Or(pod.Namespace, metav1.NamespaceDefault) == cmp.Or(b.source.Namespace, metav1.NamespaceDefault) &&

@@ -52,7 +52,7 @@ func RankForMemoryPressure(pods []*corev1.Pod, usage func(*corev1.Pod) int64) []
 			continue
 		}
 		ranked = append(ranked, pod)
-		excess[pod] = usage(pod) - kube.Request(pod, corev1.ResourceMemory, kube.Accounting{PodLevelResources: true})
+		excess[pod] = usage(pod) - kube.Request(pod, corev1.ResourceMemory, kube.Accounting{Resize: true, PodLevelResources: true})
 	}
 	slices.SortStableFunc(ranked, func(a, b *corev1.Pod) int {
 		if over := excess[a] > 0; over != (excess[b] > 0) {

@@ -1,6 +1,10 @@
 package schedule
 
-import "slices"
+import (
+	"slices"
+
+	resourcev1 "k8s.io/api/resource/v1"
+)
 
 // Able is a [Filter] or a [Ranking] that can do more than judge nodes. A type that wraps one keeps
 // all of its abilities, those added later too, by forwarding this one method.
@@ -25,6 +29,21 @@ type Abilities struct {
 	// Reserve returns what the pod takes on the chosen node, which is shown without the victims. That goes into
 	// [Decision.Bindings]; it must change nothing itself. The first filter to bind a claim has it.
 	Reserve func(node Node) []Binding
+	// Allocate is Reserve for devices: it returns the pod's ResourceClaims as they are once it is on the node,
+	// for [Decision.Devices]. The first filter that has it counts, and tells the scheduler that the pod's claims are seen to.
+	Allocate func(node Node) []*resourcev1.ResourceClaim
+	// Review is called once the filters have run, with the nodes that this one was the first to refuse.
+	Review func(refused NodeSet) Review
+}
+
+// A Review is what a filter makes of the nodes that it has refused.
+type Review struct {
+	// Err ends the cycle, as an error of Prepare does.
+	Err error
+	// Remark and Released count only if no node is left. The remark joins the message, unless preemption
+	// finds a node. Released are claims that give up their devices, so that the next attempt may choose again.
+	Remark   string
+	Released []*resourcev1.ResourceClaim
 }
 
 func abilitiesOf(prepared any) Abilities {

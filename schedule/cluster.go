@@ -43,7 +43,7 @@ func NewCluster(objects ...runtime.Object) (*Cluster, error) {
 //
 // It keeps Nodes, Pods, Namespaces, Services, ReplicationControllers, ReplicaSets, StatefulSets,
 // DaemonSets, PodDisruptionBudgets, PersistentVolumes and their claims, StorageClasses, CSINodes,
-// CSIDrivers, CSIStorageCapacities and VolumeAttachments, and ignores Kubernetes' other kinds. It also keeps
+// CSIDrivers, CSIStorageCapacities, VolumeAttachments and the four kinds of device claims, and ignores Kubernetes' other kinds. It also keeps
 // objects of your own kinds, typed or unstructured, for your rules to [Cluster.Get]. Those go by the name of their kind, without its group.
 //
 // A list stands for its items, and an unstructured object of Kubernetes' own is converted. A pod
@@ -64,6 +64,7 @@ func (c *Cluster) Add(objects ...runtime.Object) error {
 
 // Remove removes the objects of the same kind, namespace and name, where there are any. It takes all the forms that Add does.
 // The pods of a removed node stay, but count for nothing unless the node comes back.
+// A pod that leaves its node, in this way or any other, gives up its device claims: one that no pod then uses loses its devices.
 //
 //go:noinline
 func (c *Cluster) Remove(objects ...runtime.Object) {

@@ -141,8 +141,8 @@ func TestParseVersion(t *testing.T) {
 		"v1.33.0":             "1.33.0 33 0 1.33.0",
 		"v1.37.2-eks-473151a": "1.37.2 37 2 1.37.2",
 		"v1.35.12+k3s1":       "1.35.12 35 12 1.35.12",
-		"1.32.9":              "1.32.9 32 9 1.33",
-		"1.38":                "1.38 38 -1 1.37",
+		"1.30.9":              "1.30.9 30 9 1.31",
+		"1.39":                "1.39 39 -1 1.38",
 	} {
 		v := fixture.Must(schedule.ParseVersion(text))
 		fixture.Equal(t, text, fmt.Sprint(v, " ", v.Minor(), v.Patch(), " ", v.Nearest()), want)
@@ -151,7 +151,7 @@ func TestParseVersion(t *testing.T) {
 		_, err := schedule.ParseVersion(text)
 		fixture.Fails(t, err, "is not a Kubernetes version")
 	}
-	fixture.Equal(t, "Versions", fmt.Sprint(schedule.Versions()), "[1.33 1.34 1.35 1.36 1.37]")
+	fixture.Equal(t, "Versions", fmt.Sprint(schedule.Versions()), "[1.31 1.32 1.33 1.34 1.35 1.36 1.37 1.38]")
 	fixture.Equal(t, "the zero Version", schedule.Version{}.String()+"/"+schedule.Version{}.Nearest().String(), "/1.34")
 
 	ascending := []string{"1.9", "1.34.0", "1.34.10", "1.34", "1.35.0"}

@@ -17,7 +17,7 @@ func All(name string, predicates ...Predicate) Predicate {
 
 // Any passes the nodes that pass at least one of the predicates; of none, no node. A node that fails
 // has the reasons of them all, and preemption tries it if that could satisfy any of them.
-// It refuses or pins a pod only if they all do. Of those that pass the chosen node, the first with bindings has them.
+// It refuses or pins a pod only if they all do. Of those that pass the chosen node, the first with bindings has them. It allocates no devices.
 func Any(name string, predicates ...Predicate) Predicate {
 	return &combination{name, anyOf, slices.Clone(predicates)}
 }
@@ -129,6 +129,9 @@ func (f combinedFilter) Abilities() Abilities {
 		a := abilitiesOf(part)
 		sum.Caveats = addCaveats(sum.Caveats, a.Caveats...)
 		sum.IgnoresPods = sum.IgnoresPods && a.IgnoresPods
+		if f.needs == allOf && sum.Allocate == nil {
+			sum.Allocate, sum.Review = a.Allocate, a.Review
+		}
 		sum.RetryOn |= cmp.Or(a.RetryOn, AnyChange)
 		switch {
 		case a.Refusal != nil:

@@ -11,17 +11,19 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/claims"
 	"github.com/podfit/podfit/schedule/internal/store"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // Commit carries a decision out at once, without checking that the pod still fits: [Scheduler.Place] does. For a placed pod it
-// removes the victims, binds the claims, provisioning a volume for each that takes none, and adds a copy of the
+// removes the victims, binds the claims, provisioning a volume for each that takes none, allocates the devices, and adds a copy of the
 // pod that is bound to its node. Budgets count that pod as healthy, and the victims no longer.
 // Nominations that the decision ends are cleared, and the decisions of its Gang are committed with it.
 //
 // Node may have been changed, as to another of [Decision.Tied]: the claims are then bound as they would be there. It is an error
-// if a namesake has since taken the place of the pod or of a victim, or if a volume is no longer free. If it fails, nothing has changed.
+// if a namesake has since taken the place of the pod or of a victim, or if a volume is no longer free. Devices are
+// allocated afresh if any have changed since, so two pods never get one; it is an error if too few are left. If it fails, nothing has changed.
 func (c *Cluster) Commit(d *Decision) error {
 	if d == nil || len(d.Gang) == 0 {
 		return c.commit(d)
@@ -63,8 +65,12 @@ func (c *Cluster) commit(d *Decision) error {
 		return kube.ErrorIn(d.Pod, fmt.Errorf("the decision's outcome is %q, and must be Scheduled, Preempts, Pending or Gated", d.Outcome))
 	case held != nil && isAnother(held, d.Pod):
 		return kube.ErrorIn(d.Pod, errors.New("the decision is stale: the cluster's pod of this name has another UID"))
-	case d.Outcome == Pending && !d.KeepsNomination && held != nil && held.Spec.NodeName == "":
-		return c.Add(withoutNomination(held)...)
+	case d.Outcome == Pending:
+		changed := c.stillUnused(d)
+		if !d.KeepsNomination && held != nil && held.Spec.NodeName == "" {
+			changed = append(changed, withoutNomination(held)...)
+		}
+		return c.Add(changed...)
 	case !d.Placed():
 		return nil
 	}
@@ -102,6 +108,14 @@ func (c *Cluster) effectsOf(d *Decision, held *corev1.Pod) (changed []runtime.Ob
 		}
 	}
 	bound := s.Rules.Bound(d.Pod, s.Nodes.Objects.At(node))
+	devices, err := c.devicesOf(d, held, Node{s, node})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, claim := range devices {
+		changed = append(changed, claim)
+		claims.Record(bound, claim)
+	}
 	if !s.Objects.Budgets.Empty() {
 		changed = append(changed, recounted(s, bound, append([]*corev1.Pod{held}, victims...))...)
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
@@ -43,8 +44,11 @@ type cycle struct {
 	knowsOwners         bool
 
 	filters []*filter
-	caveats []string
-	retryOn Change
+	// allocate is that of the first filter which has one, and allocator is its predicate.
+	allocator Predicate
+	allocate  func(Node) []*resourcev1.ResourceClaim
+	caveats   []string
+	retryOn   Change
 	// err is the first error of a rule. The cycle runs on, and its answer is dropped.
 	err error
 	// lent counts the built-in filters and rankings that others hold. While any does, the cycle is not reused.

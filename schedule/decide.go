@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/claims"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // sampleSize is how many nodes a default kube-scheduler always looks at, in scoring and in preemption.
@@ -71,6 +73,9 @@ func (cy *cycle) attempt(d *Decision, explain bool) {
 		best = cy.filter(nil)
 	}
 	feasible := best.Len()
+	if cy.err != nil {
+		return
+	}
 	if feasible == 0 {
 		cy.preempt(d, explain)
 		return
@@ -102,6 +107,9 @@ func (cy *cycle) reserve(d *Decision, n nodeView) {
 			d.Bindings = addBindings(d.Bindings, reserve(n.public()))
 		}
 	}
+	if cy.allocate != nil {
+		d.Devices, d.allocator, d.stock = cy.allocate(n.public()), cy.allocator, cy.store.Stock()
+	}
 	d.reservedOn = d.Node
 	d.noteHeld(cy.store)
 }
@@ -114,9 +122,15 @@ func (cy *cycle) generalCaveats() {
 	if v := (Version{cy.store.Version}); v != v.Nearest() {
 		cy.caveat(fmt.Sprintf("Kubernetes %v is not modelled, so this is the answer of %v", v, v.Nearest()))
 	}
-	if len(cy.pod.Spec.ResourceClaims) > 0 {
+	if cy.allocator == nil && (len(cy.pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(cy.demand.Others, cy.isBacked)) {
 		cy.caveat("the pod's device claims are not modelled: they are taken to fit on every node")
 	}
+}
+
+// isBacked reports whether devices can stand in for a resource, on a node that does not offer it.
+func (cy *cycle) isBacked(a store.Amount) bool {
+	return cy.store.Rules.Devices.BackResources && cy.store.Objects.Count(kube.DeviceClass.Name) > 0 &&
+		claims.Backing(cy.store.Objects.OfKind(kube.DeviceClass.Name, ""), a.Name) != nil
 }
 
 func (cy *cycle) nominatedNode() (id int32, ok bool) {
@@ -147,6 +161,7 @@ func (cy *cycle) filter(why *diagnosis) index.Bits {
 	if cy.refuser() != nil {
 		return cy.NoNodes()
 	}
+	var refusedBesideNominees map[*filter][]int32
 	nodes := cy.allNodes()
 	cy.keepPinned(nodes, why)
 	// The indexes do not show nominated pods, so their few nodes are judged one by one.
@@ -159,25 +174,47 @@ func (cy *cycle) filter(why *diagnosis) index.Bits {
 		nodes.Remove(id)
 		if cy.fits(id) {
 			fitBesideNominees = append(fitBesideNominees, id)
-		} else if why != nil {
+			continue
+		}
+		if f := cy.trial.refuser; f.abilities.Review != nil {
+			if refusedBesideNominees == nil {
+				refusedBesideNominees = map[*filter][]int32{}
+			}
+			refusedBesideNominees[f] = append(refusedBesideNominees[f], id)
+		}
+		if why != nil {
 			why.addNode(id, cy.trial.firstFailure())
 		}
 	}
 	for _, f := range cy.filters {
-		if why == nil {
+		switch {
+		case why != nil:
+			before := nodes.Len()
+			if f.narrow(nodes, why); nodes.Len() < before {
+				cy.blame(f)
+			}
+		case f.abilities.Review != nil:
+			refused := cy.CopyOf(nodes)
 			f.narrow(nodes, nil)
-			continue
-		}
-		before := nodes.Len()
-		f.narrow(nodes, why)
-		if nodes.Len() < before {
-			cy.blame(f)
+			refused.AndNot(nodes)
+			for _, id := range refusedBesideNominees[f] {
+				refused.Add(id)
+			}
+			cy.review(f, refused)
+		default:
+			f.narrow(nodes, nil)
 		}
 	}
 	for _, id := range fitBesideNominees {
 		nodes.Add(id)
 	}
 	return nodes
+}
+
+func (cy *cycle) review(f *filter, refused index.Bits) {
+	if f.review = f.abilities.Review(NodeSet{cy.store, refused}); f.review.Err != nil {
+		cy.fail(f.name, f.review.Err)
+	}
 }
 
 // keepPinned narrows the nodes to those that every filter which pins the pod names.
@@ -206,6 +243,10 @@ func (cy *cycle) keepPinned(nodes index.Bits, why *diagnosis) {
 		for _, reason := range cy.trial.firstFailure() {
 			blamed = append(blamed, reason.Predicate)
 		}
+	}
+	if !cy.store.Rules.UnpinnedNodesCounted {
+		nodes.And(pinned)
+		return
 	}
 	slices.Sort(blamed)
 	why.keep(nodes, pinned, unsatisfied(strings.Join(slices.Compact(blamed), " ")).Message)

@@ -2,10 +2,12 @@ package schedule
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/store"
 )
 
 // An Outcome is how a scheduling cycle ends.
@@ -31,7 +33,7 @@ type Decision struct {
 	// Victims are the pods to evict, the most deserving first.
 	Victims []*corev1.Pod
 	// Message is kube-scheduler's text for every outcome but Scheduled,
-	// as it reads without the DynamicResources plugin's remarks.
+	// with the DynamicResources plugin's remarks only for a pod that claims devices.
 	Message string
 	// Caveats say what the answer depends on that is not modelled.
 	Caveats []string
@@ -44,6 +46,9 @@ type Decision struct {
 	RetryOn Change
 	// Bindings say what becomes of the pod's WaitForFirstConsumer claims on Node.
 	Bindings []Binding
+	// Devices has the ResourceClaims that the decision changes, as they will be: allocated on Node and reserved for
+	// the pod or, for a Pending one, rid of devices that are of no use to it.
+	Devices []*resourcev1.ResourceClaim
 	// Gang has the decisions for the other waiting pods that stand or fall with this one: see [Profile.Gang].
 	Gang []*Decision
 
@@ -58,6 +63,10 @@ type Decision struct {
 	// reservedOn is the node that Victims and Bindings are for, and held has those objects of the bindings that the cluster had.
 	reservedOn string
 	held       []kube.Key
+	// allocator is the predicate that gave Devices, or nil.
+	allocator Predicate
+	// stock is the state of the cluster's devices at that time.
+	stock *store.Stock
 }
 
 // Placed reports whether the pod gets a node, with or without preemption.

@@ -75,5 +75,8 @@ func (d *diagnosis) message(nodes int) string {
 }
 
 func unavailable(nodes int, why string) string {
+	if why == "" {
+		return fmt.Sprintf("0/%d nodes are available:", nodes)
+	}
 	return fmt.Sprintf("0/%d nodes are available: %s.", nodes, why)
 }

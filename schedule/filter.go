@@ -40,6 +40,8 @@ type filter struct {
 	abilities Abilities
 	// updated says that it was told of a pod through its public methods, so that the indexes may not show its state.
 	updated bool
+	// review is its last, in this cycle.
+	review Review
 }
 
 func (cy *cycle) newFilter(name string, r rule, abilities Abilities) *filter {

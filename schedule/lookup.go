@@ -72,3 +72,8 @@ func (c *Cluster) Budgets(pod *corev1.Pod) (budgets []*policyv1.PodDisruptionBud
 	}
 	return budgets
 }
+
+// Count returns how many objects of a kind there are, other than nodes and pods, in a time that does not depend on that.
+//
+//go:noinline
+func (c *Cluster) Count(kind string) int { return stored(c).Objects.Count(kind) }

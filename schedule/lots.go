@@ -39,20 +39,23 @@ func (cy *cycle) drawOne(nodes index.Bits) (drawn int32) {
 	return drawn
 }
 
-// drawTies returns a node's pods, with those from a position on that rank alike in the order of their lots.
+// drawTies returns a node's pods, with those from a position on that rank alike in the order of their lots or,
+// in the documented draw of a version that goes by them, of their UIDs.
 func (cy *cycle) drawTies(pods []*store.Pod, from int) []*store.Pod {
-	if cy.seed == 0 || len(pods)-from < 2 {
+	if !cy.reordersTies() || len(pods)-from < 2 {
 		return pods
 	}
 	pods, lot := slices.Clone(pods), cy.lot("reprieve")
-	slices.SortFunc(pods[from:], func(a, b *store.Pod) int {
-		if order := a.Rank.Compare(b.Rank); order != 0 {
-			return order
+	slices.SortStableFunc(pods[from:], func(a, b *store.Pod) int {
+		if order := a.Rank.Compare(b.Rank); order != 0 || cy.seed == 0 {
+			return cmp.Or(order, cmp.Compare(a.Object.UID, b.Object.UID))
 		}
 		return cmp.Compare(lot.For(a.Object.Namespace, a.Object.Name), lot.For(b.Object.Namespace, b.Object.Name))
 	})
 	return pods
 }
+
+func (cy *cycle) reordersTies() bool { return cy.seed != 0 || cy.store.Rules.VictimsTieByUID }
 
 // drawSample leaves about so many of the nodes, which is at least sampleSize.
 func (cy *cycle) drawSample(nodes index.Bits, size int) {

@@ -22,7 +22,7 @@ import (
 
 // AddNode adds a healthy node of the same make as model, which is a template or the object of one of the cluster's nodes.
 // It has the model's labels, lasting taints and room, a hostname of its own, and the volume limits of the CSINode that
-// is named as the model is, if the cluster holds one. It has no images yet.
+// is named as the model is, if the cluster holds one. It has devices like those of the model's own ResourceSlices, all free, and no images yet.
 //
 // The pods of the DaemonSets that want it are on it from the start, each like its set's newest pod, or else made from the
 // set's template. A set that is known only by its pods is taken to want the node unless the model is a node that it does not run on.
@@ -39,6 +39,9 @@ func (c *Cluster) AddNode(name string, model *corev1.Node) error {
 	var more []runtime.Object
 	if limits, ok := c.Get(kube.CSINode.Name, "", model.Name).(*storagev1.CSINode); ok {
 		more = append(more, nodes.LimitsLike(limits, name))
+	}
+	for pool := range stored(c).OwnPools(model.Name) {
+		more = append(more, nodes.DevicesLike(pool.Slices, model.Name, name)...)
 	}
 	return c.addNew(node, daemons, more...)
 }

@@ -44,7 +44,7 @@ func (s NodeResourcesBalancedAllocation) score(cy *cycle, _ index.Bits) (Ranking
 			resources = append(resources, scoredResource{column: cy.store.Nodes.Resource(name), request: request})
 		}
 	}
-	if !slices.ContainsFunc(resources, func(r scoredResource) bool { return r.request > 0 }) {
+	if cy.store.Rules.BalanceSkipsRequestless && !slices.ContainsFunc(resources, func(r scoredResource) bool { return r.request > 0 }) {
 		return nil, nil
 	}
 	formula := rank.Balance

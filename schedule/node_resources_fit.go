@@ -86,7 +86,14 @@ func (p NodeResourcesFit) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 	need(corev1.ResourceCPU, cy.demand.CPU)
 	need(corev1.ResourceMemory, cy.demand.Memory)
 	for _, a := range cy.demand.Others {
-		need(a.Name, a.Value)
+		if cy.isBacked(a) && !p.ignores(a.Name) {
+			r.backed = append(r.backed, resourceNeed{name: a.Name, request: a.Value})
+		} else {
+			need(a.Name, a.Value)
+		}
+	}
+	if r.backed != nil {
+		return cy.newFilter(p.Name(), ruleFunc(r.reasons), Abilities{RetryOn: PodRemoved | ObjectChanged}), nil
 	}
 	return cy.newFilter(p.Name(), r, Abilities{RetryOn: PodRemoved}), nil
 }
@@ -94,18 +101,15 @@ func (p NodeResourcesFit) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 func (p *NodeResourcesFit) ignores(name corev1.ResourceName) bool {
 	group, _, _ := strings.Cut(string(name), "/")
 	listed := slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredResourceGroups, group)
-	return listed && isExtended(name)
-}
-
-func isExtended(name corev1.ResourceName) bool {
-	text := string(name)
-	return strings.Contains(text, "/") && !strings.Contains(text, corev1.ResourceDefaultNamespacePrefix)
+	return listed && kube.IsExtended(name)
 }
 
 type resourceRule struct {
 	cy     *cycle
 	needs  []resourceNeed
 	buffer [4]resourceNeed
+	// backed are needed only of a node that offers them. On any other, devices stand in.
+	backed []resourceNeed
 	// trialNode is the node whose figures the needs hold: a trial asks about the same one many times.
 	trialNode int32
 }
@@ -121,10 +125,11 @@ type resourceNeed struct {
 
 // reasons has every resource that is short: upstream counts the node under each.
 func (r *resourceRule) reasons(n nodeView) (reasons []Reason) {
-	for i := range r.needs {
-		need := &r.needs[i]
+	needs := append(slices.Clip(r.needs), r.backed...)
+	for i := range needs {
+		need := &needs[i]
 		allocatable, requested := n.amounts(need.name)
-		if free := allocatable - requested; need.request > free {
+		if free := allocatable - requested; need.request > free && (i < len(r.needs) || allocatable > 0) {
 			reasons = append(reasons, Reason{
 				Message:      need.message(),
 				Unresolvable: r.sizeIsFinal(need) && need.request > allocatable,
@@ -296,7 +301,7 @@ func (p *NodeResourcesFit) scoredResources(cy *cycle) []scoredResource {
 // scoredRequest returns what the pod asks for, as the score counts it.
 // Without pod-level resources, its footprint has cpu and memory so.
 func (cy *cycle) scoredRequest(name corev1.ResourceName) int64 {
-	switch plain := cy.pod.Spec.Resources == nil; {
+	switch plain := cy.pod.Spec.Resources == nil && !cy.store.Rules.SidecarsScoredAsInit; {
 	case plain && name == corev1.ResourceCPU:
 		return cy.demand.ScoredCPU
 	case plain && name == corev1.ResourceMemory:

@@ -1,7 +1,9 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -15,7 +17,17 @@ import (
 
 // NodeVolumeLimits is the predicate that keeps a node within the number
 // of volumes that its CSINode allows each driver.
-type NodeVolumeLimits struct{}
+type NodeVolumeLimits struct {
+	// InTree, which package load supplies, makes in-tree cloud volumes count. Without it they get a caveat.
+	InTree VolumeTranslator
+}
+
+// A VolumeTranslator says what a CSI driver makes of an in-tree cloud volume.
+type VolumeTranslator interface {
+	// Translate takes a pod's *Volume, a *PersistentVolume or a *StorageClass, which has no handle. The driver
+	// is empty if none attaches it. Unless plugin is empty, it counts only on a node whose CSINode lists that as migrated.
+	Translate(source any) (driver, handle, plugin string)
+}
 
 // Name returns "NodeVolumeLimits".
 func (NodeVolumeLimits) Name() string { return "NodeVolumeLimits" }
@@ -29,19 +41,19 @@ func (p NodeVolumeLimits) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 	objects := &cy.store.Objects
 	var wanted []csiVolume
 	var drivers, caveats []string
-	for ref := range store.ClaimsOf(cy.pod) {
-		if v, ok := csiVolumeOf(objects, ref); ok && !slices.Contains(wanted, v) {
+	for v := range p.volumesOf(objects, pod) {
+		if !slices.Contains(wanted, v) {
 			wanted, drivers = append(wanted, v), append(drivers, v.driver)
 		}
 	}
-	if cy.usesMigratedVolumes(drivers) {
+	if p.InTree == nil && cy.usesMigratedVolumes(drivers) {
 		caveats = []string{"in-tree cloud volumes are not counted against the nodes' CSI limits"}
 	}
 	if wanted == nil {
 		return cy.passAll(p.Name(), caveats), nil
 	}
 	slices.Sort(drivers)
-	r := &volumeLimitRule{wanted: wanted, drivers: slices.Compact(drivers)}
+	r := &volumeLimitRule{NodeVolumeLimits: p, wanted: wanted, drivers: slices.Compact(drivers)}
 	for _, name := range r.drivers {
 		d := objects.Driver(name)
 		if cy.store.Rules.MissingDriverBlocks && d != nil && ptr.Deref(d.Spec.PreventPodSchedulingIfMissing, false) {
@@ -53,6 +65,7 @@ func (p NodeVolumeLimits) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 }
 
 type volumeLimitRule struct {
+	NodeVolumeLimits
 	wanted []csiVolume
 	// drivers are those of the wanted volumes, and required those of them that must be installed.
 	drivers, required []string
@@ -88,24 +101,34 @@ func (r *volumeLimitRule) reasons(n nodeView) (reasons []Reason) {
 // count returns how many of a driver's volumes the node has, and how many the pod would add.
 func (r *volumeLimitRule) count(n nodeView, driver string) (attached, added int) {
 	objects, seen := &n.store.Objects, map[csiVolume]bool{}
+	migrated := strings.Split(n.store.Nodes.Storage.At(n.id).CSI.Annotations[corev1.MigratedPluginsAnnotationKey], ",")
+	// note reports whether the volume is one more of the driver's.
+	note := func(among map[csiVolume]bool, v csiVolume) bool {
+		if v.driver != driver || v.plugin != "" && !slices.Contains(migrated, v.plugin) {
+			return false
+		}
+		v.plugin = ""
+		isNew := !seen[v] && !among[v]
+		among[v] = true
+		return isNew
+	}
 	for _, p := range n.residents() {
-		for ref := range store.ClaimsOf(p.Object) {
-			if v, ok := csiVolumeOf(objects, ref); ok && v.driver == driver {
-				seen[v] = true
-			}
+		for v := range r.volumesOf(objects, p.Object) {
+			note(seen, v)
 		}
 	}
+	own := map[csiVolume]bool{}
 	for _, v := range r.wanted {
-		if v.driver == driver && !seen[v] {
+		if note(own, v) {
 			added++
 		}
 	}
 	// An attachment that no pod accounts for counts too, even if it is of a volume that this pod wants.
 	for record := range objects.Attachments.At(n.id).All() {
 		spec := &store.Lookup[*storagev1.VolumeAttachment](record).Spec
-		if spec.Attacher == driver && spec.Source.PersistentVolumeName != nil {
-			if v, ok := csiVolumeIn(objects.Volume(*spec.Source.PersistentVolumeName)); ok {
-				seen[csiVolume{driver: driver, handle: v.handle}] = true
+		if spec.Attacher == driver && spec.Source.PersistentVolumeName != nil && n.store.Rules.AttachmentsCounted {
+			if pv := objects.Volume(*spec.Source.PersistentVolumeName); pv != nil && pv.Spec.CSI != nil {
+				seen[csiVolume{driver: driver, handle: pv.Spec.CSI.VolumeHandle}] = true
 			}
 		}
 	}
@@ -116,36 +139,56 @@ func (r *volumeLimitRule) count(n nodeView, driver string) (attached, added int)
 type csiVolume struct {
 	driver, handle string
 	claim          store.ObjectName
+	plugin         string // see [VolumeTranslator]
 }
 
-// csiVolumeOf returns what attaching a claim takes, if it takes anything.
-func csiVolumeOf(s *store.Objects, ref store.ClaimRef) (_ csiVolume, ok bool) {
+// volumesOf yields what a pod has attached.
+func (p NodeVolumeLimits) volumesOf(s *store.Objects, pod *corev1.Pod) iter.Seq[csiVolume] {
+	return func(yield func(csiVolume) bool) {
+		for ref := range store.ClaimsOf(pod) {
+			if v := p.volumeOf(s, ref); v.driver != "" && !yield(v) {
+				return
+			}
+		}
+		for i := range pod.Spec.Volumes {
+			if disk := &pod.Spec.Volumes[i]; volumes.IsCloudDisk(disk) {
+				if v := p.translate(disk); v.driver != "" && !yield(v) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// volumeOf returns what attaching a claim takes, which has no driver if it takes nothing.
+func (p NodeVolumeLimits) volumeOf(s *store.Objects, ref store.ClaimRef) (v csiVolume) {
 	claim := s.Claim(ref)
 	if claim == nil {
-		return csiVolume{}, false
+		return v
 	}
-	if pv := s.Volume(claim.Spec.VolumeName); pv != nil {
-		return csiVolumeIn(pv)
+	switch pv, class := s.Volume(claim.Spec.VolumeName), s.ClassOf(claim); {
+	case pv != nil && pv.Spec.CSI != nil:
+		return csiVolume{driver: pv.Spec.CSI.Driver, handle: pv.Spec.CSI.VolumeHandle}
+	case pv != nil:
+		return p.translate(pv)
+	case class != nil:
+		v = p.translate(class)
+		v.driver, v.claim = cmp.Or(v.driver, class.Provisioner), ref.ObjectName
 	}
-	if class := s.ClassOf(claim); class != nil {
-		return csiVolume{driver: class.Provisioner, claim: ref.ObjectName}, true
-	}
-	return csiVolume{}, false
+	return v
 }
 
-func csiVolumeIn(pv *corev1.PersistentVolume) (_ csiVolume, ok bool) {
-	if pv == nil || pv.Spec.CSI == nil {
-		return csiVolume{}, false
+func (p NodeVolumeLimits) translate(source any) (v csiVolume) {
+	if p.InTree != nil {
+		v.driver, v.handle, v.plugin = p.InTree.Translate(source)
 	}
-	return csiVolume{driver: pv.Spec.CSI.Driver, handle: pv.Spec.CSI.VolumeHandle}, true
+	return v
 }
 
 // usesMigratedVolumes reports whether the pod has a volume that Kubernetes would translate to a CSI driver's.
 func (cy *cycle) usesMigratedVolumes(provisioners []string) bool {
 	for i := range cy.pod.Spec.Volumes {
-		v := &cy.pod.Spec.Volumes[i]
-		if v.AWSElasticBlockStore != nil || v.GCEPersistentDisk != nil || v.AzureDisk != nil ||
-			v.Cinder != nil || v.PortworxVolume != nil {
+		if volumes.IsCloudDisk(&cy.pod.Spec.Volumes[i]) {
 			return true
 		}
 	}

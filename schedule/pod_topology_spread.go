@@ -349,6 +349,8 @@ func (cy *cycle) eligible(nodes index.Bits, c *affinity.Constraint) index.Bits {
 
 func (cy *cycle) spreadQuery(c *affinity.Constraint) index.Query {
 	term := affinity.PodTerm{Selector: c.Counted(), Namespaces: []string{cy.traits.Namespace}}
-	term.NamespaceSelector.None = true
+	if term.NamespaceSelector.None = true; cy.store.Rules.EmptySpreadSelectorCountsAll {
+		term.Selector = c.Selector
+	}
 	return index.Query{Terms: []affinity.PodTerm{term}, SkipTerminating: true}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
@@ -21,11 +22,19 @@ func (cy *cycle) preempt(d *Decision, explain bool) {
 		cy.filter(why)
 		d.Message = why.message(total)
 	}
-	if cy.profile.NoPreemption {
+	remarks, ok := cy.remarks(d)
+	conclude := func(more ...string) {
+		if all := append(remarks, more...); len(all) > 0 {
+			d.Message += " " + strings.Join(all, ", ")
+		}
+	}
+	if cy.profile.NoPreemption || !ok {
+		conclude()
+		d.KeepsNomination = !ok
 		return
 	}
 	if excuse := cy.ineligible(why.curable); excuse != "" {
-		d.Message += " preemption: not eligible due to " + excuse + "."
+		conclude("preemption: not eligible due to " + excuse + ".")
 		d.KeepsNomination = true
 		return
 	}
@@ -33,7 +42,7 @@ func (cy *cycle) preempt(d *Decision, explain bool) {
 	search.ledger.StopAtViolation = cy.store.Rules.BudgetChargeStopsAtViolation
 	tied, candidates := search.best(why.curable, explain)
 	if tied.Len() == 0 {
-		d.Message += " preemption: " + cy.whyNoVictims(why.curable).message(total)
+		conclude("preemption: " + cy.whyNoVictims(why.curable).message(total))
 		return
 	}
 	search.try(cy.choose(d, Preempts, tied), nil)
@@ -51,6 +60,26 @@ func (cy *cycle) preempt(d *Decision, explain bool) {
 		const found = " preemption: found a potential placement for pod on node %s, preempting %d victims"
 		d.Message += fmt.Sprintf(found, d.Node, len(d.Victims))
 	}
+}
+
+// remarks returns what the filters' reviews add to the message, and gives the decision the claims that they release. It is not
+// ok if an earlier filter refused the pod outright: in kube-scheduler the later one is then never prepared, and its review fails.
+func (cy *cycle) remarks(d *Decision) (remarks []string, ok bool) {
+	refuser := cy.refuser()
+	for i, f := range cy.filters {
+		switch {
+		case f.abilities.Review == nil:
+			continue
+		case refuser != nil && slices.Index(cy.filters, refuser) < i:
+			return []string{"not found"}, false
+		case refuser != nil:
+			cy.review(f, cy.NoNodes())
+		}
+		if d.Devices = append(d.Devices, f.review.Released...); f.review.Remark != "" {
+			remarks = append(remarks, f.review.Remark)
+		}
+	}
+	return remarks, true
 }
 
 // ineligible returns why the pod may evict no one, or "".
@@ -224,7 +253,7 @@ func (s *victimSearch) budgetsOver(p *store.Pod) []*priority.Budget {
 		return budgets
 	}
 	for _, r := range store.Selecting(&s.cy.store.Objects.Budgets, p.Traits()) {
-		if r.Budget.Protects(p.Object) {
+		if s.cy.store.Rules.EmptyBudgetProtectsAll || r.Budget.Protects(p.Object) {
 			budgets = append(budgets, r.Budget)
 		}
 	}

@@ -50,6 +50,9 @@ func (cy *cycle) adapt(p Predicate, prepared Filter) *filter {
 	if abilities.Reserve != nil && !a.current {
 		abilities.Reserve = a.reserve
 	}
+	if abilities.Allocate != nil && cy.allocator == nil {
+		cy.allocator, cy.allocate = p, abilities.Allocate
+	}
 	return cy.newFilter(p.Name(), a, abilities)
 }
 

@@ -92,7 +92,7 @@ func (r *round) attempt(s *Scheduler, i int) error {
 
 // record notes a decision that has been committed, and puts back its victims from the queue.
 func (r *round) record(i int, d *Decision) error {
-	if d.Placed() || r.cluster.Pod(d.Pod.Namespace, d.Pod.Name) != d.Pod { // or it lost its nomination
+	if d.Placed() || len(d.Devices) > 0 || r.cluster.Pod(d.Pod.Namespace, d.Pod.Name) != d.Pod { // or it lost its nomination
 		r.changes++
 	}
 	r.decisions[i], r.seen[i] = d, r.changes

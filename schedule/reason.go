@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -31,7 +32,7 @@ type Reason struct {
 }
 
 // A Cause is the data behind a [Reason], worded only when it is read. Those of the built-in predicates are
-// [UntoleratedTaint], [UnmetRequirement], [UnusableTerm], [PortInUse], [Shortage], [VolumeProblem],
+// [UntoleratedTaint], [UnmetRequirement], [UnusableTerm], [PortInUse], [Shortage], [VolumeProblem], [DeviceProblem],
 // [MissingTopology], [Skew], [MissingCompanion] and [Repelled].
 type Cause interface {
 	String() string
@@ -189,7 +190,7 @@ func (c Shortage) word(n int64) string {
 	switch {
 	case c.Resource == corev1.ResourceCPU:
 		return resource.NewMilliQuantity(n, resource.DecimalSI).String()
-	case n%1024 == 0 && !isExtended(c.Resource):
+	case n%1024 == 0 && !kube.IsExtended(c.Resource):
 		return resource.NewQuantity(n, resource.BinarySI).String()
 	}
 	return resource.NewQuantity(n, resource.DecimalSI).String()
@@ -204,6 +205,21 @@ type VolumeProblem struct {
 }
 
 func (c VolumeProblem) String() string { return c.Problem }
+
+// DeviceProblem is a device claim of the pod that cannot be met on the node.
+type DeviceProblem struct {
+	// Claim is the pod's own name for it, and Request names the one within it that fails, where one is to blame.
+	Claim, Request string
+	// Kind is "missing" for an object that is not there, "absent" if the node has too few such devices, "taken" if it has
+	// enough and they are in use, "constraint" if they cannot be had together, and "elsewhere" if the claim has its devices already.
+	Kind string
+	// Holders are the claims that have the devices, if they are taken.
+	Holders []*resourcev1.ResourceClaim
+	// Problem says what is wrong, as a whole clause.
+	Problem string
+}
+
+func (c DeviceProblem) String() string { return c.Problem }
 
 // MissingTopology is a label that the node lacks, and that a spread constraint or a pod affinity term divides nodes by.
 type MissingTopology struct {

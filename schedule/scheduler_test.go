@@ -170,7 +170,7 @@ func TestCaveats(t *testing.T) {
 		{"101 nodes fit", cluster(full(101)...), pod("p"), "scores a sample"},
 		{"100 nodes are full", cluster(full(100)...), pod("p", rank(1), asks("cpu: 1")), ""},
 		{"101 nodes are full", cluster(full(101)...), pod("p", rank(1), asks("cpu: 1")), "looks for victims on a sample"},
-		{"an old version", clusterAt("1.30"), pod("p"), "1.30 is not modelled, so this is the answer of 1.33"},
+		{"an old version", clusterAt("1.30"), pod("p"), "1.30 is not modelled, so this is the answer of 1.31"},
 		{"devices", cluster(), pod("p", spec("resourceClaims: [{name: gpu}]")), "device claims"},
 		{"the namespaceSelector bug", cluster(), within("{key: env, operator: DoesNotExist}"), "selects every namespace"},
 		{"before that bug", clusterAt("1.33"), within("{key: env, operator: DoesNotExist}"), ""},

@@ -33,6 +33,8 @@ type trial struct {
 	trackers   []trackingRule
 	podFilters []*filter
 	prepared   bool
+	// refuser is the filter that last failed the node.
+	refuser *filter
 }
 
 // emptied returns a trial that has nothing but t's buffers.
@@ -160,6 +162,7 @@ func (t *trial) passesNow(filters []*filter) bool {
 	n := t.node()
 	for _, f := range filters {
 		if !f.passes(n) {
+			t.refuser = f
 			return false
 		}
 	}
@@ -226,7 +229,7 @@ func (t *trial) residents() []*store.Pod {
 			residents = append(residents, p)
 		}
 	}
-	if t.shown > 0 || t.cy.seed != 0 || t.cy.profile.MayEvict != nil {
+	if t.shown > 0 || t.cy.reordersTies() || t.cy.profile.MayEvict != nil {
 		slices.SortFunc(residents, store.Compare)
 	}
 	return residents
@@ -271,7 +274,7 @@ func (t *trial) realise() *Cluster {
 	fork := t.cy.cluster.Fork()
 	for i, gone := range t.gone {
 		if gone {
-			fork.Remove(t.pods[t.lowest+i].Object)
+			stored(fork).Lift(t.pods[t.lowest+i]) // to preemption, a victim's devices stay taken
 		}
 	}
 	for _, p := range t.nominees[:t.shown] {

@@ -47,7 +47,7 @@ func (d dice) chance(percent int) bool { return d.IntN(100) < percent }
 func oneOf[T any](d dice, values ...T) T { return values[d.IntN(len(values))] }
 
 func (d dice) version() string {
-	return oneOf(d, "", "1.33", "1.34.1", "1.34.2", "1.35", "1.36", "1.37", "1.37.0")
+	return oneOf(d, "", "1.31", "1.32", "1.33", "1.34.1", "1.34.2", "1.35", "1.36", "1.37", "1.37.0", "1.38")
 }
 
 var (
@@ -88,7 +88,7 @@ func (d dice) variant() (v variant) {
 }
 
 // season returns a copy of the scenario with what schedtest leaves out because no recorded
-// scheduler could confirm it: the features of 1.36 and 1.37, and ties among victims.
+// scheduler could confirm it: the features of 1.36 to 1.38, and ties among victims.
 func (d dice) season(s schedtest.Scenario) (seasoned schedtest.Scenario) {
 	ties := d.chance(30)
 	for _, o := range s.Objects {
@@ -129,7 +129,7 @@ func (d dice) seasonResident(p *corev1.Pod, ties bool) {
 		p.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/quota"}}
 	}
 	if ties {
-		p.Status.StartTime = oneOf(d, nil, new(metav1.Unix(1000, 0)))
+		p.Status.StartTime, p.UID = oneOf(d, nil, new(metav1.Unix(1000, 0))), oneOf(d, p.UID, "a", "b", "c")
 	}
 	if p.Spec.Resources != nil && p.Spec.NodeName != "" && d.chance(50) {
 		list := func() corev1.ResourceList {

@@ -24,7 +24,6 @@ type VolumeBinding struct {
 }
 
 const (
-	volumeReachMessage   = "node(s) didn't match PersistentVolume's node affinity"
 	noVolumeMessage      = "node(s) didn't find available persistent volumes to bind"
 	noStorageMessage     = "node(s) did not have enough free storage"
 	missingVolumeMessage = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
@@ -143,7 +142,7 @@ func (r *volumeBindingRule) reasons(n nodeView) (reasons []Reason) {
 		}
 		if !b.volume.Reach.Match(n.Object()) {
 			needs := wordReach(b.volume.Reach)
-			blame(volumeReachMessage, claim, "volume %s of claim %s needs a node with %s", volume, claim.Name, needs)
+			blame(r.reachMessage(), claim, "volume %s of claim %s needs a node with %s", volume, claim.Name, needs)
 		}
 	}
 	stuck, full := r.waiting.settle(n.id)
@@ -161,6 +160,13 @@ func (r *volumeBindingRule) reasons(n nodeView) (reasons []Reason) {
 		blame(noVolumeMessage, claim, format, class, claim.Name)
 	}
 	return reasons
+}
+
+func (r *volumeBindingRule) reachMessage() string {
+	if r.cy.store.Rules.VolumeReachReasonReworded {
+		return "node(s) didn't match PersistentVolume's node affinity"
+	}
+	return "node(s) had volume node affinity conflict"
 }
 
 func wordReach(reach affinity.NodeRules) string {
@@ -181,7 +187,7 @@ func (r *volumeBindingRule) narrow(nodes index.Bits, why *diagnosis) {
 			why.keep(nodes, r.cy.NoNodes(), missingVolumeMessage)
 			continue
 		}
-		why.keep(nodes, r.cy.keepMatching(r.cy.CopyOf(nodes), b.volume.Reach), volumeReachMessage)
+		why.keep(nodes, r.cy.keepMatching(r.cy.CopyOf(nodes), b.volume.Reach), r.reachMessage())
 	}
 	if len(r.waiting) > 0 {
 		for id := range nodes.All() {

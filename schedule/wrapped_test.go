@@ -17,6 +17,7 @@ import (
 	"github.com/podfit/podfit/internal/harness"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/config"
+	"github.com/podfit/podfit/schedule/devices"
 	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/schedtest"
 	"github.com/podfit/podfit/schedule/sim"
@@ -34,22 +35,31 @@ func (w wrappedPredicate) Prepare(c *schedule.Cluster, p *corev1.Pod) (schedule.
 	if f == nil {
 		return nil, err
 	}
-	return wrappedFilter{f.(builtinFilter)}, err
+	wrapped := wrappedFilter{f.(builtinFilter)}
+	if updatable, ok := f.(schedule.UpdatableFilter); ok {
+		return wrappedUpdatable{wrapped, updatable}, err
+	}
+	return wrapped, err
 }
 
 type builtinFilter interface {
 	schedule.BulkFilter
-	schedule.UpdatableFilter
 	schedule.Able
 }
 
 type wrappedFilter struct{ inner builtinFilter }
 
-func (w wrappedFilter) Check(n schedule.Node) []schedule.Reason   { return w.inner.Check(n) }
-func (w wrappedFilter) Narrow(nodes schedule.NodeSet)             { w.inner.Narrow(nodes) }
-func (w wrappedFilter) PodAdded(p *corev1.Pod, n schedule.Node)   { w.inner.PodAdded(p, n) }
-func (w wrappedFilter) PodRemoved(p *corev1.Pod, n schedule.Node) { w.inner.PodRemoved(p, n) }
-func (w wrappedFilter) Abilities() schedule.Abilities             { return w.inner.Abilities() }
+func (w wrappedFilter) Check(n schedule.Node) []schedule.Reason { return w.inner.Check(n) }
+func (w wrappedFilter) Narrow(nodes schedule.NodeSet)           { w.inner.Narrow(nodes) }
+func (w wrappedFilter) Abilities() schedule.Abilities           { return w.inner.Abilities() }
+
+type wrappedUpdatable struct {
+	wrappedFilter
+	told schedule.UpdatableFilter
+}
+
+func (w wrappedUpdatable) PodAdded(p *corev1.Pod, n schedule.Node)   { w.told.PodAdded(p, n) }
+func (w wrappedUpdatable) PodRemoved(p *corev1.Pod, n schedule.Node) { w.told.PodRemoved(p, n) }
 
 type wrappedScorer struct{ inner schedule.Scorer }
 
@@ -180,7 +190,11 @@ func loadCase(c harness.Case) (*load.Result, []schedule.Profile) {
 			configuration = found
 		}
 	}
-	return loaded, fixture.Must(config.Profiles(configuration))
+	profiles := fixture.Must(config.Profiles(configuration))
+	for i := range profiles {
+		profiles[i] = devices.Enable(profiles[i])
+	}
+	return loaded, profiles
 }
 
 func TestWrappedPluginsAnswerTheSameOnTheRecordings(t *testing.T) {

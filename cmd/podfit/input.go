@@ -23,6 +23,7 @@ type inputFlags struct {
 	pools     []string
 	namespace string
 	version   versionFlag
+	platform  string
 	live      bool
 	target    live.Target
 
@@ -41,7 +42,9 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.target.Timeout, "request-timeout", 0, "how long --live waits for each reply (default "+live.DefaultTimeout.String()+")")
 	flags.VarP((*namespaceFlag)(&f.namespace), "namespace", "n", "the namespace of objects that name none, and the only one to report on")
 	flags.Var(&f.version, "kubernetes-version", "the version to follow, such as 1.34 (default: the API server's with --live, else the nodes' newest)")
+	flags.Var((*platformFlag)(&f.platform), "platform", "whose admission to follow: "+strings.Join(kube.PlatformNames(), ", ")+" (default: the one that the nodes show)")
 
+	offer(cmd, "platform", kube.PlatformNames()...)
 	offer(cmd, "kubernetes-version", followedVersions()...)
 	offer(cmd, "nodes", load.PoolExample)
 	offer(cmd, "namespace")
@@ -56,7 +59,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 func (f *inputFlags) given() bool { return len(f.files) > 0 || len(f.pools) > 0 || f.live }
 
 func (f *inputFlags) options() load.Options {
-	return load.Options{Version: f.version.Version, Namespace: f.namespace, NodePools: f.pools, Trim: !f.whole}
+	return load.Options{Version: f.version.Version, Platform: f.platform, Namespace: f.namespace, NodePools: f.pools, Trim: !f.whole}
 }
 
 // A question is the flags of a command that asks something of the input and prints the answer.
@@ -204,4 +207,16 @@ func (n *namespaceFlag) String() string { return string(*n) }
 func (n *namespaceFlag) Set(s string) error {
 	*n = namespaceFlag(s)
 	return kube.CheckNamespace(s)
+}
+
+// A platformFlag is a platform's name that is checked as the flag is parsed.
+type platformFlag string
+
+func (p *platformFlag) Type() string   { return "name" }
+func (p *platformFlag) String() string { return string(*p) }
+
+func (p *platformFlag) Set(s string) error {
+	*p = platformFlag(s)
+	_, err := kube.PlatformNamed(s)
+	return err
 }

@@ -196,6 +196,20 @@ func TestAGapKeepsAStrictCheckFromPassing(t *testing.T) {
 	}
 }
 
+func TestDeviceKindsNeedNoRightsUntilAPodHasAClaim(t *testing.T) {
+	serve(t, signedIn, replies{
+		"/apis/resource.k8s.io":                   text(`{"versions":[{"version":"v1"}]}`),
+		"/apis/resource.k8s.io/v1":                text(`{"resources":[{"name":"resourceslices"}]}`),
+		"/apis/resource.k8s.io/v1/resourceslices": forbidden,
+	})
+	const claiming = "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {resourceClaims: [{name: a, resourceClaimName: b}], containers: [{name: c, image: i}]}}"
+	for pod, told := range map[string]bool{podOf("web", ""): false, claiming: true} {
+		if got := podfit(t, pod, strings.Fields("schedule --live -n shop -f -")...); strings.Contains(got.stderr, "may not list resourceslices") != told {
+			t.Error(got)
+		}
+	}
+}
+
 func TestContextsComplete(t *testing.T) {
 	serve(t, signedIn, nil)
 	if got := podfit(t, "", "__complete", "schedule", "--context", ""); got.stdout != "prod\nuntrusted\n:4\n" {

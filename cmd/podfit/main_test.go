@@ -86,7 +86,7 @@ func TestExitStatus(t *testing.T) {
 		{"only one namespace", podOf("a, namespace: x", "nodeSelector: {k: v}"), "schedule -n shop", 0, "Not shown: 1 unbound pod"},
 		{"nothing to place", "# none", "schedule -o json", 0, `"decisions": []`},
 		{"version", "# none", "schedule --kubernetes-version v1.35.2-eks-1", 0, "Kubernetes 1.35.2"},
-		{"clamped version", "# none", "schedule --kubernetes-version 1.20", 0, "answers for 1.20 as for 1.33"},
+		{"clamped version", "# none", "schedule --kubernetes-version 1.20", 0, "answers for 1.20 as for 1.31"},
 		{"timings", two, "explain --timings -o json", 0, `"scheduleSeconds": `},
 		{"failed pipeline", "", "schedule", 2, "<stdin>: empty; did the command"},
 		{"bad version", "", "schedule --kubernetes-version new", 2, "not a Kubernetes version"},
@@ -157,7 +157,7 @@ func TestCompletion(t *testing.T) {
 }
 
 func TestVersion(t *testing.T) {
-	if got := podfit(t, "", "version"); got.status != 0 || !strings.Contains(got.stdout, "Kubernetes 1.33, 1.34, 1.35, 1.36, 1.37") {
+	if got := podfit(t, "", "version"); got.status != 0 || !strings.Contains(got.stdout, "Kubernetes 1.31, 1.32, 1.33, 1.34, 1.35, 1.36, 1.37, 1.38") {
 		t.Error(got)
 	}
 }

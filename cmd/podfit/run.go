@@ -134,8 +134,8 @@ func (f *runFlags) session(cmd *cobra.Command, o console.Options) (*console.Sess
 	const widest = 100 // for prose
 	o.Language, o.Version, o.Width = f.language, f.version.Version, min(styleOf(cmd.OutOrStdout()).Width, widest)
 	if f.lesson != "" {
-		if f.given() || f.namespace != "" {
-			return nil, errors.New("a lesson brings its own cluster: leave out -f, --nodes, --live and -n")
+		if f.given() || f.namespace != "" || f.platform != "" {
+			return nil, errors.New("a lesson brings its own cluster: leave out -f, --nodes, --live, --platform and -n")
 		}
 		return console.NewLesson(cmd.Context(), f.lesson, o)
 	}

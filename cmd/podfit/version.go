@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/report"
 	"github.com/podfit/podfit/schedule"
 )
@@ -31,14 +32,17 @@ type versionDocument struct {
 	Go                 string   `json:"go"`
 	Platform           string   `json:"platform"`
 	KubernetesVersions []string `json:"kubernetesVersions"`
-	DefaultVersion     string   `json:"defaultKubernetesVersion"`
+	// CheckedVersions were held against real binaries.
+	CheckedVersions []string `json:"checkedKubernetesVersions"`
+	DefaultVersion  string   `json:"defaultKubernetesVersion"`
 }
 
 func (v versionDocument) Failed() bool { return false }
 
 func (v versionDocument) Text(w io.Writer, _ report.Style) error {
-	_, err := fmt.Fprintf(w, "podfit %s (%s, %s)\nFollows Kubernetes %s; %s unless the nodes or --kubernetes-version say otherwise.\n",
-		v.Version, v.Go, v.Platform, strings.Join(v.KubernetesVersions, ", "), v.DefaultVersion)
+	_, err := fmt.Fprintf(w, "podfit %s (%s, %s)\nFollows Kubernetes %s; %s unless the nodes or --kubernetes-version say otherwise.\n"+
+		"Checked against real binaries: %s. The later ones follow release notes and upstream's libraries.\n",
+		v.Version, v.Go, v.Platform, strings.Join(v.KubernetesVersions, ", "), v.DefaultVersion, strings.Join(v.CheckedVersions, ", "))
 	return err
 }
 
@@ -55,6 +59,7 @@ func newVersionCommand() *cobra.Command {
 				Go:                 runtime.Version(),
 				Platform:           runtime.GOOS + "/" + runtime.GOARCH,
 				KubernetesVersions: followedVersions(),
+				CheckedVersions:    followedVersions()[:kube.NewestChecked-kube.OldestMinor+1],
 				DefaultVersion:     schedule.Version{}.Nearest().String(),
 			})
 		},

@@ -10,7 +10,7 @@ import (
 
 	"github.com/podfit/podfit/internal/console/vfs"
 	"github.com/podfit/podfit/internal/lessons"
-	"github.com/podfit/podfit/schedule/manifest"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -20,11 +20,7 @@ func NewLesson(ctx context.Context, name string, o Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := manifest.Parse(lesson.Nodes)
-	if err != nil {
-		return nil, err
-	}
-	cluster, err := sim.New(sim.Options{Version: o.Version, OnDecision: o.OnDecision}, nodes...)
+	cluster, _, err := load.Simulate([]load.Source{load.Text(name, lesson.Nodes)}, load.Options{Version: o.Version}, sim.Options{OnDecision: o.OnDecision})
 	if err != nil {
 		return nil, err
 	}

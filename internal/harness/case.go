@@ -9,6 +9,8 @@ import (
 	"iter"
 	"os"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // A Case is a cluster, some pods to place on it and, once recorded, what Kubernetes answered.
@@ -19,6 +21,8 @@ type Case struct {
 	Probes  []Probe           `json:"probes"`
 	// Kubernetes is the version that answered.
 	Kubernetes string `json:"kubernetes,omitempty"`
+	// Platform is the one whose admission plugins ran, if not upstream.
+	Platform string `json:"platform,omitempty"`
 	// Sequence means that a Scheduled probe stays on its node for those after it.
 	// Otherwise probes never see one another.
 	Sequence bool `json:"sequence,omitempty"`
@@ -57,6 +61,11 @@ type Answer struct {
 	// Claim is the first claim that the scheduler set out to bind on Node: to Volume or, without one, by provisioning.
 	Claim  string `json:"claim,omitempty"`
 	Volume string `json:"volume,omitempty"`
+	// Devices are those that the scheduler gave the pod's first claim on Node, as "request=driver/pool/device".
+	Devices []string `json:"devices,omitempty"`
+	// Tolerations and NodeSelector are those of the admitted pod. Only a platform's cases have them.
+	Tolerations  []corev1.Toleration `json:"tolerations,omitempty"`
+	NodeSelector map[string]string   `json:"nodeSelector,omitempty"`
 }
 
 func (a *Answer) score(node, plugin string, score int64) {

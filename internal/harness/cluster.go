@@ -44,7 +44,7 @@ const controllers = "deployment,replicaset,statefulset,daemonset,job,disruption,
 
 // StartCluster starts a cluster without nodes. The caller must Close it.
 func StartCluster(ctx context.Context) (*Cluster, error) {
-	plane, err := startWith(ctx, "GOMAXPROCS=1") // a small cluster gains nothing from threads, and several run at once
+	plane, err := StartAs(ctx, kube.Upstream, "GOMAXPROCS=1") // a small cluster gains nothing from threads, and several run at once
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (c *Cluster) Shell(ctx context.Context, line string, stdin []byte) ([]byte,
 func (c *Cluster) Dump(ctx context.Context) ([]json.RawMessage, error) {
 	names := []string{kube.ControllerRevision.Plural}
 	for _, kind := range kube.InputKinds() {
-		if kind != kube.ControllerRevision {
+		if kind != kube.ControllerRevision && !kind.OfDevices() {
 			names = append(names, kind.Plural)
 		}
 	}

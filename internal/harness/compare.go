@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
@@ -80,7 +81,7 @@ func (c Case) load(probes ...Probe) (*load.Result, error) {
 		items = append(items, probe.Pod)
 	}
 	text := encode(object{"apiVersion": "v1", "kind": "List", "items": items})
-	return load.Load([]load.Source{load.Text(c.Name, string(text))}, load.Options{Version: version})
+	return load.Load([]load.Source{load.Text(c.Name, string(text))}, load.Options{Version: version, Platform: c.Platform})
 }
 
 // judge asks about pod in both ways: Schedule with the pod outside the cluster, Explain with it in the queue.
@@ -99,11 +100,29 @@ func judge(loaded *load.Result, pod *corev1.Pod, want Answer, commit bool) (*Dis
 	}
 	d := cmp.Or(difference(want, answerOf(explained, want)),
 		differ("Schedule, against Explain", summary(explained), summary(plain)))
+	if d == nil && want.Devices != nil {
+		d, err = judgeDevices(loaded, pod, want)
+	}
 	if commit && want.Outcome == Scheduled {
 		// Follow Kubernetes' draw among tied nodes, so that the next probe meets the same cluster.
 		err = loaded.Cluster.Commit(&schedule.Decision{Pod: pod, Outcome: schedule.Scheduled, Node: want.Node})
 	}
 	return d, err
+}
+
+// judgeDevices places the pod where Kubernetes did, and compares the devices that its first claim gets.
+func judgeDevices(loaded *load.Result, pod *corev1.Pod, want Answer) (*Disagreement, error) {
+	placed, err := loaded.Scheduler.Place(loaded.Cluster.Fork(), pod, want.Node)
+	if err != nil {
+		return nil, err
+	}
+	var got [][]string
+	for _, claim := range placed.Devices {
+		if got = append(got, deviceNames(claim)); slices.Equal(deviceNames(claim), want.Devices) {
+			return nil, nil
+		}
+	}
+	return differ("devices", want.Devices, got), nil
 }
 
 func summary(d *schedule.Decision) []any {
@@ -114,6 +133,9 @@ func summary(d *schedule.Decision) []any {
 // gives want's choice, provided that is among those that d allows.
 func answerOf(d *schedule.Decision, want Answer) Answer {
 	got := Answer{Outcome: string(d.Outcome), Message: d.Message, Victims: podNames(d.Victims)}
+	if want.Tolerations != nil {
+		got.Tolerations, got.NodeSelector = d.Pod.Spec.Tolerations, d.Pod.Spec.NodeSelector
+	}
 	switch {
 	case d.Failed:
 		got.Outcome = Error
@@ -156,6 +178,8 @@ func difference(want, got Answer) *Disagreement {
 		return differ("outcome", want, got) // the rest says why
 	}
 	return cmp.Or(
+		differ("tolerations", string(encode(want.Tolerations)), string(encode(got.Tolerations))),
+		differ("node selector", labels.Set(want.NodeSelector).String(), labels.Set(got.NodeSelector).String()),
 		differ("feasible nodes", want.Feasible, got.Feasible),
 		differ("scores", want.Scores, got.Scores),
 		differ("best nodes", want.Best, got.Best),

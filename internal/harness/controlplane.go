@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule"
 )
 
 const (
@@ -36,17 +37,22 @@ type ControlPlane struct {
 
 	assets, dir string
 	env         []string
+	platform    *kube.Platform
 	processes   []*process
 	api         client
 	standing    map[kube.Key]string // the JSON of objects that outlive a case
 }
 
 // Start starts a control plane. The caller must Close it.
-func Start(ctx context.Context) (*ControlPlane, error) { return startWith(ctx) }
+func Start(ctx context.Context) (*ControlPlane, error) { return StartAs(ctx, kube.Upstream) }
 
-// startWith adds env to the environment of every server.
-func startWith(ctx context.Context, env ...string) (*ControlPlane, error) {
+// StartAs is [Start] with those of a platform's admission plugins that upstream has. env is added to the environment of every server.
+func StartAs(ctx context.Context, platform string, env ...string) (*ControlPlane, error) {
 	cp := &ControlPlane{assets: os.Getenv("KUBEBUILDER_ASSETS"), env: env, standing: map[kube.Key]string{}}
+	var err error
+	if cp.platform, err = kube.PlatformNamed(platform); err != nil {
+		return nil, err
+	}
 	if cp.assets == "" {
 		return nil, ErrNoBinaries
 	}
@@ -55,7 +61,6 @@ func startWith(ctx context.Context, env ...string) (*ControlPlane, error) {
 			return nil, fmt.Errorf("%w: %w", ErrNoBinaries, err)
 		}
 	}
-	var err error
 	// etcd syncs every write, which costs nothing in memory.
 	if cp.dir, err = os.MkdirTemp("/dev/shm", "podfit-"); err != nil {
 		if cp.dir, err = os.MkdirTemp("", "podfit-"); err != nil {
@@ -97,7 +102,16 @@ func (cp *ControlPlane) start(ctx context.Context) error {
 	if err := errors.Join(cp.write("key", key), cp.write("tokens", []byte(token+",admin,admin,system:masters\n"))); err != nil {
 		return err
 	}
-	server, err := cp.daemon(ctx, "kube-apiserver", "--etcd-servers="+etcd,
+	var plugins []string
+	for name, on := range map[string]bool{
+		"ExtendedResourceToleration": cp.platform.ExtendedResourceToleration,
+		"PodNodeSelector":            cp.platform.PodNodeSelector, "PodTolerationRestriction": cp.platform.PodTolerationRestriction,
+	} {
+		if on {
+			plugins = append(plugins, name) // the API server has its own order
+		}
+	}
+	server, err := cp.daemon(ctx, "kube-apiserver", "--etcd-servers="+etcd, "--enable-admission-plugins="+strings.Join(plugins, ","),
 		"--bind-address="+loopback, "--advertise-address="+loopback, "--secure-port="+ports[2],
 		"--cert-dir="+cp.path("certs"), "--token-auth-file="+cp.path("tokens"),
 		"--service-account-key-file="+cp.path("key"), "--service-account-signing-key-file="+cp.path("key"),
@@ -121,6 +135,12 @@ func (cp *ControlPlane) start(ctx context.Context) error {
 	err = cp.api.do(ctx, http.MethodGet, "/version", nil, &version)
 	cp.Version = strings.TrimPrefix(version.GitVersion, "v")
 	return err
+}
+
+// before reports whether the control plane is older than 1.minor.
+func (cp *ControlPlane) before(minor int) bool {
+	v, err := schedule.ParseVersion(cp.Version)
+	return err == nil && v.Minor() < minor
 }
 
 func (cp *ControlPlane) path(name string) string { return filepath.Join(cp.dir, name) }

@@ -3,7 +3,9 @@ package harness
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,6 +18,8 @@ type family struct {
 	space    st.Space
 	profiles bool // probes use random scheduler profiles
 	sequence bool
+	// vary, unless nil, edits what was generated.
+	vary func(*st.Scenario, *rand.Rand)
 }
 
 const (
@@ -42,6 +46,24 @@ var families = []family{
 	{name: "everything", space: st.Space{Features: st.AllFeatures, MinNodes: 4, MaxNodes: 10}},
 }
 
+// Topics names the sets of families that [GenerateOn] knows besides the usual one.
+func Topics() []string { return slices.Sorted(maps.Keys(topics)) }
+
+var topics = map[string][]family{
+	"devices": {
+		{name: "devices", space: st.Space{Features: st.Devices, MaxNodes: 6}},
+		{name: "devices-preemption", space: st.Space{Features: st.Devices | st.Priorities | st.Lifecycle, MaxNodes: 4, MinPodsPerNode: 4, MaxPodsPerNode: 9}},
+		{name: "devices-rules", space: st.Space{Features: st.Devices | placement, MinNodes: 5}},
+	},
+	"in-tree": {
+		{name: "in-tree", space: st.Space{Features: st.Volumes, MaxNodes: 5}, vary: moveInTree},
+		{name: "in-tree-preemption", space: st.Space{Features: st.Volumes | st.Priorities, MaxNodes: 3, MinPodsPerNode: 3, MaxPodsPerNode: 7}, vary: moveInTree},
+	},
+	"namespaces": {
+		{name: "namespaces", space: st.Space{Features: st.Resources | st.Taints | st.NodeAffinity, MaxPodsPerNode: 2}, vary: ruleNamespaces},
+	},
+}
+
 // largeFamilies pass the 100 nodes at which kube-scheduler starts to sample. They are slow to set up, and so rare.
 var largeFamilies = []family{
 	{name: "large", space: st.Space{Features: placement | st.Images, MinNodes: 130, MaxNodes: 260, MaxPodsPerNode: 1}},
@@ -51,10 +73,15 @@ var largeFamilies = []family{
 const largeEvery = 43
 
 // Generate returns the case that seed stands for, without answers.
-func Generate(seed int64) Case {
+func Generate(seed int64) Case { return GenerateOn("", seed) }
+
+// GenerateOn is [Generate] for one of the [Topics].
+func GenerateOn(topic string, seed int64) Case {
 	turn := uint64(seed)
 	f := families[turn%uint64(len(families))]
-	if turn%largeEvery == largeEvery-1 {
+	if own := topics[topic]; own != nil {
+		f = own[turn%uint64(len(own))]
+	} else if turn%largeEvery == largeEvery-1 {
 		f = largeFamilies[turn/largeEvery%uint64(len(largeFamilies))]
 	}
 	f.space.MinNodes = cmp.Or(f.space.MinNodes, 2)
@@ -66,12 +93,17 @@ func Generate(seed int64) Case {
 	if f.profiles {
 		c.Cluster = append(c.Cluster, encode(randomConfiguration(random)))
 	}
-	addOddities(scenario, random)
+	if addOddities(scenario, random); f.vary != nil {
+		f.vary(&scenario, random)
+	}
 	for _, o := range scenario.Objects {
 		c.Cluster = append(c.Cluster, encode(o))
 	}
 	for _, pod := range scenario.Pending {
 		pod.Spec.SchedulingGates = nil // the scheduler has nothing to say about a gated pod
+		if f.space.Features&st.Devices != 0 && len(pod.Spec.ResourceClaims) == 0 {
+			continue // its message would have the plugin's remarks
+		}
 		if f.profiles {
 			pod.Spec.SchedulerName = profileName(random.IntN(profilesPerCase))
 		}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,7 +51,7 @@ func (cp *ControlPlane) Record(ctx context.Context, c Case) (recorded Case, err 
 
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &subject{facts: make(chan fact, 256)}
+	s := &subject{facts: make(chan fact, 256), inCycle: cp.before(33)}
 	s.relay = startRelay(cp.api, c.Sequence, func(f fact) {
 		select {
 		case s.facts <- f:
@@ -59,13 +61,15 @@ func (cp *ControlPlane) Record(ctx context.Context, c Case) (recorded Case, err 
 	defer s.relay.Close()
 	// One thread and lazy collection: the clusters are small and the process short-lived.
 	env, args := []string{"GOMAXPROCS=1", "GOGC=800"}, []string{"--secure-port=0", traceFlag}
-	if s.process, err = cp.scheduler(ctx, s.relay, forRecording(config), env, args); err != nil {
+	if s.process, err = cp.scheduler(ctx, s.relay, forRecording(config, slices.ContainsFunc(docs, func(d document) bool { return d.is(kube.ResourceSlice) })), env, args); err != nil {
 		return Case{}, err
 	}
 	defer s.process.stop()
 	defer stop() // first, since the log and the relay may be waiting to be heard
 	recorded = c
-	recorded.Kubernetes, recorded.Probes = cp.Version, nil
+	if recorded.Kubernetes, recorded.Probes = cp.Version, nil; cp.platform.Name != kube.Upstream {
+		recorded.Platform = cp.platform.Name
+	}
 	for _, probe := range c.Probes {
 		if probe.Want, err = cp.ask(ctx, s, probe.Pod); err != nil {
 			return Case{}, err
@@ -81,17 +85,26 @@ func (cp *ControlPlane) ask(ctx context.Context, s *subject, raw json.RawMessage
 		return Answer{}, err
 	}
 	pod, err := cp.admit(ctx, written.Namespace, raw)
-	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-		return Answer{Outcome: Rejected, Message: errors.Unwrap(err).Error()}, nil
+	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || err != nil && strings.HasSuffix(err.Error(), "whitelist") { // that one is a plain error
+		refused := Answer{Outcome: Rejected, Message: errors.Unwrap(err).Error()}
+		if _, words, ok := strings.Cut(refused.Message, " with its "); ok && cp.platform.Name != kube.Upstream {
+			refused.Names = words // which of the plugins it was
+		}
+		return refused, nil
 	} else if err != nil {
 		return Answer{}, err
 	}
-	// Creation drops these two, which the case means the pod to have.
+	// Creation drops these, which the case means the pod to have.
 	pod.Status.NominatedNodeName = written.Status.NominatedNodeName
+	pod.Status.ResourceClaimStatuses = written.Status.ResourceClaimStatuses
 	if written.UID != "" {
 		pod.UID = written.UID
 	}
-	return s.decide(ctx, pod)
+	answer, err := s.decide(ctx, pod)
+	if cp.platform.Name != kube.Upstream {
+		answer.Tolerations, answer.NodeSelector = pod.Spec.Tolerations, pod.Spec.NodeSelector
+	}
+	return answer, err
 }
 
 // A subject is a kube-scheduler under observation.
@@ -99,11 +112,16 @@ type subject struct {
 	process *process
 	relay   *relay
 	facts   chan fact
+	inCycle bool // see [trace]
 }
 
-// forRecording makes a configuration score every node, try no pod twice, and leave out
-// DynamicResources, which on 1.34 adds remarks to the messages of pods that claim no device.
-func forRecording(config object) object {
+// forRecording makes a configuration score every node and try no pod twice. It leaves out DynamicResources, which on 1.34 adds remarks to the
+// messages of pods that claim no device. For a case with devices it leaves out only the plugin's silent wait for a missing claim.
+func forRecording(config object, devices bool) object {
+	point := "multiPoint"
+	if devices {
+		point = "preEnqueue"
+	}
 	delete(config, "metadata")
 	config["clientConnection"] = object{
 		"qps": -1, "contentType": "application/json",
@@ -117,9 +135,9 @@ func forRecording(config object) object {
 	}
 	for _, profile := range profiles {
 		if profile, ok := profile.(object); ok {
-			everywhere := child(child(profile, "plugins"), "multiPoint")
-			disabled, _ := everywhere["disabled"].([]any)
-			everywhere["disabled"] = append(disabled, object{"name": "DynamicResources"})
+			set := child(child(profile, "plugins"), point)
+			disabled, _ := set["disabled"].([]any)
+			set["disabled"] = append(disabled, object{"name": "DynamicResources"})
 		}
 	}
 	config["profiles"] = profiles
@@ -138,7 +156,7 @@ func child(parent object, key string) object {
 func (s *subject) decide(ctx context.Context, pod *corev1.Pod) (Answer, error) {
 	name := pod.Namespace + "/" + pod.Name
 	s.relay.announce("ADDED", pod)
-	var t trace
+	t := trace{inCycle: s.inCycle}
 	for timeout := time.After(patience); !t.complete(); {
 		select {
 		case f := <-s.facts:

@@ -10,7 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/podfit/podfit/internal/kube"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 )
 
 // A relay stands between kube-scheduler and the API server while a case is recorded.
@@ -40,6 +42,9 @@ func startRelay(api client, keepBinds bool, observe func(fact)) *relay {
 	mux.HandleFunc("DELETE /api/v1/namespaces/{namespace}/pods/{name}", answer(http.StatusOK, success))
 	mux.HandleFunc("PUT /api/v1/persistentvolumes/{name}", r.bindVolume)
 	mux.HandleFunc("PUT /api/v1/namespaces/{namespace}/persistentvolumeclaims/{name}", r.provision)
+	const claim = "/apis/resource.k8s.io/v1/namespaces/{namespace}/resourceclaims/{name}"
+	mux.HandleFunc("PUT "+claim, echo) // it adds a finalizer first
+	mux.HandleFunc("PUT "+claim+"/status", r.allocate)
 	mux.HandleFunc("/", answer(http.StatusOK, object{})) // events
 	r.Server = httptest.NewServer(mux)
 	return r
@@ -117,9 +122,37 @@ func (r *relay) provision(w http.ResponseWriter, request *http.Request) {
 	refuse(w, request)
 }
 
+// allocate sees a claim's status being written. If it takes the devices away, the cycle is told that it worked, and goes on.
+func (r *relay) allocate(w http.ResponseWriter, request *http.Request) {
+	var claim resourcev1.ResourceClaim
+	switch err := json.NewDecoder(request.Body).Decode(&claim); {
+	case err == nil && claim.Status.Allocation == nil:
+		answer(http.StatusOK, object{"kind": "ResourceClaim", "apiVersion": kube.ResourceClaim.APIVersion()})(w, request)
+		return
+	case err == nil:
+		r.observe(fact{what: devicesGiven, values: map[string]string{"devices": strings.Join(deviceNames(&claim), " ")}})
+	}
+	refuse(w, request)
+}
+
+func deviceNames(claim *resourcev1.ResourceClaim) (names []string) {
+	for _, d := range claim.Status.Allocation.Devices.Results {
+		names = append(names, d.Request+"="+d.Driver+"/"+d.Pool+"/"+d.Device)
+	}
+	return names
+}
+
+func echo(w http.ResponseWriter, request *http.Request) {
+	body, _ := io.ReadAll(request.Body) // the scheduler reports a broken answer
+	w.Header().Set("Content-Type", request.Header.Get("Content-Type"))
+	_, _ = w.Write(body)
+}
+
+const observing = "the harness only observes"
+
 var refuse = answer(http.StatusBadRequest, object{
 	"kind": "Status", "apiVersion": "v1", "status": "Failure",
-	"code": http.StatusBadRequest, "message": "the harness only observes",
+	"code": http.StatusBadRequest, "message": observing,
 })
 
 func answer(code int, body object) http.HandlerFunc {

@@ -72,14 +72,14 @@ func (c Case) only(probe int) (Case, error) {
 }
 
 // without drops cluster[from:to], but for objects whose absence would be a disagreement of its own:
-// the API server keeps standing objects, podfit does not guess at storage of which it sees nothing,
+// the API server keeps standing objects, podfit does not guess at storage or devices of which it sees nothing,
 // and kube-scheduler logs no message when there is no node.
 func without(cluster []json.RawMessage, from, to int) (rest []json.RawMessage) {
 	seen := map[string]bool{}
 	for i, raw := range cluster {
 		doc, err := parseDocument(raw)
-		needed := err != nil || doc.key == kube.Key{} || doc.standing() || doc.is(kube.StorageClass) ||
-			doc.is(kube.Node, kube.PersistentVolume, kube.PersistentVolumeClaim) && !seen[doc.key.Kind]
+		needed := err != nil || doc.key == kube.Key{} || doc.standing() || doc.is(kube.StorageClass, kube.DeviceClass) ||
+			doc.is(kube.Node, kube.PersistentVolume, kube.PersistentVolumeClaim, kube.ResourceSlice) && !seen[doc.key.Kind]
 		seen[doc.key.Kind] = true
 		if needed || i < from || i >= to {
 			rest = append(rest, raw)

@@ -64,7 +64,7 @@ func (cp *ControlPlane) create(ctx context.Context, doc document) error {
 	if err := cp.api.do(ctx, http.MethodPost, collectionPath(doc.key), doc.raw, nil); err != nil {
 		return err
 	}
-	if doc.status != nil && doc.is(kube.Pod, kube.PodDisruptionBudget, kube.PersistentVolume, kube.PersistentVolumeClaim) {
+	if doc.status != nil && doc.is(kube.Pod, kube.PodDisruptionBudget, kube.PersistentVolume, kube.PersistentVolumeClaim, kube.ResourceClaim) {
 		if err := cp.api.do(ctx, http.MethodPatch, objectPath(doc.key)+"/status", object{"status": doc.status}, nil); err != nil {
 			return err
 		}

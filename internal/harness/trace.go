@@ -17,6 +17,7 @@ const (
 	nodeScored      = "Plugin scored node for pod"
 	nodeTotalled    = "Calculated node's final score for pod"
 	volumesAssumed  = "AssumePodVolumes"
+	preBindRefused  = "Plugin failed"
 	bindAttempted   = "Attempting to bind pod to node"
 	podBound        = "Successfully bound pod to node"
 	noFit           = "Unable to schedule pod"
@@ -27,10 +28,11 @@ const (
 	preemptionEnded = "Async Preemption finished"
 	statusReported  = "status reported"
 	claimBound      = "claim bound"
+	devicesGiven    = "devices given"
 )
 
 var traced = []string{
-	nodeScored, nodeTotalled, volumesAssumed, bindAttempted, podBound, noFit, cycleFailed, targetChosen, victimDeleted, victimGone, preemptionEnded,
+	nodeScored, nodeTotalled, volumesAssumed, preBindRefused, bindAttempted, podBound, noFit, cycleFailed, targetChosen, victimDeleted, victimGone, preemptionEnded,
 }
 
 // A fact is one thing that the scheduler did.
@@ -67,6 +69,8 @@ func parseFact(line string) (fact, bool) {
 type trace struct {
 	want Answer
 	seen map[string]bool
+	// inCycle is set for a scheduler that deletes its victims before the cycle ends, and so logs no end of preemption.
+	inCycle bool
 }
 
 func (t *trace) add(f fact) error {
@@ -86,12 +90,21 @@ func (t *trace) add(f fact) error {
 		w.score(f.values["node"], "", 0)
 	case volumesAssumed, bindAttempted:
 		w.Outcome, w.Node = Scheduled, f.values["node"]
+	case preBindRefused:
+		if strings.Contains(f.values["err"], observing) {
+			w.Outcome, w.Node = Scheduled, f.values["node"]
+		}
 	case claimBound:
 		w.Claim, w.Volume = f.values["claim"], f.values["volume"]
+	case devicesGiven:
+		w.Devices = strings.Fields(f.values["devices"])
 	case targetChosen:
 		w.Outcome, w.Best = Preempts, []string{f.values["node"]}
 	case victimDeleted, victimGone:
 		w.Victims = append(w.Victims, f.values["victim"])
+		if !t.seen[targetChosen] { // 1.31 does not log it
+			w.Outcome, w.Best = Preempts, []string{f.values["node"]}
+		}
 	case noFit:
 		w.Outcome, w.Message = cmp.Or(w.Outcome, Pending), f.values["err"]
 	case cycleFailed:
@@ -105,7 +118,7 @@ func (t *trace) add(f fact) error {
 // complete reports whether the scheduler has finished with the probe.
 func (t *trace) complete() bool {
 	givenUp := (t.seen[noFit] || t.seen[cycleFailed]) && t.seen[statusReported]
-	return t.seen[podBound] || givenUp && t.seen[targetChosen] == t.seen[preemptionEnded]
+	return t.seen[podBound] || givenUp && (t.inCycle || t.seen[targetChosen] == t.seen[preemptionEnded])
 }
 
 func (t *trace) answer() Answer {

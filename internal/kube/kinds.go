@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,14 +82,18 @@ var (
 		workload("spec.jobTemplate."+specTemplate, nil, alike)
 	Job = define[*batchv1.Job](batchv1.GroupName, "jobs", namespaced).
 		workload(specTemplate, CronJob, alike)
-	RuntimeClass        = define[*nodev1.RuntimeClass](nodev1.GroupName, "runtimeclasses", clusterWide)
-	PodDisruptionBudget = define[*policyv1.PodDisruptionBudget](policyv1.GroupName, "poddisruptionbudgets", namespaced, "pdb")
-	PriorityClass       = define[*schedulingv1.PriorityClass](schedulingv1.GroupName, "priorityclasses", clusterWide, "pc")
-	CSIDriver           = define[*storagev1.CSIDriver](storagev1.GroupName, "csidrivers", clusterWide)
-	CSINode             = define[*storagev1.CSINode](storagev1.GroupName, "csinodes", clusterWide)
-	CSIStorageCapacity  = define[*storagev1.CSIStorageCapacity](storagev1.GroupName, "csistoragecapacities", namespaced)
-	StorageClass        = define[*storagev1.StorageClass](storagev1.GroupName, "storageclasses", clusterWide, "sc")
-	VolumeAttachment    = define[*storagev1.VolumeAttachment](storagev1.GroupName, "volumeattachments", clusterWide)
+	RuntimeClass          = define[*nodev1.RuntimeClass](nodev1.GroupName, "runtimeclasses", clusterWide)
+	PodDisruptionBudget   = define[*policyv1.PodDisruptionBudget](policyv1.GroupName, "poddisruptionbudgets", namespaced, "pdb")
+	DeviceClass           = define[*resourcev1.DeviceClass](resourcev1.GroupName, "deviceclasses", clusterWide)
+	ResourceClaim         = define[*resourcev1.ResourceClaim](resourcev1.GroupName, "resourceclaims", namespaced)
+	ResourceClaimTemplate = define[*resourcev1.ResourceClaimTemplate](resourcev1.GroupName, "resourceclaimtemplates", namespaced)
+	ResourceSlice         = define[*resourcev1.ResourceSlice](resourcev1.GroupName, "resourceslices", clusterWide)
+	PriorityClass         = define[*schedulingv1.PriorityClass](schedulingv1.GroupName, "priorityclasses", clusterWide, "pc")
+	CSIDriver             = define[*storagev1.CSIDriver](storagev1.GroupName, "csidrivers", clusterWide)
+	CSINode               = define[*storagev1.CSINode](storagev1.GroupName, "csinodes", clusterWide)
+	CSIStorageCapacity    = define[*storagev1.CSIStorageCapacity](storagev1.GroupName, "csistoragecapacities", namespaced)
+	StorageClass          = define[*storagev1.StorageClass](storagev1.GroupName, "storageclasses", clusterWide, "sc")
+	VolumeAttachment      = define[*storagev1.VolumeAttachment](storagev1.GroupName, "volumeattachments", clusterWide)
 )
 
 var (
@@ -147,6 +152,9 @@ func (k *Kind) New() Object {
 	obj.GetObjectKind().SetGroupVersionKind(k.GVK())
 	return obj
 }
+
+// OfDevices reports whether k, which may be nil, is a kind of dynamic resource allocation.
+func (k *Kind) OfDevices() bool { return k != nil && k.Group == resourcev1.GroupName }
 
 // Type returns the kind's Go struct type.
 func (k *Kind) Type() reflect.Type { return k.goType.Elem() }

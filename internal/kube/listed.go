@@ -11,7 +11,12 @@ type Listed struct {
 }
 
 // Listed returns k as a snapshot asks for it.
-func (k *Kind) Listed() Listed { return Listed{k.GroupResource(), version, k.Namespaced} }
+func (k *Kind) Listed() Listed {
+	if k.OfDevices() {
+		return Listed{k.GroupResource(), "", k.Namespaced}
+	}
+	return Listed{k.GroupResource(), version, k.Namespaced}
+}
 
 // ListedKinds returns [InputKinds], and the kinds without Go types that bear on an answer even where no change touches
 // them. Kyverno's and Gatekeeper's policies are not among them, since their webhooks tell of them.

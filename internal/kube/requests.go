@@ -38,7 +38,8 @@ func RequestAndScored(pod *corev1.Pod, name corev1.ResourceName, rules Accountin
 	q := query{pod: pod, name: name, rules: rules, omitted: &omitted}
 	total, set := q.total()
 	amount = Units(name, total)
-	if !omitted || set && rules.PodLevelResources && hasPodLevelRequests(pod) {
+	asInit := rules.SidecarsScoredAsInit && len(pod.Spec.InitContainers) > 0
+	if !omitted && !asInit || set && rules.PodLevelResources && hasPodLevelRequests(pod) {
 		return amount, amount
 	}
 	switch name {
@@ -47,13 +48,17 @@ func RequestAndScored(pod *corev1.Pod, name corev1.ResourceName, rules Accountin
 	case corev1.ResourceMemory:
 		q.assumed = &assumedMemory
 	}
-	total, _ = q.total()
+	if asInit {
+		total, _ = q.sidecarsAsInit()
+	} else {
+		total, _ = q.total()
+	}
 	return amount, Units(name, total)
 }
 
 // ScoredIncoming returns what that score counts for the pod being placed, whose pod-level requests it overlooks.
 func ScoredIncoming(pod *corev1.Pod, name corev1.ResourceName, rules Accounting) int64 {
-	rules.PodLevelResources = false
+	rules.PodLevelResources, rules.SidecarsScoredAsInit = false, false
 	_, scored := RequestAndScored(pod, name, rules)
 	return scored
 }
@@ -70,6 +75,12 @@ func OverContainers(spec *corev1.PodSpec, name corev1.ResourceName, list func(*c
 // IsPodLevel reports whether a pod may set this resource in spec.resources.
 func IsPodLevel(name corev1.ResourceName) bool {
 	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}
+
+// IsExtended reports whether a resource is a vendor's, such as nvidia.com/gpu.
+func IsExtended(name corev1.ResourceName) bool {
+	text := string(name)
+	return strings.Contains(text, "/") && !strings.Contains(text, corev1.ResourceDefaultNamespacePrefix)
 }
 
 // IsSidecar reports whether an init container keeps running beside the others.

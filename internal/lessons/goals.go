@@ -32,6 +32,7 @@ var course = []Lesson{
 	{Name: "global-default", goal: globalDefault},
 	{Name: "priority-quota", goal: priorityQuota},
 	{Name: "priority-and-qos", goal: priorityAndQoS},
+	{Name: "device-claims", goal: deviceClaims},
 	{Name: "exam", goal: exam, TimeLimit: 15 * time.Minute},
 }
 
@@ -169,6 +170,13 @@ func priorityAndQoS(v view) []bool {
 		v.runs("orders") && v.requested("orders", corev1.ResourceMemory) >= needed*1000,
 		used.Value() >= needed,
 		v.pod("preview").Status.Reason == "Evicted" && v.runs("notes"),
+	}
+}
+
+func deviceClaims(v view) []bool {
+	return []bool{
+		v.runsOn("train", "cedar") && len(v.devices(v.pod("train"))) == 2,
+		v.runsWithin("render", 2, "birch") && !slices.ContainsFunc(v.replicas("render"), func(pod *corev1.Pod) bool { return len(v.devices(pod)) != 1 }),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -183,4 +184,14 @@ func neverPreempts(class *schedulingv1.PriorityClass) bool {
 func (v view) requested(name string, resource corev1.ResourceName) int64 {
 	amount := v.Sim.Cluster().Requests(v.pod(name))[resource]
 	return amount.MilliValue()
+}
+
+// devices returns those that a pod has to itself.
+func (v view) devices(pod *corev1.Pod) (all []resourcev1.DeviceRequestAllocationResult) {
+	for _, obj := range v.Sim.List(kube.ResourceClaim.Name, pod.Namespace) {
+		if status := obj.(*resourcev1.ResourceClaim).Status; status.Allocation != nil && len(status.ReservedFor) == 1 && status.ReservedFor[0].UID == pod.UID {
+			all = append(all, status.Allocation.Devices.Results...)
+		}
+	}
+	return all
 }

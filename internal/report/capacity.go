@@ -23,6 +23,7 @@ type CapacityDocument struct {
 	Next              *Next    `json:"next,omitempty"`
 	Caveats           []string `json:"caveats,omitempty"`
 	KubernetesVersion string   `json:"kubernetesVersion"`
+	Platform          string   `json:"platform"`
 }
 
 // A Share is the copies that go to one node.
@@ -52,7 +53,7 @@ func Capacity(in *load.Result, argument, namespace string, limit int) (*Capacity
 	}
 	doc := &CapacityDocument{
 		Fits: c.Fits, Subject: kube.KeyOf(subject).String(), Existing: c.Existing, AtLeast: c.Next == nil,
-		Nodes: []Share{}, Caveats: c.Caveats, KubernetesVersion: in.Cluster.Version().Nearest().String(),
+		Nodes: []Share{}, Caveats: c.Caveats, KubernetesVersion: in.Cluster.Version().Nearest().String(), Platform: in.Admitted.Platform,
 	}
 	for _, share := range c.Nodes {
 		doc.Nodes = append(doc.Nodes, Share{share.Node, share.Fits})

@@ -27,6 +27,7 @@ type CheckDocument struct {
 	Mended            []Finding     `json:"mended,omitempty"`
 	Warnings          `json:"warnings,omitempty"`
 	KubernetesVersion string `json:"kubernetesVersion"`
+	Platform          string `json:"platform"`
 
 	report *advise.Report
 }
@@ -137,7 +138,7 @@ func checkDocument(in *load.Result, r *advise.Report) *CheckDocument {
 		}
 		return shown
 	}
-	doc := &CheckDocument{Status: r.Status(), KubernetesVersion: in.Cluster.Version().Nearest().String(), report: r}
+	doc := &CheckDocument{Status: r.Status(), KubernetesVersion: in.Cluster.Version().Nearest().String(), Platform: in.Admitted.Platform, report: r}
 	checksOf := map[string][]advise.Check{}
 	for _, result := range r.Results {
 		doc.Checks = append(doc.Checks, CheckResult{

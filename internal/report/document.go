@@ -21,6 +21,8 @@ type Document struct {
 	Refused []manifest.Problem `json:"refused,omitempty"`
 	// KubernetesVersion is the version whose behaviour was followed.
 	KubernetesVersion string `json:"kubernetesVersion"`
+	// Platform is the one whose admission was followed.
+	Platform string `json:"platform"`
 	// Skipped counts by kind the objects that do not bear on scheduling.
 	Skipped map[string]int `json:"skipped,omitempty"`
 	Timings *Timings       `json:"timings,omitempty"`

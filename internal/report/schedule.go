@@ -105,10 +105,10 @@ func AsUnbound(cluster *schedule.Cluster, pod *corev1.Pod) (*schedule.Cluster, *
 func newDocument(in *load.Result, options Options, elapsed time.Duration) *Document {
 	doc := &Document{
 		Decisions:         []*Decision{},
-		KubernetesVersion: in.Cluster.Version().Nearest().String(),
-		Skipped:           in.Skipped,
-		input:             in,
-		advisors:          map[*schedule.Cluster]*advise.Advisor{},
+		KubernetesVersion: in.Cluster.Version().Nearest().String(), Platform: in.Admitted.Platform,
+		Skipped:  in.Skipped,
+		input:    in,
+		advisors: map[*schedule.Cluster]*advise.Advisor{},
 	}
 	if options.Namespace != "" && len(options.Pods) == 0 {
 		doc.elsewhere = len(slices.DeleteFunc(slices.Clone(in.Cluster.Queue()), options.covers))

@@ -149,7 +149,7 @@ func (d *Document) writeSummary(p *printer) {
 			counts = append(counts, fmt.Sprintf("%d %s", n, outcome))
 		}
 	}
-	cluster := fmt.Sprintf("%s, Kubernetes %s", words.Count(len(d.input.Cluster.Nodes()), "node"), d.KubernetesVersion)
+	cluster := fmt.Sprintf("%s, Kubernetes %s%s", words.Count(len(d.input.Cluster.Nodes()), "node"), d.KubernetesVersion, onPlatform(d.Platform))
 	if len(counts) == 0 {
 		p.line(0, plain.f("No pod is waiting for a node (%s).", cluster))
 	} else {
@@ -171,4 +171,12 @@ func (d *Document) writeSummary(p *printer) {
 	if d.Timings != nil {
 		p.line(0, faint.f("Loaded in %.3f s, decided in %.3f s.", d.Timings.LoadSeconds, d.Timings.ScheduleSeconds))
 	}
+}
+
+// onPlatform completes a line that names what was followed. Upstream goes without saying.
+func onPlatform(name string) string {
+	if name == kube.Upstream || name == "" {
+		return ""
+	}
+	return " on " + name
 }

@@ -38,7 +38,7 @@ import (
 )
 
 // An Admitter admits objects one at a time, in view of a cluster's PriorityClasses,
-// RuntimeClasses, StorageClasses and LimitRanges. It is an immutable value, safe to
+// RuntimeClasses, StorageClasses, LimitRanges and Namespaces. It is an immutable value, safe to
 // copy and to share. The zero Admitter knows only the two system PriorityClasses.
 //
 // Its errors are [*apierrors.StatusError] values with the API server's text, whose
@@ -47,12 +47,16 @@ import (
 type Admitter struct {
 	// Version is the Kubernetes version to follow. Zero means the default.
 	Version schedule.Version
+	// Platform says whose admission plugins run besides the default ones: "upstream", "eks", "gke", "aks" or "openshift".
+	// Empty means upstream, except to [Admitter.All], which then goes by the nodes.
+	Platform string
 
 	// Each is sorted by namespace and name, and never changed in place.
 	priorityClasses []*schedulingv1.PriorityClass
 	runtimeClasses  []*nodev1.RuntimeClass
 	storageClasses  []*storagev1.StorageClass
 	limitRanges     []*corev1.LimitRange
+	namespaces      []*corev1.Namespace // only those that bear on admission
 	// precedents are by workload. Only [All] fills them in.
 	precedents map[kube.Key]*precedent
 }
@@ -69,6 +73,9 @@ func (a Admitter) change(objects []runtime.Object, add bool) Admitter {
 	a.runtimeClasses = changed(a.runtimeClasses, objects, add)
 	a.storageClasses = changed(a.storageClasses, objects, add)
 	a.limitRanges = changed(a.limitRanges, objects, add)
+	if all := changed(a.namespaces, objects, add); !slices.Equal(all, a.namespaces) {
+		a.namespaces = slices.DeleteFunc(all, func(ns *corev1.Namespace) bool { return !bearsOnAdmission(ns) })
+	}
 	return a
 }
 
@@ -118,7 +125,7 @@ func (a Admitter) Pod(pod *corev1.Pod) (*corev1.Pod, error) {
 // Create returns a copy of obj as the API server would store it, or the reason
 // why it would refuse it. As there, only a node keeps the status that it brings.
 func (a Admitter) Create(obj runtime.Object) (runtime.Object, error) {
-	if err := known(obj); err != nil {
+	if err := a.known(obj); err != nil {
 		return nil, err
 	}
 	admitted := obj.DeepCopyObject().(kube.Object)
@@ -159,7 +166,8 @@ func (a Admitter) create(obj kube.Object) error {
 			o.Spec.Finalizers = append(o.Spec.Finalizers, corev1.FinalizerKubernetes)
 		}
 	}
-	if errs := validate.Create(obj, a.behaviour()); len(errs) > 0 {
+	dropDeviceFeatures(obj, a.behaviour().Devices)
+	if errs := append(validate.Create(obj, a.behaviour()), a.checkAdminAccess(obj)...); len(errs) > 0 {
 		return invalid(obj, errs)
 	}
 	return a.checkAgainstOthers(obj)
@@ -169,7 +177,7 @@ func (a Admitter) create(obj kube.Object) error {
 // the reason why it would refuse the change. The result has the status of old, and its
 // UID and timestamps.
 func (a Admitter) Update(old, obj runtime.Object) (runtime.Object, error) {
-	if err := cmp.Or(known(old), known(obj)); err != nil {
+	if err := cmp.Or(a.known(old), a.known(obj)); err != nil {
 		return nil, err
 	}
 	if kube.KindOf(old) != kube.KindOf(obj) {
@@ -188,9 +196,14 @@ func (a Admitter) Update(old, obj runtime.Object) (runtime.Object, error) {
 	}
 	switch o := now.(type) {
 	case *corev1.Pod:
-		updatePod(before.(*corev1.Pod), o)
+		if err := a.updatePod(before.(*corev1.Pod), o); err != nil {
+			return nil, err
+		}
 	case *corev1.Namespace:
 		o.Spec.Finalizers = before.(*corev1.Namespace).Spec.Finalizers
+	}
+	if gates := a.behaviour().Devices; kube.KindOf(now).OfDevices() && dropDeviceFeatures(defaulted(before), gates) == nil {
+		dropDeviceFeatures(now, gates)
 	}
 	if errs := validate.Update(before, now, a.behaviour()); len(errs) > 0 {
 		return nil, invalid(now, errs)
@@ -206,7 +219,10 @@ func (a Admitter) behaviour() kube.Behaviour {
 	return kube.BehaviourOf(v.Minor(), v.Patch())
 }
 
-func known(obj runtime.Object) error {
+func (a Admitter) known(obj runtime.Object) error {
+	if _, err := kube.PlatformNamed(a.Platform); err != nil {
+		return apierrors.NewBadRequest(err.Error())
+	}
 	if kube.KeyOf(obj) == (kube.Key{}) {
 		return apierrors.NewBadRequest(fmt.Sprintf("cannot admit %T: it is nil or not a kind that bears on placement", obj))
 	}

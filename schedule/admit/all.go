@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"iter"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -29,6 +30,8 @@ type Result struct {
 	Gaps []Gap
 	// Version is the one that was chosen, else the nodes' newest, else the default.
 	Version schedule.Version
+	// Platform is the one that was chosen, else the one that the nodes show, else "upstream".
+	Platform string
 	// Admitter admits further objects as the input's were. It knows the input's classes and LimitRanges, and
 	// gives a workload's new pods what webhooks have given its exported ones.
 	Admitter Admitter
@@ -68,14 +71,24 @@ type Origin struct {
 //
 // The error, if any, is [Problems], and the Result then holds only warnings.
 func All(v schedule.Version, objects ...runtime.Object) (*Result, error) {
+	return Admitter{Version: v}.All(objects...)
+}
+
+// All is the function [All], for the Admitter's version and platform. What else it knows plays no part.
+func (a Admitter) All(objects ...runtime.Object) (*Result, error) {
 	objects, positions, problems := unwrap(objects)
+	platform, err := kube.PlatformNamed(cmp.Or(a.Platform, kube.PlatformOf(objects)))
+	if err != nil {
+		problems = append(problems, Problem{Index: -1, Object: "platform", Message: err.Error()})
+	}
 	if problems != nil {
-		return &Result{Version: v}, problems
+		return &Result{Version: a.Version}, problems
 	}
-	if v == (schedule.Version{}) {
-		v = versionOf(objects)
+	if a.Version == (schedule.Version{}) {
+		a.Version = versionOf(objects)
 	}
-	b := newBatch(v, objects)
+	b := newBatch(Admitter{Version: a.Version, Platform: platform.Name}, objects)
+	b.noteDeviceFeatures()
 	b.applyWritten()
 	b.endHooks()
 	b.inferClasses()
@@ -83,8 +96,11 @@ func All(v schedule.Version, objects ...runtime.Object) (*Result, error) {
 	b.autoscale(objects)
 	b.learnWebhooks()
 	b.assumeDumpedStorage()
+	b.assumeDumpedClaims()
+	b.notePlatform()
 	b.expand()
 	b.provideClaims()
+	b.settleDeviceClaims()
 	b.assumeNamespaces()
 	b.missNodes()
 	b.findScales(objects)
@@ -134,8 +150,10 @@ type batch struct {
 	quotas map[string][]*corev1.ResourceQuota // by namespace; the batch owns these copies
 	// dumpedQuotas are those of the dump as they were, by namespace.
 	dumpedQuotas map[string][]*corev1.ResourceQuota
-	retried      int               // pods wanted by the exported workloads that try again
-	pinned       *schedule.Cluster // the nodes that templates name, and their pods
+	retried      int // pods wanted by the exported workloads that try again
+	// former is the admitter of the cluster before the change.
+	former func() Admitter
+	pinned *schedule.Cluster // the nodes that templates name, and their pods
 }
 
 // An entry is one object of the input, or one derived from it.
@@ -164,15 +182,16 @@ func (e *entry) problem(path, message string) Problem {
 	return Problem{Index: e.Index, Object: kube.Known(e.obj).String(), Field: path, Message: message}
 }
 
-func newBatch(v schedule.Version, objects []runtime.Object) *batch {
+func newBatch(a Admitter, objects []runtime.Object) *batch {
 	b := &batch{
-		admitter: Admitter{Version: v},
+		admitter: a,
 		entries:  make([]*entry, 0, len(objects)),
 		byHash:   make(map[uint64]*entry, len(objects)),
 		seed:     maphash.MakeSeed(),
 		byKind:   map[*kube.Kind][]*entry{},
 		dumped:   map[*kube.Kind]bool{},
 	}
+	b.former = sync.OnceValue(b.dumpedAdmitter)
 	entries := make([]entry, len(objects))
 	generated := map[kube.Key]int{}
 	for i, obj := range objects {
@@ -272,7 +291,7 @@ func (b *batch) result() (*Result, error) {
 	byIndex := func(p, q Problem) int { return cmp.Compare(p.Index, q.Index) }
 	slices.SortStableFunc(b.warnings, byIndex)
 	slices.SortStableFunc(b.errors, byIndex)
-	r := &Result{Warnings: b.warnings, Version: b.admitter.Version}
+	r := &Result{Warnings: b.warnings, Version: b.admitter.Version, Platform: b.admitter.Platform}
 	if len(b.errors) > 0 {
 		return r, Problems(slices.Compact(b.errors))
 	}

@@ -169,6 +169,7 @@ var beforeValue = regexp.MustCompile(`(?:Invalid|Unsupported|Duplicate) value: `
 // phrases that apimachinery has since reworded.
 func wording(refusal string, keepScalars bool) string {
 	refusal, _, _ = strings.Cut(uuid.ReplaceAllString(refusal, "UID"), "\n")
+	refusal = strings.TrimSuffix(refusal, "]") // a diff's first line ends before the list does
 	refusal = strings.NewReplacer("a valid label key must", "a qualified name must", "63 bytes", "63 characters").Replace(refusal)
 	parts := beforeValue.FindAllStringIndex(refusal, -1)
 	for _, at := range slices.Backward(parts) {
@@ -204,7 +205,7 @@ func valueLength(s string) int {
 // it must store the same object, or refuse in the same words.
 func TestAgreesWithAPIServer(t *testing.T) {
 	all := questions(t)
-	for _, version := range []string{"1.33", "1.34"} {
+	for _, version := range []string{"1.31", "1.32", "1.33", "1.34"} {
 		answers := map[string]answer{}
 		for line := range strings.Lines(string(must(os.ReadFile("testdata/answers-" + version + ".jsonl")))) {
 			var a answer
@@ -220,8 +221,8 @@ func TestAgreesWithAPIServer(t *testing.T) {
 					t.Fatal("no recorded answer: run TestRecord")
 				}
 				got, err := q.ask(must(schedule.ParseVersion(version)))
-				// 1.33 prints even quantities and resource names as Go values.
-				words := func(refusal string) string { return wording(refusal, version != "1.33") }
+				// Up to 1.33 it prints even quantities and resource names as Go values.
+				words := func(refusal string) string { return wording(refusal, version > "1.33") }
 				switch {
 				case err != nil && want.Refused == "":
 					t.Errorf("refused what the API server accepts: %v", err)

@@ -9,6 +9,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
@@ -123,6 +124,8 @@ func carryOver(old, obj kube.Object) {
 		o.Status = old.(*corev1.PersistentVolumeClaim).Status
 	case *corev1.PersistentVolume:
 		o.Status = old.(*corev1.PersistentVolume).Status
+	case *resourcev1.ResourceClaim:
+		o.Status = old.(*resourcev1.ResourceClaim).Status
 	}
 }
 

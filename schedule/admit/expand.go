@@ -46,7 +46,7 @@ func (b *batch) expand() {
 		}
 		w := workload.Of(e.obj)
 		n, path := w.Count(nodes)
-		if total += int64(n) * int64(1+len(w.Claims(""))+len(workload.EphemeralClaims(&corev1.Pod{Spec: template.Spec}))); total > maxExpanded {
+		if total += int64(n) * int64(1+len(template.Spec.ResourceClaims)+len(w.Claims(""))+len(workload.EphemeralClaims(&corev1.Pod{Spec: template.Spec}))); total > maxExpanded {
 			b.errors = append(b.errors, e.problem(path, fmt.Sprintf("the workloads up to here ask for %d pods and claims, and the limit is %d", total, maxExpanded)))
 			return
 		}
@@ -65,6 +65,7 @@ func (b *batch) expand() {
 			expansions[e].retire()
 		}
 	}
+	b.releaseDevices()
 	b.openQuotas()
 	if len(pinned) > 0 {
 		b.watchNodes(pinned)
@@ -90,6 +91,7 @@ func (b *batch) create(e *entry, x *expansion) {
 		x.grow()
 	case isPod && !e.Exported:
 		b.createEphemeralClaims(e, pod)
+		b.createDeviceClaims(e, pod)
 	case e.Exported && kube.KindOf(e.obj) == kube.DaemonSet:
 		b.serveWrittenNodes(e, e.obj.(*appsv1.DaemonSet))
 	case !isPod && e.Exported && kube.KindOf(e.obj).TemplatePath != "":

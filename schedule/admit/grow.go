@@ -162,6 +162,7 @@ func (g *growth) add(pod *corev1.Pod) bool {
 	g.await(pod)
 	g.derive(g.source, pod)
 	g.createEphemeralClaims(g.source, pod)
+	g.createDeviceClaims(g.source, pod)
 	return true
 }
 

@@ -69,7 +69,7 @@ func (b *batch) learnWebhooks() {
 	slices.SortFunc(workloads, func(e, f *entry) int { return cmp.Compare(e.Index, f.Index) })
 	for _, e := range workloads {
 		p := best[e]
-		p.limitRangesKnown = b.dumped[kube.LimitRange]
+		p.pod, p.limitRangesKnown = b.former().beforePlatform(p.pod, p.template), b.dumped[kube.LimitRange]
 		b.admitter.precedents[kube.KeyOf(e.obj)] = p
 		if key := workload.ClassKeys(&p.pod.Spec)[0]; key.Name != "" && !b.dumped[kube.PriorityClass] && named(b.admitter.priorityClasses, key.Name) == nil {
 			b.admitter = b.admitter.With(workload.ClassOf(p.pod, key))
@@ -100,7 +100,7 @@ func (b *batch) templateOf(controller kube.Key, top *entry) (*corev1.PodTemplate
 	verdict := evidence(-1)
 	return template, func(pod *corev1.Pod) evidence {
 		if verdict < 0 || !controller.Alike() {
-			switch pod = defaulted(pod); {
+			switch pod = defaulted(b.former().beforePlatform(pod, &template.Spec)); {
 			case !madeFrom(pod.Labels, &pod.Spec, template, controller.Kind == kube.DaemonSet.Name):
 				verdict = guessed
 			case exported != nil && controller.Kind == kube.ReplicaSet.Name:

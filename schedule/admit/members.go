@@ -114,7 +114,7 @@ func (b *batch) outdated(w *entry) func(*entry) bool {
 		if w.previous != nil {
 			return true
 		}
-		pod = defaulted(pod)
+		pod = defaulted(b.former().beforePlatform(pod, &template.Spec))
 		return !madeFrom(pod.Labels, &pod.Spec, template, kube.KindOf(w.obj) == kube.DaemonSet)
 	}
 }
@@ -154,6 +154,7 @@ func madeFrom(podLabels labels.Set, pod *corev1.PodSpec, template *corev1.PodTem
 		(spec.PriorityClassName == "" || pod.PriorityClassName == spec.PriorityClassName) &&
 		(spec.NodeName == "" || pod.NodeName == spec.NodeName) &&
 		pod.SchedulerName == spec.SchedulerName && pod.HostNetwork == spec.HostNetwork &&
+		includes(pod.ResourceClaims, spec.ResourceClaims, func(c, d corev1.PodResourceClaim) bool { return equal(c, d) }) &&
 		equal(pod.RuntimeClassName, spec.RuntimeClassName) &&
 		equal(writtenRules(pod, pinned), writtenRules(spec, pinned))
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
@@ -26,37 +27,39 @@ func (a Admitter) createPod(pod *corev1.Pod) error {
 	b := a.behaviour()
 	a.applyWebhooks(pod) // first, since the API server runs its own plugins again after a webhook
 	a.applyLimitRanges(pod)
-	if err := a.applyPriority(pod); err != nil {
+	if err := cmp.Or(a.applyNamespaceSelector(pod), a.applyPriority(pod)); err != nil {
 		return err
 	}
 	pod.Spec.Tolerations = taints.WithDefaults(pod.Spec.Tolerations)
+	if err := a.applyPlatformTolerations(pod, true); err != nil {
+		return err
+	}
 	if err := a.applyRuntimeClass(pod); err != nil {
 		return err
 	}
 
 	if b.PodLevelDefaultsAfterAdmission {
 		defaults.PodLevel(&pod.Spec, false)
+		defaults.PodLevelLimits(&pod.Spec)
 	}
 	mergeLabelKeys(pod, b.SpreadKeysMergedOnCreate)
 	if *pod.Spec.TerminationGracePeriodSeconds < 0 {
 		*pod.Spec.TerminationGracePeriodSeconds = 1
 	}
-	initStatus(pod)
+	initStatus(pod, b)
 
 	if errs := validate.Create(pod, b); len(errs) > 0 {
 		return invalid(pod, errs)
 	}
-	if err := a.checkPodLimits(pod); err != nil {
-		return err
-	}
-	return a.checkOverhead(pod)
+	return cmp.Or(a.checkPodLimits(pod), a.checkWhitelist(pod), a.checkOverhead(pod))
 }
 
 // updatePod runs the mutating admission that an update gets too.
-func updatePod(old, pod *corev1.Pod) {
+func (a Admitter) updatePod(old, pod *corev1.Pod) error {
 	pod.Spec.Priority = cmp.Or(pod.Spec.Priority, old.Spec.Priority)
 	pod.Spec.PreemptionPolicy = cmp.Or(pod.Spec.PreemptionPolicy, old.Spec.PreemptionPolicy)
 	pod.Spec.Tolerations = taints.WithDefaults(pod.Spec.Tolerations)
+	return cmp.Or(a.applyPlatformTolerations(pod, false), a.checkWhitelist(pod))
 }
 
 // dropDisabled removes, as the API server silently does, the fields of features that are off.
@@ -79,12 +82,9 @@ func dropDisabled(spec, old *corev1.PodSpec, b kube.Behaviour) {
 	}
 }
 
-func initStatus(pod *corev1.Pod) {
+func initStatus(pod *corev1.Pod, b kube.Behaviour) {
 	pod.Status.Phase = cmp.Or(pod.Status.Phase, corev1.PodPending)
-	pod.Status.QOSClass = priority.QoS(pod)
-	if r := pod.Spec.Resources; r != nil && len(r.Requests)+len(r.Limits) == 0 {
-		pod.Status.QOSClass = corev1.PodQOSBestEffort // to the API server, even an empty spec.resources hides the containers'
-	}
+	pod.Status.QOSClass = qosOf(pod, b)
 	if len(pod.Spec.SchedulingGates) > 0 && len(pod.Status.Conditions) == 0 {
 		pod.Status.Conditions = []corev1.PodCondition{{
 			Type:    corev1.PodScheduled,
@@ -93,6 +93,13 @@ func initStatus(pod *corev1.Pod) {
 			Message: "Scheduling is blocked due to non-empty scheduling gates",
 		}}
 	}
+}
+
+func qosOf(pod *corev1.Pod, b kube.Behaviour) corev1.PodQOSClass {
+	if r := pod.Spec.Resources; r != nil && len(r.Requests)+len(r.Limits) == 0 && !b.EmptyPodResourcesIgnored {
+		return corev1.PodQOSBestEffort // to the API server, even an empty spec.resources hides the containers'
+	}
+	return priority.QoS(pod)
 }
 
 func (a Admitter) applyPriority(pod *corev1.Pod) error {
@@ -105,7 +112,7 @@ func (a Admitter) applyPriority(pod *corev1.Pod) error {
 }
 
 func (a Admitter) applyRuntimeClass(pod *corev1.Pod) error {
-	if pod.Spec.RuntimeClassName == nil {
+	if name := pod.Spec.RuntimeClassName; name == nil || *name == "" && a.behaviour().EmptyRuntimeClassAdmitted {
 		return nil
 	}
 	class := named(a.runtimeClasses, *pod.Spec.RuntimeClassName)
@@ -165,7 +172,7 @@ func covers(wide, narrow corev1.Toleration) bool {
 }
 
 func (a Admitter) checkOverhead(pod *corev1.Pod) error {
-	if pod.Spec.Overhead == nil || pod.Spec.RuntimeClassName != nil && named(a.runtimeClasses, *pod.Spec.RuntimeClassName).Overhead != nil {
+	if class := named(a.runtimeClasses, ptr.Deref(pod.Spec.RuntimeClassName, "")); pod.Spec.Overhead == nil || class != nil && class.Overhead != nil {
 		return nil
 	}
 	return forbidden(pod, "spec.overhead", "pod rejected: Pod Overhead set without corresponding RuntimeClass defined Overhead")

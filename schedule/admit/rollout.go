@@ -38,7 +38,7 @@ func (r *Result) rollFrom(input []runtime.Object, rollouts []rollout) {
 		input[roll.index], r.updates = roll.from, append(r.updates, roll.to)
 	}
 	r.before = sync.OnceValues(func() (*Result, error) {
-		before, err := All(r.Version, input...)
+		before, err := r.Admitter.All(input...)
 		before.Admitter.precedents = r.Admitter.precedents // a predecessor rebuilt from a pod hides what was injected
 		return before, err
 	})
@@ -82,7 +82,7 @@ func (x *expansion) predecessor(members []*entry, pod *corev1.Pod) kube.Object {
 	old.SetAnnotations(map[string]string{kube.ExportedAnnotation: "true"})
 	owner := metav1.GetControllerOfNoCopy(pod)
 	template, _ := kube.Template(old)
-	template.Spec = workload.Unadmitted(pod).Spec
+	template.Spec = workload.Unadmitted(x.former().beforePlatform(pod, &template.Spec)).Spec
 	if e := x.find(kube.Controller(pod)); e != nil && kube.KindOf(e.obj) == kube.ReplicaSet {
 		owner, *template = metav1.GetControllerOfNoCopy(e.obj), *e.obj.(*appsv1.ReplicaSet).Spec.Template.DeepCopy()
 		maps.DeleteFunc(template.Labels, func(key, _ string) bool { return key == appsv1.DefaultDeploymentUniqueLabelKey })

@@ -11,7 +11,7 @@ import (
 )
 
 // admissionKinds are those that an [Admitter] knows.
-var admissionKinds = []*kube.Kind{kube.PriorityClass, kube.RuntimeClass, kube.StorageClass, kube.LimitRange}
+var admissionKinds = []*kube.Kind{kube.PriorityClass, kube.RuntimeClass, kube.StorageClass, kube.LimitRange, kube.Namespace}
 
 // knowClasses tells the admitter of all that bears on admission. One that is refused later stays, so that its users are not blamed too.
 func (b *batch) knowClasses() {

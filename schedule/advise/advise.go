@@ -76,7 +76,7 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 	objects = unwrapped(objects)
 	a.objects = objects
 	a.fixing = newFixing(a)
-	a.admitted = sync.OnceValues(func() (*admit.Result, error) { return admit.All(a.cluster.Version(), objects...) })
+	a.admitted = sync.OnceValues(func() (*admit.Result, error) { return a.bareAdmitter().All(objects...) })
 	a.sources = sync.OnceValue(a.findSources)
 	a.daemons = sync.OnceValue(a.findDaemons)
 	a.input = sync.OnceValue(func() *catalogue { return newCatalogue(objects) })
@@ -85,7 +85,7 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 		if input, err := a.admitted(); err == nil {
 			return input.Admitter // which knows what webhooks add
 		}
-		return admit.Admitter{Version: a.version()}.With(objects...)
+		return a.bareAdmitter().With(objects...)
 	})
 	a.nodes = sync.OnceValue(a.cluster.Nodes)
 	a.pods = sync.OnceValue(a.cluster.Pods)
@@ -138,6 +138,14 @@ func For(input *load.Result, cluster *schedule.Cluster) *Advisor {
 	a := New(input.Scheduler, cluster, input.Objects()...)
 	a.loaded, a.admitted = input, func() (*admit.Result, error) { return input.Admitted, nil }
 	return a
+}
+
+// bareAdmitter knows the version and the platform, and no object.
+func (a *Advisor) bareAdmitter() admit.Admitter {
+	if a.loaded != nil {
+		return admit.Admitter{Version: a.cluster.Version(), Platform: a.loaded.Admitted.Platform}
+	}
+	return admit.Admitter{Version: a.cluster.Version(), Platform: kube.PlatformOf(a.objects)}
 }
 
 func (a *Advisor) version() schedule.Version { return a.cluster.Version().Nearest() }

@@ -11,6 +11,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/internal/custom"
 	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/sim"
@@ -115,7 +116,7 @@ func (c *checker) lackOfRoom(s *sim.Simulator, owner kube.Key) (string, error) {
 
 // withHooksRun returns a running cluster and a change to it, whose hooks have been tried beside the cluster's pods. Loading has
 // tried them beside exported ones alone.
-func withHooksRun(ctx context.Context, version schedule.Version, running, change []runtime.Object) ([]runtime.Object, error) {
+func withHooksRun(ctx context.Context, like *admit.Result, running, change []runtime.Object) ([]runtime.Object, error) {
 	objects, again := slices.Concat(running, change), map[kube.Key]int{}
 	for i := len(running); i < len(objects); i++ {
 		if obj, ok := objects[i].(kube.Object); ok && hasEnded(obj) {
@@ -125,7 +126,7 @@ func withHooksRun(ctx context.Context, version schedule.Version, running, change
 	if len(again) == 0 {
 		return objects, nil
 	}
-	loaded, err := load.Load([]load.Source{load.Objects(objects...)}, load.Options{Version: version, Context: ctx})
+	loaded, err := load.Load([]load.Source{load.Objects(objects...)}, load.Options{Version: like.Version, Platform: like.Platform, Context: ctx})
 	if err != nil {
 		return nil, err
 	}

@@ -118,7 +118,7 @@ func (c *checker) comeBackAlike(pods []*corev1.Pod) bool {
 		set, ok := objectIn(c.settled, kube.Controller(pod)).(*appsv1.ReplicaSet)
 		classes := workload.ClassKeys(&pod.Spec)
 		// A Deployment's template never changes under its pods.
-		return !ok || isBare(set) || c.policed[pod.Namespace] || set.Spec.Template.Spec.NodeName != "" ||
+		return !ok || len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil || isBare(set) || c.policed[pod.Namespace] || set.Spec.Template.Spec.NodeName != "" ||
 			slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }) ||
 			slices.ContainsFunc(classes[:], func(key kube.Key) bool { return key.Name != "" && objectIn(c.settled, key) == nil })
 	})

@@ -34,7 +34,7 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 		return nil, nil, err
 	}
 	change := changeBetween(before, after)
-	applied, err := withHooksRun(ctx, after.Admitted.Version, running, change)
+	applied, err := withHooksRun(ctx, after.Admitted, running, change)
 	if err != nil {
 		return nil, nil, err
 	}

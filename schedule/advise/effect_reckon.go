@@ -86,7 +86,8 @@ func (r *reckoning) needsClock(running, waiting []*corev1.Pod) bool {
 		}
 	}
 	sharesVolume := slices.ContainsFunc(r.world.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil })
-	return pods > 1 && (sharesVolume || r.steps.has(ChangeStrategy))
+	sharesDevice := slices.ContainsFunc(r.world.pod.Spec.ResourceClaims, func(c corev1.PodResourceClaim) bool { return c.ResourceClaimName != nil })
+	return pods > 1 && (sharesVolume || sharesDevice || r.steps.has(ChangeStrategy))
 }
 
 func (p *patient) quotas() (all []*corev1.ResourceQuota) {
@@ -161,6 +162,7 @@ func beside(pod *corev1.Pod) *corev1.Pod {
 	}
 	twin := *pod
 	twin.Name, twin.UID = pod.Name+"-next", kube.UID(string(pod.UID)+" next")
+	twin.Status.ResourceClaimStatuses = nil // it gets claims of its own
 	return &twin
 }
 

@@ -111,6 +111,10 @@ func weigh(r schedule.Reason) float64 {
 		} else if c.Taint.Key == corev1.TaintNodeUnschedulable {
 			return 0 // the cordon is a reason of its own
 		}
+	case schedule.DeviceProblem:
+		if len(c.Holders) > 0 {
+			return 1
+		}
 	case schedule.UnusableTerm:
 		return 10
 	}
@@ -137,6 +141,8 @@ func appendCause(b []byte, r schedule.Reason) []byte {
 		number(int(c.Port))
 	case schedule.VolumeProblem:
 		b = append(b, c.Claim...)
+	case schedule.DeviceProblem:
+		b = append(b, c.Kind+" "+c.Claim+" "+c.Request...)
 	case schedule.MissingTopology:
 		b = append(b, c.TopologyKey...)
 	case schedule.Skew:

@@ -41,6 +41,8 @@ func (p *patient) remediesFor(w *world, nodeName string, reasons []schedule.Reas
 		return append(deletePod(c.Holder), dropHostPort(c.Port))
 	case schedule.VolumeProblem:
 		return s.forVolume(c, reasons[0].Predicate)
+	case schedule.DeviceProblem:
+		return s.forDevices(c)
 	case schedule.MissingTopology:
 		return s.forTopology(c.TopologyKey)
 	case schedule.Skew:

@@ -100,12 +100,21 @@ func (p *patient) addNode(model string) step {
 	return step{Change: Change{AddNode, "add a node like " + model}, cost: costAddNode, name: name, model: model}
 }
 
-// grow adds a node to the world, with its model's volume limits.
+// grow adds a node to the world.
 func (p *patient) grow(w *world, s step) {
 	model, _ := p.cluster.Node(s.model)
 	w.nodes, w.added, w.model = append(w.nodes, nodes.Like(model.Object(), s.name)), s.name, s.model
-	if limits := find[*storagev1.CSINode](p.input(), "", s.model); limits != nil {
-		w.extras = append(w.extras, nodes.LimitsLike(limits, s.name))
+	p.equip(w, s.name)
+}
+
+// equip gives a new node its model's volume limits and devices.
+func (p *patient) equip(w *world, name string) {
+	if limits := find[*storagev1.CSINode](p.input(), "", w.model); limits != nil {
+		w.extras = append(w.extras, nodes.LimitsLike(limits, name))
+	}
+	model, _ := p.cluster.Node(w.model)
+	for pool := range model.DevicePools() {
+		w.extras = append(w.extras, nodes.DevicesLike(pool.Slices, w.model, name)...)
 	}
 }
 
@@ -116,15 +125,13 @@ func addMoreNodes(n int) step {
 
 // multiply adds more nodes like the world's new one.
 func (p *patient) multiply(w *world, more int) {
-	limits := find[*storagev1.CSINode](p.input(), "", w.model)
 	for n := 2; len(w.copies) < more; n++ {
 		name := stemFor(w.model) + "-" + strconv.Itoa(n)
 		if name == w.added || p.nodeLabels().values[metav1.ObjectNameField][name] {
 			continue
 		}
-		if w.copies = append(w.copies, nodes.Like(w.editable(w.added), name)); limits != nil {
-			w.extras = append(w.extras, nodes.LimitsLike(limits, name))
-		}
+		w.copies = append(w.copies, nodes.Like(w.editable(w.added), name))
+		p.equip(w, name)
 	}
 }
 

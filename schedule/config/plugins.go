@@ -72,7 +72,7 @@ var builtins = []builtin{
 
 // extends reports whether a plugin is registered or comes with kube-scheduler and, if so, whether it works at point.
 func (own catalogue) extends(name, point string) (known, does bool) {
-	if plugin, registered := own[name]; registered {
+	if plugin, registered := own[name]; registered && name != dynamicResources {
 		return true, serves(plugin, point)
 	}
 	i := slices.IndexFunc(builtins, func(b builtin) bool { return b.name == name })

@@ -79,7 +79,7 @@ func (r Registry) build(w Profile, p *field.Path) (schedule.Profile, field.Error
 }
 
 func (own catalogue) build(w Profile, p *field.Path) (schedule.Profile, field.ErrorList) {
-	r, weights := rules{map[string]schedule.Predicate{}, map[string]schedule.Scorer{}}, map[string]int32{}
+	r, weights := rules{map[string]schedule.Predicate{}, map[string]schedule.Scorer{}}, map[string]int32{dynamicResources: 2}
 	standard := schedule.DefaultProfile()
 	for _, predicate := range standard.Predicates {
 		r.predicates[predicate.Name()] = predicate

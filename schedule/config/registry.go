@@ -22,6 +22,8 @@ import (
 //	Gang                         permit
 //
 // As in kube-scheduler, multiPoint enables it at all of those. Its Caveats always count.
+//
+// One name of kube-scheduler's own may be used: DynamicResources, which is then enabled by default. Package load supplies it.
 type Registry map[string]func(decode func(args any) error) (schedule.Profile, error)
 
 // A catalogue has the registered plugins that one profile enables.
@@ -29,7 +31,7 @@ type catalogue map[string]schedule.Profile
 
 func (r Registry) check() (errs field.ErrorList) {
 	for _, name := range slices.Sorted(maps.Keys(r)) {
-		if known, _ := catalogue(nil).extends(name, multiPoint); known {
+		if known, _ := catalogue(nil).extends(name, multiPoint); known && name != dynamicResources {
 			errs = append(errs, field.Forbidden(field.NewPath("registry").Key(name), "kube-scheduler has a plugin of this name"))
 		} else if r[name] == nil {
 			errs = append(errs, field.Required(field.NewPath("registry").Key(name), "its function is nil"))
@@ -41,7 +43,7 @@ func (r Registry) check() (errs field.ErrorList) {
 func (r Registry) instantiate(w Profile, p *field.Path) (own catalogue, errs field.ErrorList) {
 	own = catalogue{}
 	for _, name := range slices.Sorted(maps.Keys(r)) {
-		if !slices.ContainsFunc(points, func(point string) bool { return has(w.Plugins[point].Enabled, name) }) {
+		if name != dynamicResources && !slices.ContainsFunc(points, func(point string) bool { return has(w.Plugins[point].Enabled, name) }) {
 			continue
 		}
 		a := &args{path: p.Child("plugins")}
@@ -85,7 +87,7 @@ func (own catalogue) supply(profile *schedule.Profile, enabled func(point string
 		profile.Order = own[plugin.Name].Order
 	}
 	for _, plugin := range slices.Backward(enabled(postFilter)) {
-		if parts, registered := own[plugin.Name]; registered {
+		if parts, registered := own[plugin.Name]; registered && plugin.Name != dynamicResources {
 			profile.NoPreemption, profile.MayEvict, profile.CompareCandidates = false, parts.MayEvict, parts.CompareCandidates
 		}
 	}

@@ -54,8 +54,8 @@ func (r *Result) putLateHooksLast() {
 // A release is the state of [Result.runHooks].
 type release struct {
 	*Result
-	version schedule.Version
-	objects []runtime.Object
+	admitter admit.Admitter
+	objects  []runtime.Object
 	// turns has the hooks that end, by position in Documents.
 	turns map[int]custom.Hook
 
@@ -65,8 +65,8 @@ type release struct {
 // runHooks tries each hook in its phase, and marks it as ended. One that finds no room before
 // the release is refused. One that finds none after it stays, and its pods wait beside the others.
 // It returns what admission finds wrong on the way.
-func (r *Result) runHooks(ctx context.Context, version schedule.Version) admit.Problems {
-	rel := &release{Result: r, version: version, objects: r.Objects(), turns: map[int]custom.Hook{}}
+func (r *Result) runHooks(ctx context.Context, admitter admit.Admitter) admit.Problems {
+	rel := &release{Result: r, admitter: admitter, objects: r.Objects(), turns: map[int]custom.Hook{}}
 	var order []int
 	for i, obj := range rel.objects {
 		if hook, isHook := writtenHook(obj); isHook && hook.Phases == 0 {
@@ -149,7 +149,7 @@ func (rel *release) try(ctx context.Context, group []int, released bool) map[int
 			objects[i] = nil
 		}
 	}
-	admitted, err := admit.All(rel.version, objects...)
+	admitted, err := rel.admitter.All(objects...)
 	if invalid, ok := errors.AsType[admit.Problems](err); ok {
 		rel.invalid = append(rel.invalid, invalid...)
 		return nil

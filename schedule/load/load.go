@@ -25,6 +25,8 @@ import (
 type Options struct {
 	// Version overrides the nodes' newest.
 	Version schedule.Version
+	// Platform overrides the one that the nodes show: see [admit.Admitter].
+	Platform string
 	// Namespace and Trim are those of [manifest.Reader].
 	Namespace string
 	Trim      bool
@@ -116,15 +118,19 @@ func admitted(sources []Source, options Options) (*Result, error) {
 		return r, err
 	}
 
-	problems = slices.Concat(problems, r.typeOwnKinds(options.Kinds), r.buildScheduler(options.Registry))
+	platform, err := kube.PlatformNamed(cmp.Or(options.Platform, kube.PlatformOf(r.Objects())))
+	if err != nil {
+		return r, append(problems, manifest.Problem{Message: err.Error()})
+	}
+	admitter := admit.Admitter{Version: options.Version, Platform: platform.Name}
+	problems = slices.Concat(problems, r.typeOwnKinds(options.Kinds), r.buildScheduler(options.Registry, platform))
 	r.putLateHooksLast()
 	unknown, bad := r.addStandIns()
 	problems = append(problems, bad...)
-	inHooks := r.runHooks(options.Context, options.Version)
+	inHooks := r.runHooks(options.Context, admitter)
 
-	var err error
-	r.Admitted, err = admit.All(options.Version, r.Objects()...)
-	r.Admitted.Gaps = slices.Concat(r.Admitted.Gaps, unknown, r.uncounted(), options.Gaps)
+	r.Admitted, err = admitter.All(r.Objects()...)
+	r.Admitted.Gaps = slices.Concat(r.Admitted.Gaps, unknown, r.uncounted(), r.untainted(), r.bearing(options.Gaps))
 	invalid, _ := errors.AsType[admit.Problems](err)
 	for _, p := range append(invalid, inHooks...) {
 		if s, standsIn := r.standIns[p.Index]; standsIn {

@@ -89,7 +89,7 @@ func TestVersionChoice(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for input, want := range map[string]string{
-		node("a", "v1.99.0"): "podfit follows Kubernetes 1.33 to 1.37, so it answers for 1.99.0 as for 1.37",
+		node("a", "v1.99.0"): "podfit follows Kubernetes 1.31 to 1.38, so it answers for 1.99.0 as for 1.38",
 		pod("p", ""):         "the input has no nodes: add those of a cluster, or describe some with --nodes " + PoolExample,
 		node("a", "") + pod("p", "nodeName: gone"): "not counting 1 pod on nodes that are not in the input: gone",
 		node("a", "") + node("a", ""):              "f0:4:1: Node a: replaces the Node of the same name on line 2",

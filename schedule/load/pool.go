@@ -9,8 +9,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
@@ -31,6 +34,8 @@ type pool struct {
 	count int
 	zones []string
 	model *corev1.Node
+	// devices are what each node has of each driver.
+	devices []*resourcev1.ResourceSlice
 }
 
 func poolSources(specs []string) (sources []Source, problems manifest.Problems) {
@@ -46,7 +51,8 @@ func poolSources(specs []string) (sources []Source, problems manifest.Problems) 
 			continue
 		}
 		for n := range p.count {
-			source.objects = append(source.objects, p.node(n))
+			node := p.node(n)
+			source.objects = append(append(source.objects, node), p.slices(node.(*corev1.Node).Name)...)
 		}
 		names, sources = append(names, p.name), append(sources, source)
 	}
@@ -93,6 +99,8 @@ func (p *pool) set(key, value string) (err error) {
 		}
 	case key == "zones":
 		p.zones = strings.Split(value, "/")
+	case key == "devices":
+		return p.addDevices(value)
 	case key == "label":
 		label, labelValue, _ := strings.Cut(value, "=")
 		p.model.Labels[label] = labelValue
@@ -104,7 +112,7 @@ func (p *pool) set(key, value string) (err error) {
 		p.model.Status.Allocatable[corev1.ResourceName(key)], err = words.ParseQuantity(value)
 		return err
 	default:
-		known := slices.Concat([]string{"name", "count", "zones", "label", "taint"}, poolResources)
+		known := slices.Concat([]string{"name", "count", "zones", "label", "taint", "devices"}, poolResources)
 		if nearest := words.Nearest(key, known...); nearest != "" && len(key) > len("gpu") {
 			return fmt.Errorf("unknown setting; did you mean %s?", nearest)
 		}
@@ -125,4 +133,52 @@ func (p *pool) node(n int) runtime.Object {
 		node.Labels[corev1.LabelTopologyZone] = p.zones[n%len(p.zones)]
 	}
 	return &node
+}
+
+const devicesExample = "gpu.example.com:8:model=a100:memory=80Gi"
+
+// addDevices reads a driver, a number of its devices, and their attributes. A quantity with a unit is a capacity.
+func (p *pool) addDevices(value string) error {
+	parts := append(strings.Split(value, ":"), "")
+	count, err := strconv.Atoi(parts[1])
+	if len(validation.IsDNS1123Subdomain(parts[0])) > 0 || err != nil || count < 1 || count > resourcev1.ResourceSliceMaxDevices {
+		return fmt.Errorf("%q is not a driver and a number from 1 to %d; write it like %s", value, resourcev1.ResourceSliceMaxDevices, devicesExample)
+	}
+	model := resourcev1.Device{Attributes: map[resourcev1.QualifiedName]resourcev1.DeviceAttribute{}, Capacity: map[resourcev1.QualifiedName]resourcev1.DeviceCapacity{}}
+	for _, part := range parts[2 : len(parts)-1] {
+		key, text, ok := strings.Cut(part, "=")
+		name := resourcev1.QualifiedName(key)
+		if !ok || key == "" {
+			return fmt.Errorf("%q is not an attribute's name=value; write it like %s", part, devicesExample)
+		}
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			model.Attributes[name] = resourcev1.DeviceAttribute{IntValue: &n}
+		} else if q, err := words.ParseQuantity(text); err == nil && text[0] >= '0' && text[0] <= '9' {
+			model.Capacity[name] = resourcev1.DeviceCapacity{Value: q}
+		} else if text == "true" || text == "false" {
+			model.Attributes[name] = resourcev1.DeviceAttribute{BoolValue: new(text == "true")}
+		} else if _, err := version.ParseSemantic(text); err == nil && text[0] != 'v' {
+			model.Attributes[name] = resourcev1.DeviceAttribute{VersionValue: &text}
+		} else {
+			model.Attributes[name] = resourcev1.DeviceAttribute{StringValue: &text}
+		}
+	}
+	slice := &resourcev1.ResourceSlice{Spec: resourcev1.ResourceSliceSpec{Driver: parts[0]}}
+	for i := range count {
+		model.Name = fmt.Sprintf("device-%d-%d", len(p.devices), i)
+		slice.Spec.Devices = append(slice.Spec.Devices, model)
+	}
+	p.devices = append(p.devices, slice)
+	return nil
+}
+
+// slices returns the ResourceSlices of one of the pool's nodes.
+func (p *pool) slices(node string) (all []runtime.Object) {
+	for i, model := range p.devices {
+		slice := kube.ResourceSlice.New().(*resourcev1.ResourceSlice)
+		slice.Name, slice.Spec = fmt.Sprintf("%s-devices-%d", node, i), model.Spec
+		slice.Spec.NodeName, slice.Spec.Pool = &node, resourcev1.ResourcePool{Name: slice.Name, Generation: 1, ResourceSliceCount: 1}
+		all = append(all, slice)
+	}
+	return all
 }

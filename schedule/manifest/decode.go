@@ -26,6 +26,7 @@ type decoder struct {
 	// About the object being decoded.
 	object   string
 	exported bool
+	older    string // the API version of a device object that is not v1
 	trim     trimming
 	path     []step
 
@@ -94,6 +95,7 @@ func (d *decoder) decodeByPlan(v int32, target reflect.Value, p *plan) {
 	case kind == reflect.Pointer:
 		target.Set(reflect.New(p.elem.goType))
 		d.decode(v, target.Elem(), p.elem)
+	case d.older != "" && d.decodeOlder(v, target, p):
 	case s != shapeOf[kind]:
 		d.fail(v, d.mismatch(v, shapeOf[kind]))
 	case s == text:

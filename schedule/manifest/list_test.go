@@ -99,7 +99,7 @@ status:
 `, bulk...)
 	}
 	const exported = "uid: u, creationTimestamp: 2025-01-01T00:00:00Z"
-	bulk := []any{"long: " + long, "managedFields: [{manager: m}]", "env: [{name: A}]", "{name: token, projected: {}},", "state: {running: {}}"}
+	bulk := []any{"long: " + long, "managedFields: [{manager: m}]", "env: [{name: A}]", "{name: token, projected: {}},", "lastState: {running: {}}"}
 	for name, c := range map[string]struct{ input, want string }{
 		"bound":   {pod(exported, "n1", bulk...), pod(exported, "n1", "", "", "", "", "")},
 		"unbound": {pod(exported, "", bulk...), pod(exported, "", bulk[0], "", bulk[2], bulk[3], bulk[4])},

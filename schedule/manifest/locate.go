@@ -33,7 +33,11 @@ func (o Object) Locate(path string) Position {
 	at, hash := o.Position, rootPath
 	// A dot inside a key hashes as a step does, so keys need no parsing.
 	for step := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
-		hash = hash.child([]byte(step))
+		child := hash.child([]byte(step))
+		if step == "exactly" && !slices.ContainsFunc(o.fields, func(p place) bool { return p.path == child }) {
+			continue // an older version of a device claim has that part in the request itself
+		}
+		hash = child
 		for _, p := range slices.Backward(o.fields) { // of repeated fields, the last counts
 			if p.path == hash {
 				at.Line, at.Column = int(p.line), int(p.column)

@@ -302,6 +302,7 @@ func TestEveryFieldDecodesAsInKubernetes(t *testing.T) {
 			_ = f.UnmarshalJSON([]byte(`{"f:a":{"b":[1,true,null]}}`))
 		},
 		func(*metav1.TypeMeta, randfill.Continue) {},
+		func(raw *runtime.RawExtension, _ randfill.Continue) { raw.Raw = []byte(`{"a":[1,true,null],"b":"c"}`) },
 	)
 	for _, kind := range kube.InputKinds() {
 		for range 5 {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -166,6 +167,9 @@ func (w *worker) decodeObject(v int32, meta typeMeta) {
 	}
 	w.exported = w.textField(metadata, "uid") != "" && w.textField(metadata, "creationTimestamp") != ""
 	gvk := schema.FromAPIVersionAndKind(meta.apiVersion, meta.kind)
+	if w.older = olderDeviceVersion(gvk); w.older != "" {
+		gvk.Version = resourcev1.SchemeGroupVersion.Version
+	}
 	var value runtime.Object
 	if kind := kube.KindFor(gvk); kind.IsInput() {
 		obj := kind.New()
@@ -215,6 +219,9 @@ func (w *worker) fill(v int32, value runtime.Object) {
 	w.decode(v, target, planFor(target.Type()))
 	if len(w.errors) > faults {
 		return
+	}
+	if w.older != "" {
+		value.GetObjectKind().SetGroupVersionKind(kube.KindOf(value).GVK())
 	}
 	if budget, ok := value.(*policyv1.PodDisruptionBudget); ok && budget.Status.Conditions == nil {
 		// Admission keeps a status that was given, and this tells one of all zeros from none.

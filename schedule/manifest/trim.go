@@ -27,7 +27,7 @@ var boundPodDrops = map[reflect.Type][]string{
 	reflect.TypeFor[corev1.Container](): {"command", "args", "env", "envFrom", "volumeMounts", "volumeDevices",
 		"livenessProbe", "readinessProbe", "startupProbe", "lifecycle", "securityContext"},
 	reflect.TypeFor[corev1.PodStatus]():       {"ephemeralContainerStatuses", "hostIP", "hostIPs", "podIPs"},
-	reflect.TypeFor[corev1.ContainerStatus](): {"state", "lastState", "image", "imageID", "containerID", "volumeMounts", "user"},
+	reflect.TypeFor[corev1.ContainerStatus](): {"lastState", "image", "imageID", "containerID", "volumeMounts", "user"},
 }
 
 // configurationVolumes are the volume sources that every node can provide.

@@ -65,6 +65,7 @@ func (w *writer) podSpec(app, more string) string {
 		"nodeSelector: {topology.kubernetes.io/zone: z1},")
 	volume := w.one("", "", "", "", "", "volumes: [{name: v, persistentVolumeClaim: {claimName: shared}}],",
 		"volumes: [{name: v, ephemeral: {volumeClaimTemplate: {spec: "+w.claim()+"}}}],")
+	volume += w.maybe(25, "resourceClaims: [{name: gpu, "+w.one("resourceClaimTemplateName: gpu", "resourceClaimTemplateName: gpu", "resourceClaimName: gpu")+"}],")
 	return fmt.Sprintf("{%s %s %s %s %s containers: [{name: c, image: i, resources: {requests: {cpu: %s}}}]}", more, rule, volume,
 		w.maybe(40, "priorityClassName: "+w.one("high", "low")+","), w.maybe(20, "tolerations: [{operator: Exists}],"), w.one("250m", "500m", "1", "1", "2"))
 }
@@ -112,6 +113,14 @@ func manifests(seed uint64) (nodes, rest string) {
 	for i := range w.IntN(3) {
 		w.add("v1", "PersistentVolume", fmt.Sprint("pv", i), "spec: {storageClassName: static, capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], local: {path: /v},"+
 			" nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: ["+w.node()+"]}]}]}}}")
+	}
+	const oneGPU = "{devices: {requests: [{name: r, exactly: {deviceClassName: gpu}}]}}"
+	w.add("resource.k8s.io/v1", "DeviceClass", "gpu", "spec: {}")
+	w.add("resource.k8s.io/v1", "ResourceClaim", "gpu", "spec: "+oneGPU)
+	w.add("resource.k8s.io/v1", "ResourceClaimTemplate", "gpu", "spec: {spec: "+oneGPU+"}")
+	for i := range 2 {
+		w.add("resource.k8s.io/v1", "ResourceSlice", fmt.Sprint("gpus", i), fmt.Sprintf(
+			"spec: {driver: gpu.example.com, nodeName: n%d, pool: {name: n%[1]d, generation: 1, resourceSliceCount: 1}, devices: [{name: a} %s]}", i, w.maybe(60, ", {name: b}")))
 	}
 	if w.IntN(3) == 0 {
 		limit := w.one("pods: '%d'", "requests.cpu: '%d'", "persistentvolumeclaims: '%d'", "count/pods: '%d'")
@@ -254,6 +263,7 @@ func TestScheduleCheckRunAndSchedtestAgree(t *testing.T) {
 		for what, met := range map[string]bool{
 			"all fits": !failed, "Pending": len(after.Queue()) > 0, "refused": len(in.Refused) > 0, "a held StatefulSet": len(created) < len(after.Pods()),
 			"preemption": slices.ContainsFunc(decisions, func(d *schedule.Decision) bool { return len(d.Victims) > 0 }),
+			"a device":   slices.ContainsFunc(decisions, func(d *schedule.Decision) bool { return len(d.Devices) > 0 }),
 			"a binding":  slices.ContainsFunc(decisions, func(d *schedule.Decision) bool { return len(d.Bindings) > 0 }),
 		} {
 			n := seen[what]

@@ -48,6 +48,9 @@ func (d *drawer) scenario() Scenario {
 		})
 		pending = append(pending, pod)
 	})
+	if d.Features&Devices != 0 {
+		objects = append(objects, d.devices(objects, pods, pending)...)
+	}
 	for _, pod := range pods {
 		objects = append(objects, pod)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/claims"
 )
 
 // CheckPredicate asserts, for each pending pod of each scenario, the laws that the scheduler relies on:
@@ -152,7 +153,7 @@ func (ask asker) restores(c *schedule.Cluster, pod *corev1.Pod) error {
 	}
 	c = c.Fork()
 	for _, other := range running(c) {
-		c.Remove(other)
+		lift(c, other)
 		if _, err := ask(c, pod, c.Nodes()); err != nil {
 			return err
 		}
@@ -230,7 +231,7 @@ func updatesAgree(p schedule.Predicate, c *schedule.Cluster, pod *corev1.Pod) er
 			}
 			return err
 		}
-		trial.Remove(other)
+		lift(trial, other)
 		if err := agrees("PodRemoved", updatable.PodRemoved); err != nil {
 			return err
 		}
@@ -298,9 +299,21 @@ func running(c *schedule.Cluster) (pods []*corev1.Pod) {
 func without(c *schedule.Cluster, pods ...*corev1.Pod) *schedule.Cluster {
 	c = c.Fork()
 	for _, pod := range pods {
-		c.Remove(pod)
+		lift(c, pod)
 	}
 	return c
+}
+
+// lift takes a pod off its node as preemption does, which frees none of its devices.
+func lift(c *schedule.Cluster, pod *corev1.Pod) {
+	var held []runtime.Object
+	for key := range claims.Keys(pod) {
+		if claim := c.Get(kube.ResourceClaim.Name, key.Namespace, key.Name); claim != nil {
+			held = append(held, claim)
+		}
+	}
+	c.Remove(pod)
+	_ = c.Add(held...) // the cluster has taken them before
 }
 
 func reversed[T any](values []T) []T {

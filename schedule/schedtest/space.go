@@ -43,8 +43,11 @@ const (
 	Lifecycle
 	// Gates adds scheduling gates.
 	Gates
+	// Devices adds device classes, slices and claims, and goes only into scenarios. Their scheduler needs
+	// package devices' plugin, as one from package load has, so it is not among AllFeatures.
+	Devices
 
-	// AllFeatures is every feature.
+	// AllFeatures is every feature that the default profile knows.
 	AllFeatures = Gates<<1 - 1
 )
 

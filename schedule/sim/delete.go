@@ -8,6 +8,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -144,6 +145,8 @@ func (s *Simulator) held(obj kube.Object) bool {
 		return slices.ContainsFunc(indexed[*corev1.Pod](s, byClaim(kube.KeyOf(o))), func(pod *corev1.Pod) bool {
 			return pod.Spec.NodeName != "" && !kube.Finished(pod)
 		})
+	case *resourcev1.ResourceClaim:
+		return len(o.Status.ReservedFor) > 0
 	case *corev1.PersistentVolume:
 		return o.Status.Phase == corev1.VolumeBound
 	}

@@ -82,6 +82,9 @@ func (r *rollout) report(was *appsv1.Deployment) {
 	status.ReadyReplicas = r.sum(func(rs *appsv1.ReplicaSet) int32 { return rs.Status.ReadyReplicas })
 	status.AvailableReplicas = r.sum(available)
 	status.UnavailableReplicas = max(0, r.sum(wanted)-status.AvailableReplicas)
+	if r.rules.TerminatingReplicasReported {
+		status.TerminatingReplicas = new(r.sum(func(rs *appsv1.ReplicaSet) int32 { return ptr.Deref(rs.Status.TerminatingReplicas, 0) }))
+	}
 	status.UpdatedReplicas = 0
 	if r.current >= 0 {
 		status.UpdatedReplicas = r.sets[r.current].Status.Replicas
@@ -145,8 +148,8 @@ func (r *rollout) reportFailure() {
 }
 
 func sameDeploymentStatus(a, b *appsv1.DeploymentStatus) bool {
-	counts := func(s *appsv1.DeploymentStatus) [5]int32 {
-		return [...]int32{s.Replicas, s.UpdatedReplicas, s.ReadyReplicas, s.AvailableReplicas, s.UnavailableReplicas}
+	counts := func(s *appsv1.DeploymentStatus) [6]int32 {
+		return [...]int32{s.Replicas, s.UpdatedReplicas, s.ReadyReplicas, s.AvailableReplicas, s.UnavailableReplicas, ptr.Deref(s.TerminatingReplicas, -1)}
 	}
 	return a.ObservedGeneration == b.ObservedGeneration && counts(a) == counts(b) && slices.Equal(a.Conditions, b.Conditions)
 }

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
@@ -174,7 +175,7 @@ var sleepCommand = regexp.MustCompile(`(?:^|[\s;&/])sleep\s+(\d{1,9}(?:\.\d+)?)(
 
 // lifetime returns how long a pod runs before it succeeds, if it ever does.
 func lifetime(pod *corev1.Pod) (time.Duration, bool) {
-	if pod.Spec.RestartPolicy == corev1.RestartPolicyAlways || len(pod.Spec.Containers) == 0 {
+	if len(pod.Spec.Containers) == 0 || restarts(pod, 0) {
 		return 0, false
 	}
 	text, given := pod.Annotations[RunForAnnotation]
@@ -189,6 +190,20 @@ func lifetime(pod *corev1.Pod) (time.Duration, bool) {
 	}
 	d, err := time.ParseDuration(text)
 	return d, err == nil && d >= 0
+}
+
+// restarts reports whether any container starts again after it exits with this code. Its own policy and
+// rules, which admission has dropped in a version that lacks them, come before the pod's policy.
+func restarts(pod *corev1.Pod, code int32) bool {
+	return slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		for _, rule := range c.RestartPolicyRules {
+			if on := rule.ExitCodes; on != nil && slices.Contains(on.Values, code) == (on.Operator == corev1.ContainerRestartRuleOnExitCodesOpIn) {
+				return true
+			}
+		}
+		policy := cmp.Or(corev1.RestartPolicy(ptr.Deref(c.RestartPolicy, "")), pod.Spec.RestartPolicy)
+		return policy != corev1.RestartPolicyNever && (policy != corev1.RestartPolicyOnFailure || code != 0)
+	})
 }
 
 func (s *Simulator) armExit(pod *corev1.Pod) {
@@ -209,8 +224,7 @@ func (s *Simulator) exitPod(pod *corev1.Pod, code int32) {
 
 // exit ends the containers of a running pod, and restarts them if its policy says so.
 func (s *Simulator) exit(pod *corev1.Pod, code int32, reason string) {
-	policy := pod.Spec.RestartPolicy
-	if pod.DeletionTimestamp != nil || policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure && code == 0 {
+	if pod.DeletionTimestamp != nil || !restarts(pod, code) {
 		s.finish(edit(pod), code, reason)
 		return
 	}

@@ -21,7 +21,7 @@ import (
 
 // New is [Start] on what [admit.All] makes of the objects. Its [admit.Problems] is the error for bad ones.
 func New(opts Options, objects ...runtime.Object) (*Simulator, error) {
-	input, err := admit.All(opts.Version, objects...)
+	input, err := admit.Admitter{Version: opts.Version, Platform: opts.Platform}.All(objects...)
 	if err != nil {
 		return nil, err
 	}

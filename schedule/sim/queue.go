@@ -9,6 +9,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/claims"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
@@ -53,7 +54,7 @@ func (s *Simulator) awaitScheduling(pod *corev1.Pod) {
 			w.made = cmp.Or(s.call.written[kube.Node.Key("", node)], made)
 		}
 		s.unbound.set(s.own, at, w)
-		if len(pod.Spec.Volumes) > 0 {
+		if len(pod.Spec.Volumes)+len(pod.Spec.ResourceClaims) > 0 {
 			s.enqueue(on(reconcile, pod))
 		}
 	}
@@ -140,6 +141,10 @@ func (s *Simulator) attempt(pod *corev1.Pod, scarce []string) (gang []*schedule.
 	if name := schedulerOf(pod); !s.opts.Scheduler.Serves(name) && !s.schedulers.At(name) {
 		return nil // it waits, without an event, for a scheduler that is not there
 	}
+	if len(pod.Spec.SchedulingGates) == 0 && s.awaitsClaim(pod) {
+		s.carryOut(pod, &schedule.Decision{Outcome: schedule.Pending, Message: claims.NotMade(pod), RetryOn: schedule.ObjectChanged}, false)
+		return nil
+	}
 	d, err := s.opts.Scheduler.Schedule(s.cluster, pod)
 	if err == nil && evicts(d) && s.countBudgets() { // only the choice of victims reads them
 		d, err = s.opts.Scheduler.Schedule(s.cluster, pod)
@@ -186,6 +191,9 @@ func (s *Simulator) carryOut(pod *corev1.Pod, d *schedule.Decision, waits bool) 
 		w.retryOn = retryOn
 		s.unbound.set(s.own, pathOf(pod), w)
 	}
+	if d.Outcome == schedule.Pending {
+		s.allocateDevices(pod, d)
+	}
 	switch {
 	case d.Failed:
 		s.unschedulable(pod, corev1.PodReasonSchedulerError, d.Message, "")
@@ -219,6 +227,7 @@ func (s *Simulator) unschedulable(pod *corev1.Pod, reason, message, nominated st
 func (s *Simulator) bind(pod *corev1.Pod, d *schedule.Decision) {
 	s.bindClaims(pod, d)
 	pod = s.rules.Bound(pod, s.Node(d.Node))
+	s.allocateDevices(pod, d)
 	s.setPodConditions(pod, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
 	s.note(schedulerOf(pod), pod, "Scheduled", "Successfully assigned %s/%s to %s", pod.Namespace, pod.Name, d.Node)
 	s.deliverPod(pod)

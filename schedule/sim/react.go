@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -48,6 +49,10 @@ func (s *Simulator) wakeFor(old, obj kube.Object) {
 		}
 	case *corev1.PersistentVolumeClaim, *corev1.PersistentVolume, *storagev1.StorageClass:
 		s.storageChanged(old, obj)
+	case *resourcev1.ResourceClaimTemplate:
+		s.templateChanged(o)
+	case *corev1.Namespace:
+		s.unblock(o.Name)
 	case *schedulingv1.PriorityClass, *nodev1.RuntimeClass, *corev1.LimitRange:
 		s.unblock(o.GetNamespace())
 	case *corev1.ResourceQuota:
@@ -144,6 +149,7 @@ func (s *Simulator) watchPlaced(pod *corev1.Pod) {
 func (s *Simulator) podEnded(pod *corev1.Pod) {
 	s.wakeRejected(pod.Spec.NodeName)
 	s.detach(pod)
+	s.releaseDevices(pod)
 	s.unbound.drop(s.own, pathOf(pod))
 	s.memory.Delete(s.own, kube.KeyOf(pod))
 	for _, a := range []action{taintEvict, exitPod, expirePod} {

@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/workload"
@@ -96,14 +97,21 @@ const reasonFailedCreate = "FailedCreate"
 func (s *Simulator) syncReplicaSet(rs *appsv1.ReplicaSet) {
 	c, was := s.replicate(replicaSetController, rs, rs.Spec.MinReadySeconds), &rs.Status
 	failing := len(was.Conditions) > 0
-	if was.ObservedGeneration == rs.Generation && failing == (c.failure != "") &&
+	var terminating *int32
+	if s.rules.TerminatingReplicasReported {
+		terminating = new(int32)
+		for _, pod := range controlled[*corev1.Pod](s, rs) {
+			*terminating += count(pod.DeletionTimestamp != nil && !kube.Finished(pod))
+		}
+	}
+	if was.ObservedGeneration == rs.Generation && ptr.Equal(terminating, was.TerminatingReplicas) && failing == (c.failure != "") &&
 		c == (replicaStatus{was.Replicas, was.FullyLabeledReplicas, was.ReadyReplicas, was.AvailableReplicas, c.failure}) {
 		return
 	}
 	rs = edit(rs)
 	rs.Status = appsv1.ReplicaSetStatus{
-		ObservedGeneration: rs.Generation,
-		Replicas:           c.replicas, FullyLabeledReplicas: c.labelled, ReadyReplicas: c.ready, AvailableReplicas: c.available,
+		ObservedGeneration: rs.Generation, TerminatingReplicas: terminating,
+		Replicas: c.replicas, FullyLabeledReplicas: c.labelled, ReadyReplicas: c.ready, AvailableReplicas: c.available,
 	}
 	switch {
 	case c.failure == "":

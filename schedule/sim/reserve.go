@@ -44,7 +44,7 @@ func (s *Simulator) reserve(input *admit.Result) (objects []arrival) {
 			source, r = a, reservation{writer: kube.KeyOf(obj)}
 		}
 		made := kind == kube.Pod || kind == kube.PersistentVolumeClaim || kind == kube.PersistentVolume && r.writer.Kind != kube.PersistentVolumeClaim.Name ||
-			kind == kube.ReplicaSet && !inUse[kube.KeyOf(obj)]
+			kind == kube.ResourceClaim && r.writer.Kind != kube.Pod.Name || kind == kube.ReplicaSet && !inUse[kube.KeyOf(obj)]
 		switch {
 		case !input.Origins[i].Derived || source.exported || !made:
 			objects = append(objects, a)

@@ -30,6 +30,8 @@ import (
 type Options struct {
 	// Version is the Kubernetes version to follow. Zero means the nodes' newest, else 1.34.
 	Version schedule.Version
+	// Platform is that of [admit.Admitter], for [New]. Empty means the one that the nodes show.
+	Platform string
 	// Scheduler places the pods. Nil means the default profile.
 	Scheduler *schedule.Scheduler
 	// Start is the clock's first reading. Zero means just after the newest

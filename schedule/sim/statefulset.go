@@ -90,8 +90,12 @@ func (p *statefulPass) shrink() bool {
 	return true
 }
 
-// roll replaces outdated pods one at a time, highest first.
+// roll replaces outdated pods, highest first: one at a time, or as many as may be unavailable.
 func (p *statefulPass) roll() {
+	if rolling := p.set.Spec.UpdateStrategy.RollingUpdate; p.rules.StatefulMaxUnavailable && rolling != nil && rolling.MaxUnavailable != nil {
+		p.rollWithin(max(1, scaled(rolling.MaxUnavailable, replicasOf(p.set), false)))
+		return
+	}
 	for n := p.end - 1; n >= p.partition; n-- {
 		pod := p.members[n]
 		if pod != nil && pod.DeletionTimestamp == nil && revisionLabel(pod) != p.update {
@@ -99,6 +103,19 @@ func (p *statefulPass) roll() {
 		}
 		if !p.healthy(p.members[n]) {
 			return
+		}
+	}
+}
+
+func (p *statefulPass) rollWithin(spare int32) {
+	for n := p.first; n < p.end; n++ {
+		spare -= count(!p.healthy(p.members[n]))
+	}
+	for n := p.end - 1; n >= p.partition; n-- {
+		// To replace a pod that is unavailable anyway costs nothing.
+		if pod := p.members[n]; pod != nil && pod.DeletionTimestamp == nil && revisionLabel(pod) != p.update && (spare > 0 || !p.healthy(pod)) {
+			spare -= count(p.healthy(pod))
+			p.deleteMember(n)
 		}
 	}
 }
@@ -194,8 +211,8 @@ func (p *statefulPass) report() {
 		status.CurrentReplicas += count(pod.DeletionTimestamp == nil && revisionLabel(pod) == p.current)
 		status.UpdatedReplicas += count(pod.DeletionTimestamp == nil && revisionLabel(pod) == p.update)
 	}
-	// Under OnDelete no rollout ever ends, so the current revision stays the first.
-	rolls := next.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType
+	// Under OnDelete no rollout ever ends, so in older versions the current revision stays the first.
+	rolls := next.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType || p.rules.OnDeleteRevisionAdvances
 	if want := replicasOf(next); rolls && status.UpdatedReplicas == want && status.ReadyReplicas == want && status.Replicas == want {
 		status.CurrentRevision, status.CurrentReplicas = p.update, want
 		delete(inUse, p.current)

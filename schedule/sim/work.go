@@ -159,6 +159,7 @@ func (s *Simulator) reconcile(obj kube.Object) {
 		s.syncVolume(o)
 	case *corev1.Pod:
 		s.createEphemeralClaims(o)
+		s.createDeviceClaims(o)
 	default:
 		if kube.Replicas(o) != nil { // a kind without a controller of its own is a plain set of replicas
 			s.replicate(kube.KindOf(o).Singular()+"-controller", o, 0)

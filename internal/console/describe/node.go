@@ -47,7 +47,29 @@ func (p page) node(o *corev1.Node) {
 	p.optional("PodCIDR", o.Spec.PodCIDR)
 	p.optional("PodCIDRs", strings.Join(o.Spec.PodCIDRs, ","))
 	p.optional("ProviderID", o.Spec.ProviderID)
+	p.slices(o)
 	p.allocation(o)
+}
+
+// slices sums up the ResourceSlices that name the node, by pool.
+func (p page) slices(o *corev1.Node) {
+	node, _ := p.sim.Cluster().Node(o.Name)
+	var table *page
+	for pool := range node.DevicePools() {
+		own, devices := 0, 0
+		for _, slice := range pool.Slices {
+			if printers.Or(slice.Spec.NodeName, "") == o.Name {
+				own, devices = own+1, devices+len(slice.Spec.Devices)
+			}
+		}
+		if own > 0 && table == nil {
+			table = new(p.section("Node-Local ResourceSlices"))
+			table.header("Driver", "Pool", "Slices", "Devices")
+		}
+		if own > 0 {
+			table.row(pool.Driver, pool.Name, own, devices)
+		}
+	}
 }
 
 // allocation lists a node's pods and what they add up to.

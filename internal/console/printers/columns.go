@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -102,9 +103,33 @@ func (r row) fill() {
 	case *storagev1.CSINode:
 		r.add("DRIVERS", len(o.Spec.Drivers))
 		r.age()
+	case *resourcev1.DeviceClass, *resourcev1.ResourceClaimTemplate:
+		r.age()
+	case *resourcev1.ResourceClaim:
+		r.add("STATE", claimState(o))
+		r.age()
+	case *resourcev1.ResourceSlice:
+		r.add("NODE", Or(o.Spec.NodeName, ""))
+		r.add("DRIVER", o.Spec.Driver)
+		r.add("POOL", o.Spec.Pool.Name)
+		r.age()
 	default:
 		r.other()
 	}
+}
+
+func claimState(claim *resourcev1.ResourceClaim) string {
+	var states []string
+	if claim.DeletionTimestamp != nil {
+		states = append(states, "deleted")
+	}
+	if claim.Status.Allocation != nil {
+		states = append(states, "allocated")
+	}
+	if len(claim.Status.ReservedFor) > 0 {
+		states = append(states, "reserved")
+	}
+	return cmp.Or(strings.Join(states, ","), "pending")
 }
 
 // other serves the kinds that have no columns of their own.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/claims"
 )
 
 // Apply fills in the defaults of obj, in place. A pod's spec.resources depends on
@@ -29,6 +30,9 @@ func Apply(obj runtime.Object) {
 	}
 	if replicas := kube.Replicas(obj); replicas != nil {
 		fill(replicas, 1)
+	}
+	if spec := claims.Spec(obj); spec != nil {
+		DeviceClaim(spec)
 	}
 	switch o := obj.(type) {
 	case *corev1.Pod:

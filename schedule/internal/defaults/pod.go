@@ -159,6 +159,26 @@ func PodLevel(spec *corev1.PodSpec, needsLimit bool) {
 	}
 }
 
+// PodLevelLimits gives a pod-level request the limit that it lacks, if every container has one: their sum, or the request if that is more.
+func PodLevelLimits(spec *corev1.PodSpec) {
+	if spec.Resources == nil {
+		return
+	}
+	sums := ContainerLimits(spec)
+	for name, request := range spec.Resources.Requests {
+		limited := kube.IsPodLevel(name)
+		for c := range kube.Containers(spec) {
+			_, has := c.Resources.Limits[name]
+			limited = limited && has
+		}
+		if sum := sums[name]; limited && sum.Cmp(request) > 0 {
+			Missing(&spec.Resources.Limits, corev1.ResourceList{name: sum})
+		} else if limited {
+			Missing(&spec.Resources.Limits, corev1.ResourceList{name: request})
+		}
+	}
+}
+
 // Missing copies into list the resources that only from has, and returns their names in no order.
 func Missing(list *corev1.ResourceList, from corev1.ResourceList) (added []string) {
 	for name, q := range from {

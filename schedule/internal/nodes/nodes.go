@@ -7,8 +7,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/taints"
 )
@@ -120,4 +123,22 @@ func LimitsLike(model *storagev1.CSINode, name string) *storagev1.CSINode {
 		limits.Spec.Drivers[i].NodeID = name
 	}
 	return limits
+}
+
+// DevicesLike returns the ResourceSlices of a new node: a copy, in a pool of its own, of each of those given that names the model.
+func DevicesLike(given []*resourcev1.ResourceSlice, model, name string) (copies []runtime.Object) {
+	rename := func(s string) string {
+		if strings.Contains(s, model) {
+			return strings.Replace(s, model, name, 1)
+		}
+		return name + "-" + s
+	}
+	for _, slice := range given {
+		if ptr.Deref(slice.Spec.NodeName, "") == model {
+			like := &resourcev1.ResourceSlice{ObjectMeta: metav1.ObjectMeta{Name: rename(slice.Name)}, Spec: slice.Spec}
+			like.Spec.NodeName, like.Spec.Pool.Name = &name, rename(slice.Spec.Pool.Name)
+			copies = append(copies, like)
+		}
+	}
+	return copies
 }

@@ -5,10 +5,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/claims"
 	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
@@ -60,6 +62,10 @@ func Charge(quota *corev1.ResourceQuota, obj kube.Object, rules kube.Accounting)
 		add(corev1.ResourceRequestsStorage, size)
 		add(class+corev1.ResourceRequestsStorage, size)
 		add(class+corev1.ResourcePersistentVolumeClaims, number(1))
+	case *resourcev1.ResourceClaim:
+		for class, n := range devicesWanted(&o.Spec) {
+			add(corev1.ResourceName(class+corev1.ResourceClaimsPerClass), number(n))
+		}
 	case *corev1.Service:
 		add(corev1.ResourceServicesNodePorts, number(nodePorts(&o.Spec)))
 		if o.Spec.Type == corev1.ServiceTypeLoadBalancer {
@@ -78,6 +84,25 @@ func claimSize(claim *corev1.PersistentVolumeClaim) resource.Quantity {
 		func(a, b *resource.Quantity) int { return a.Cmp(*b) }).DeepCopy()
 	size.RoundUp(0)
 	return size
+}
+
+// devicesWanted returns, by class, the most devices that a claim may come to have.
+func devicesWanted(spec *resourcev1.ResourceClaimSpec) map[string]int {
+	total := map[string]int{}
+	for _, request := range spec.Devices.Requests {
+		most := map[string]int{}
+		for _, way := range claims.Alternatives(&request) {
+			n := int(max(way.Count, 1))
+			if way.AllocationMode == resourcev1.DeviceAllocationModeAll {
+				n = resourcev1.AllocationResultsMaxSize
+			}
+			most[way.DeviceClassName] = max(most[way.DeviceClassName], n)
+		}
+		for class, n := range most {
+			total[class] += n
+		}
+	}
+	return total
 }
 
 func nodePorts(spec *corev1.ServiceSpec) (n int) {

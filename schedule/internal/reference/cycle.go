@@ -120,6 +120,9 @@ func (c *cycle) findFeasible() (feasible []*corev1.Node, refusals map[string]*re
 		if isPinned && !slices.Contains(pinned, n.Name) && n.Name != nominated {
 			plugins := slices.Sorted(maps.Keys(blamed))
 			refusals[n.Name] = unresolvable(fmt.Sprint("node(s) didn't satisfy plugin(s) ", plugins))
+			if c.minor < 32 {
+				refusals[n.Name] = unresolvable()
+			}
 		} else if r := c.filter(c.nodeInfo(n)); r != nil {
 			refusals[n.Name] = r
 		} else {
@@ -172,6 +175,9 @@ func summarize(refusals map[string]*refusal) string {
 	var parts []string
 	for reason, count := range counts {
 		parts = append(parts, fmt.Sprintf("%d %s", count, reason))
+	}
+	if parts == nil {
+		return fmt.Sprintf("0/%d nodes are available:", len(refusals))
 	}
 	slices.Sort(parts)
 	return unavailable(len(refusals), strings.Join(parts, ", "))

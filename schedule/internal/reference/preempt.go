@@ -108,7 +108,11 @@ func (c *cycle) selectVictims(node *corev1.Node) (eviction, *refusal) {
 
 	// Kubernetes leaves ties open; podfit settles them by namespace and name, the order that lower is in.
 	slices.SortStableFunc(lower, func(a, b *corev1.Pod) int {
-		return cmp.Or(cmp.Compare(priority(b), priority(a)), cmp.Compare(startTime(a), startTime(b)))
+		order := cmp.Or(cmp.Compare(priority(b), priority(a)), cmp.Compare(startTime(a), startTime(b)))
+		if c.minor >= 38 {
+			return cmp.Or(order, cmp.Compare(a.UID, b.UID))
+		}
+		return order
 	})
 	reprieve := func(p *corev1.Pod) bool {
 		c.addPod(n, p)
@@ -140,7 +144,7 @@ func (c *cycle) overBudget(pods []*corev1.Pod) map[*corev1.Pod]bool {
 	budgets := list[*policyv1.PodDisruptionBudget](c.cluster)
 	for _, p := range pods {
 		for _, b := range budgets {
-			if !charges(b, p) {
+			if !c.charges(b, p) {
 				continue
 			}
 			spent[b]++
@@ -155,11 +159,11 @@ func (c *cycle) overBudget(pods []*corev1.Pod) map[*corev1.Pod]bool {
 	return over
 }
 
-// charges reports whether evicting the pod draws on the budget. Here an empty selector selects nothing.
-func charges(b *policyv1.PodDisruptionBudget, p *corev1.Pod) bool {
+// charges reports whether evicting the pod draws on the budget. Before 1.38 an empty selector selects nothing here.
+func (c *cycle) charges(b *policyv1.PodDisruptionBudget, p *corev1.Pod) bool {
 	_, alreadyCharged := b.Status.DisruptedPods[p.Name]
-	return b.Namespace == p.Namespace && !alreadyCharged && len(p.Labels) > 0 &&
-		!isEmpty(b.Spec.Selector) && matches(b.Spec.Selector, p.Labels)
+	return b.Namespace == p.Namespace && !alreadyCharged &&
+		(c.minor >= 38 || len(p.Labels) > 0 && !isEmpty(b.Spec.Selector)) && matches(b.Spec.Selector, p.Labels)
 }
 
 func priority(p *corev1.Pod) int64 { return int64(orZero(p.Spec.Priority)) }

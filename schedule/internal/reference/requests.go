@@ -27,6 +27,9 @@ func (c *cycle) requested(pods []*corev1.Pod, name corev1.ResourceName) (sum int
 // Upstream reads pod-level requests there only of the pods that are already on the node.
 func (c *cycle) nonZeroRequests(p *corev1.Pod) amounts {
 	defaults := corev1.ResourceList{"cpu": resource.MustParse("100m"), "memory": resource.MustParse("200Mi")}
+	if p != c.pod && c.minor < 32 {
+		return sidecarsAsInit(p, defaults).units()
+	}
 	if p != c.pod && c.hasPodLevel(p) {
 		for name := range c.requestsOf(p) {
 			delete(defaults, name)
@@ -43,8 +46,21 @@ func allocatable(n *corev1.Node, name corev1.ResourceName) int64 {
 	return q.Value()
 }
 
-// A resize is the three sizes that a pod or container has while it is being resized in place.
-type resize struct{ spec, allocated, actual corev1.ResourceList }
+// sidecarsAsInit is nonZeroRequests for a running pod in 1.31, which never adds the sidecars to the containers.
+func sidecarsAsInit(p *corev1.Pod, defaults corev1.ResourceList) amounts {
+	total, sidecars := amounts{}, amounts{}
+	for _, container := range p.Spec.Containers {
+		total = total.plus(largestOf(container.Resources.Requests).or(defaults))
+	}
+	for _, container := range p.Spec.InitContainers {
+		during := sidecars.plus(largestOf(container.Resources.Requests))
+		if isSidecar(&container) {
+			sidecars = during.plus(nil)
+		}
+		total.raiseTo(during.or(defaults))
+	}
+	return total.plus(largestOf(p.Spec.Overhead))
+}
 
 // podTotal is the containers' requests, or the pod's own where it has them, plus its overhead.
 // During a resize the largest size counts, but for one that the kubelet has refused.
@@ -52,26 +68,57 @@ func (c *cycle) podTotal(p *corev1.Pod, defaults corev1.ResourceList, podLevel b
 	infeasible := slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == "PodResizePending" && c.Reason == "Infeasible"
 	})
-	largest := func(r resize) amounts {
+	unlessRefused := func(spec corev1.ResourceList) corev1.ResourceList {
 		if infeasible {
-			return largestOf(r.allocated, r.actual)
+			return nil
 		}
-		return largestOf(r.spec, r.allocated, r.actual)
+		return spec
 	}
-	total := c.containerTotal(p, defaults, largest)
+	// What the status says of the whole pod. From 1.38 that includes the overhead.
+	reported := largestOf(p.Status.AllocatedResources, orZero(p.Status.Resources).Requests)
+	for name, q := range p.Spec.Overhead {
+		if _, ok := reported[name]; ok && c.minor >= 38 {
+			reported[name] = max(reported[name]-q.MilliValue(), 0)
+		}
+	}
+	total := containerTotal(p, defaults, func(spec corev1.ResourceList, s corev1.ContainerStatus, plainInit bool) amounts {
+		if s.Resources == nil || plainInit || c.minor < 33 {
+			return largestOf(spec)
+		}
+		return largestOf(unlessRefused(spec), s.AllocatedResources, s.Resources.Requests)
+	})
 	if c.minor >= 37 { // the largest of three sums, no longer the sum of the largest
-		total = c.containerTotal(p, defaults, func(r resize) amounts { return largestOf(r.allocated) })
-		total.raiseTo(c.containerTotal(p, defaults, func(r resize) amounts { return largestOf(r.actual) }))
+		sum := func(pick func(spec corev1.ResourceList, s corev1.ContainerStatus) []corev1.ResourceList) amounts {
+			return containerTotal(p, defaults, func(spec corev1.ResourceList, s corev1.ContainerStatus, _ bool) amounts {
+				lists := append(slices.DeleteFunc(pick(spec, s), func(list corev1.ResourceList) bool { return list == nil }), nil)
+				return largestOf(lists[0])
+			})
+		}
+		if total = reported.plus(nil); p.Status.AllocatedResources == nil || orZero(p.Status.Resources).Requests == nil {
+			total = sum(func(spec corev1.ResourceList, s corev1.ContainerStatus) []corev1.ResourceList {
+				return []corev1.ResourceList{s.AllocatedResources, unlessRefused(spec)}
+			})
+			total.raiseTo(sum(func(spec corev1.ResourceList, s corev1.ContainerStatus) []corev1.ResourceList {
+				return []corev1.ResourceList{orZero(s.Resources).Requests, s.AllocatedResources, unlessRefused(spec)}
+			}))
+		}
 		if !infeasible {
-			total.raiseTo(c.containerTotal(p, defaults, func(r resize) amounts { return largestOf(r.spec) }))
+			total.raiseTo(sum(func(spec corev1.ResourceList, _ corev1.ContainerStatus) []corev1.ResourceList {
+				return []corev1.ResourceList{spec}
+			}))
 		}
 	}
 	if podLevel && c.hasPodLevel(p) {
 		own := largestOf(p.Spec.Resources.Requests)
-		if c.minor >= 36 && p.Status.Resources != nil {
-			own = largest(resize{p.Spec.Resources.Requests, p.Status.AllocatedResources, p.Status.Resources.Requests})
+		if c.minor >= 36 && p.Status.Resources != nil || c.minor >= 38 && p.Status.AllocatedResources != nil {
+			own = reported
+			own.raiseTo(largestOf(unlessRefused(p.Spec.Resources.Requests)))
 		}
-		for name := range p.Spec.Resources.Requests {
+		names := own
+		if c.minor < 37 {
+			names = largestOf(p.Spec.Resources.Requests)
+		}
+		for name := range names {
 			if name == "cpu" || name == "memory" || strings.HasPrefix(string(name), "hugepages-") {
 				total[name] = own[name]
 			}
@@ -86,34 +133,26 @@ func (c *cycle) hasPodLevel(p *corev1.Pod) bool {
 
 // containerTotal is the most that runs at once: an init container beside the sidecars
 // started before it, or the containers beside every sidecar.
-func (c *cycle) containerTotal(p *corev1.Pod, defaults corev1.ResourceList, pick func(resize) amounts) amounts {
-	of := func(container *corev1.Container, statuses []corev1.ContainerStatus) amounts {
-		own := largestOf(container.Resources.Requests)
+func containerTotal(p *corev1.Pod, defaults corev1.ResourceList, size func(corev1.ResourceList, corev1.ContainerStatus, bool) amounts) amounts {
+	of := func(container *corev1.Container, statuses []corev1.ContainerStatus, plainInit bool) amounts {
+		var own corev1.ContainerStatus
 		for _, status := range statuses {
-			if status.Name == container.Name && status.Resources != nil {
-				own = pick(resize{container.Resources.Requests, status.AllocatedResources, status.Resources.Requests})
+			if status.Name == container.Name {
+				own = status
 			}
 		}
-		for name, q := range defaults {
-			if _, ok := own[name]; !ok {
-				own[name] = q.MilliValue()
-			}
-		}
-		return own
+		return size(container.Resources.Requests, own, plainInit).or(defaults)
 	}
 	running, peak := amounts{}, amounts{}
 	for i := range p.Spec.InitContainers {
-		switch container := &p.Spec.InitContainers[i]; {
-		case isSidecar(container):
-			running = running.plus(of(container, p.Status.InitContainerStatuses))
-		case c.minor >= 36:
-			peak.raiseTo(running.plus(of(container, p.Status.InitContainerStatuses)))
-		default:
-			peak.raiseTo(running.plus(of(container, nil)))
+		if container := &p.Spec.InitContainers[i]; isSidecar(container) {
+			running = running.plus(of(container, p.Status.InitContainerStatuses, false))
+		} else {
+			peak.raiseTo(running.plus(of(container, p.Status.InitContainerStatuses, true)))
 		}
 	}
 	for i := range p.Spec.Containers {
-		running = running.plus(of(&p.Spec.Containers[i], p.Status.ContainerStatuses))
+		running = running.plus(of(&p.Spec.Containers[i], p.Status.ContainerStatuses, false))
 	}
 	running.raiseTo(peak)
 	return running
@@ -144,6 +183,16 @@ func (a amounts) plus(b amounts) amounts {
 		}
 	}
 	return sum
+}
+
+// or fills in what is missing.
+func (a amounts) or(defaults corev1.ResourceList) amounts {
+	for name, q := range defaults {
+		if _, ok := a[name]; !ok {
+			a[name] = q.MilliValue()
+		}
+	}
+	return a
 }
 
 func (a amounts) raiseTo(b amounts) {

@@ -183,7 +183,7 @@ func (c *cycle) scoreBalance(n *corev1.Node) int64 {
 	if len(resources) == 0 {
 		resources = []corev1.ResourceName{"cpu", "memory"}
 	}
-	if !slices.ContainsFunc(resources, func(name corev1.ResourceName) bool { return own[name] != 0 }) {
+	if c.minor >= 33 && !slices.ContainsFunc(resources, func(name corev1.ResourceName) bool { return own[name] != 0 }) {
 		return 0
 	}
 	balance := func(added amounts) int64 {

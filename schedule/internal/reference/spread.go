@@ -105,7 +105,7 @@ func (c *cycle) scoreSpread(feasible []*corev1.Node) []int64 {
 
 // countSelected counts the node's pods that the constraint selects, but for those that are leaving.
 func (c *cycle) countSelected(n *corev1.Node, s constraint) (count int64) {
-	if isEmpty(s.LabelSelector) {
+	if isEmpty(s.LabelSelector) && c.minor < 38 {
 		return 0
 	}
 	for _, p := range c.bound[n.Name] {

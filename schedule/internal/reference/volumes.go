@@ -156,7 +156,7 @@ func (c *cycle) filterVolumeLimits(n *nodeInfo) *refusal {
 	wanted = slices.DeleteFunc(wanted, func(a attachment) bool { return slices.Contains(held, a) })
 	for _, va := range list[*storagev1.VolumeAttachment](c.cluster) { // a volume may stay attached after its pod
 		volume := get[*pv](c.cluster, "", orZero(va.Spec.Source.PersistentVolumeName))
-		if volume != nil && va.Spec.NodeName == n.Name {
+		if volume != nil && va.Spec.NodeName == n.Name && c.minor >= 32 {
 			if a := (attachment{va.Spec.Attacher, volume.Spec.CSI.VolumeHandle}); !slices.Contains(held, a) {
 				held = append(held, a)
 			}
@@ -212,7 +212,11 @@ func (c *cycle) filterVolumeBinding(n *nodeInfo) *refusal {
 			break
 		}
 		if !reaches(n.Node, volume) {
-			reasons = append(reasons, "node(s) didn't match PersistentVolume's node affinity")
+			reason := "node(s) didn't match PersistentVolume's node affinity"
+			if c.minor < 33 {
+				reason = "node(s) had volume node affinity conflict"
+			}
+			reasons = append(reasons, reason)
 			break
 		}
 	}

@@ -27,6 +27,7 @@ type Nodes struct {
 	indexed cow.Column[*indexed]
 	pods    cow.Rows[cow.List[*Pod]] // in the order of comparePods
 	Storage cow.Column[nodeStorage]
+	pools   cow.Column[*[]*pool] // those with a slice that names the node, in order
 
 	Labels   index.Labels
 	Cordoned cow.Set
@@ -40,7 +41,7 @@ type Nodes struct {
 
 type nodeStorage struct {
 	CSI *storagev1.CSINode
-	// Volumes counts the claims of the node's pods and its attachments, so it is never below the number attached.
+	// Volumes counts the claims and in-tree disks of the node's pods and its attachments, so it is never below the number attached.
 	Volumes int32
 }
 
@@ -82,7 +83,7 @@ func (s *Nodes) acquire(o cow.Owner, name string) int32 {
 }
 
 func (s *Nodes) release(o cow.Owner, id int32) {
-	if s.Objects.At(id) == nil && len(s.Residents(id)) == 0 && s.Storage.At(id) == (nodeStorage{}) {
+	if s.Objects.At(id) == nil && len(s.Residents(id)) == 0 && s.Storage.At(id) == (nodeStorage{}) && s.pools.At(id) == nil {
 		s.IDs.Delete(o, s.idNames.At(id))
 		*s.idNames.Edit(o, id) = ""
 		s.idPool.Release(id)

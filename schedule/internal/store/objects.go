@@ -7,9 +7,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
@@ -24,6 +26,7 @@ var kept = []*kube.Kind{
 	kube.ReplicationController, kube.ReplicaSet, kube.StatefulSet, kube.DaemonSet,
 	kube.PersistentVolumeClaim, kube.PersistentVolume, kube.StorageClass,
 	kube.CSIDriver, kube.CSINode, kube.CSIStorageCapacity, kube.VolumeAttachment,
+	kube.ResourceClaim, kube.ResourceSlice, kube.ResourceClaimTemplate, kube.DeviceClass,
 }
 
 // Keeps reports whether a store holds objects of this one's kind.
@@ -43,6 +46,8 @@ type Record struct {
 	// filed is where a volume is filed, or has the class of a storage capacity. node is that of an attachment.
 	filed VolumeKey
 	node  string
+	// pools are those of a slice, or of a claim's devices.
+	pools []poolKey
 }
 
 func newRecord(key kube.Key, object runtime.Object) (r *Record, err error) {
@@ -72,6 +77,12 @@ func newRecord(key kube.Key, object runtime.Object) (r *Record, err error) {
 		r.Reach.Selector, err = affinity.CompileSelector(object.NodeTopology)
 	case *storagev1.VolumeAttachment:
 		r.node = object.Spec.NodeName
+	case *resourcev1.ResourceSlice:
+		path, r.pools = "spec.nodeSelector", []poolKey{{object.Spec.Driver, object.Spec.Pool.Name}}
+		r.node = ptr.Deref(object.Spec.NodeName, "")
+		r.Reach, err = sliceReach(object)
+	case *resourcev1.ResourceClaim:
+		r.pools = poolsOf(object)
 	}
 	r.Selector = index.CloneSelector(r.Selector)
 	if fieldErr, ok := errors.AsType[*field.Error](err); ok {
@@ -89,6 +100,7 @@ type Objects struct {
 	Volumes           index.Groups[VolumeKey, *Record]
 	Capacities        index.Groups[string, *Record] // by class
 	Attachments       index.Groups[int32, *Record]  // by node
+	devices           devices
 }
 
 // Find returns a record, or nil.
@@ -153,6 +165,10 @@ func (c *Store) fileRecord(o cow.Owner, r *Record, sign int32) {
 		s.Attachments.Put(o, id, r, member)
 		nodes.Storage.Edit(o, id).Volumes += sign
 		nodes.release(o, id)
+	case *resourcev1.ResourceSlice, *resourcev1.ResourceClaim:
+		for _, key := range r.pools {
+			c.refilePool(o, key, r, member)
+		}
 	}
 }
 
@@ -177,6 +193,9 @@ func (s *Objects) OfKind(kind, namespace string) (objects []runtime.Object) {
 	}
 	return objects
 }
+
+// Count returns how many objects of a kind there are.
+func (s *Objects) Count(kind string) int { return s.byKind.At(kind).Len() }
 
 // Selecting returns, by name, the Services or the budgets that select a pod.
 func Selecting(among *index.Selectors[*Record], pod *index.Traits) []*Record {

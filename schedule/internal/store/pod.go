@@ -14,6 +14,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/volumes"
 )
 
 // Pod is what the engine needs of a pod, worked out once. It does not change after it is stored.
@@ -35,6 +36,7 @@ type Pod struct {
 type filing struct {
 	nominated string
 	claims    []ClaimRef
+	disks     int32 // inline, of a cloud
 	daemonSet kube.Key
 }
 
@@ -45,10 +47,15 @@ func filingOf(pod *corev1.Pod) *filing {
 	for claim := range ClaimsOf(pod) {
 		f.claims = append(f.claims, claim)
 	}
+	for i := range pod.Spec.Volumes {
+		if volumes.IsCloudDisk(&pod.Spec.Volumes[i]) {
+			f.disks++
+		}
+	}
 	if owner := kube.Controller(pod); owner.Kind == kube.DaemonSet.Name {
 		f.daemonSet = owner
 	}
-	if f.nominated == "" && f.claims == nil && f.daemonSet.Name == "" {
+	if f.nominated == "" && f.claims == nil && f.disks == 0 && f.daemonSet.Name == "" {
 		return &unfiled
 	}
 	return new(f)

@@ -47,6 +47,9 @@ func (c *Store) putPod(p *Pod) {
 	if old := *slot; old != nil {
 		p.arrival = old.arrival
 		c.unindex(o, name, old)
+		if !p.bound || p.Object.Spec.NodeName != old.Object.Spec.NodeName {
+			c.letGo(old, p)
+		}
 	} else {
 		s.arrivals++
 		p.arrival = s.arrivals
@@ -62,9 +65,15 @@ func (c *Store) putPod(p *Pod) {
 // dropPod removes the pod of this name, if there is one.
 func (c *Store) dropPod(name ObjectName) {
 	if p := c.Pods.byName.At(name); p != nil {
-		c.Pods.byName.Delete(c.writer(), name)
-		c.unindex(c.writer(), name, p)
+		c.Lift(p)
+		c.letGo(p, nil)
 	}
+}
+
+// Lift removes one of the store's pods, and leaves its device claims as they are.
+func (c *Store) Lift(p *Pod) {
+	c.Pods.byName.Delete(c.writer(), p.Name())
+	c.unindex(c.writer(), p.Name(), p)
 }
 
 func (c *Store) unindex(o cow.Owner, name ObjectName, p *Pod) {
@@ -142,6 +151,9 @@ func (c *Store) account(o cow.Owner, p *Pod, sign int32) {
 		if byIP.Len() == 0 {
 			s.Ports.Delete(o, port.PortNumber)
 		}
+	}
+	if p.filed.disks > 0 {
+		nodes.Storage.Edit(o, p.node).Volumes += sign * p.filed.disks
 	}
 	for _, claim := range p.filed.claims {
 		nodes.Storage.Edit(o, p.node).Volumes += sign

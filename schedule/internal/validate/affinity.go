@@ -73,7 +73,7 @@ func (c *checker) nodeTerm(term *corev1.NodeSelectorTerm, checkValues bool, p *f
 		}
 		c.labelKey(r.Key, at.Child("key"))
 		for j, value := range r.Values {
-			if checkValues && !plainLabelValue(value) {
+			if checkValues && c.NodeValuesValidated && !plainLabelValue(value) {
 				c.invalid(at.Child("values").Index(j), value, validation.IsValidLabelValue(value)...)
 			}
 		}

@@ -54,6 +54,7 @@ func (c *checker) podSpec(spec *corev1.PodSpec, p *field.Path) {
 	if spec.Resources != nil {
 		c.podResources(spec, p.Child("resources"))
 	}
+	c.podClaims(spec, p)
 	if spec.HostNetwork {
 		c.hostNetworkPorts(spec.Containers, p.Child("containers"))
 	}
@@ -79,7 +80,7 @@ func (c *checker) podSpec(spec *corev1.PodSpec, p *field.Path) {
 	optional(c.dnsLabel, spec.Subdomain, p, "subdomain")
 	c.tolerations(spec.Tolerations, p.Child("tolerations"))
 	optional(c.dnsName, spec.PriorityClassName, p, "priorityClassName")
-	if spec.RuntimeClassName != nil {
+	if spec.RuntimeClassName != nil && (*spec.RuntimeClassName != "" || !c.EmptyRuntimeClassAdmitted) {
 		c.dnsName(*spec.RuntimeClassName, p.Child("runtimeClassName"))
 	}
 	if policy, at := spec.PreemptionPolicy, p.Child("preemptionPolicy"); policy != nil && c.given(string(*policy), at) {

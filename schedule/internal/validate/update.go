@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/priority"
 )
 
 var same = equality.Semantic.DeepEqual
@@ -64,6 +66,15 @@ func Update(old, obj kube.Object, b kube.Behaviour) field.ErrorList {
 		if before.Spec.NodeAffinity != nil {
 			c.immutable(o.Spec.NodeAffinity, before.Spec.NodeAffinity, field.NewPath("nodeAffinity"))
 		}
+	case *resourcev1.ResourceClaim:
+		c.immutable(o.Spec, old.(*resourcev1.ResourceClaim).Spec, specPath)
+	case *resourcev1.ResourceClaimTemplate:
+		c.immutable(o.Spec, old.(*resourcev1.ResourceClaimTemplate).Spec, specPath)
+	case *resourcev1.ResourceSlice:
+		before := &old.(*resourcev1.ResourceSlice).Spec
+		c.immutable(o.Spec.Pool.Name, before.Pool.Name, specPath.Child("pool", "name"))
+		c.immutable(o.Spec.Driver, before.Driver, specPath.Child("driver"))
+		c.immutable(o.Spec.NodeName, before.NodeName, specPath.Child("nodeName"))
 	default:
 		selector, ok := kube.SelectorField(obj).(**metav1.LabelSelector)
 		if ok && kube.KindOf(obj).TemplatePath != "" {
@@ -106,6 +117,9 @@ const podMutableFields = "pod updates may not change fields other than " +
 	"`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)"
 
 func (c *checker) podUpdate(old, spec *corev1.PodSpec) {
+	if before := priority.QoS(&corev1.Pod{Spec: *old}); c.QoSChangeNamed && before != priority.QoS(&corev1.Pod{Spec: *spec}) {
+		c.invalid(metaPath, before, "Pod QoS is immutable")
+	}
 	// rest is the new spec with every permitted change undone.
 	rest := spec.DeepCopy()
 	undoImages := func(list string, now, before []corev1.Container) bool {
@@ -209,9 +223,12 @@ func undoNodeSelection(spec, old *corev1.PodSpec) {
 func (c *checker) statefulSetUpdate(old, spec *appsv1.StatefulSetSpec) {
 	if !same(old.Selector, spec.Selector) || !same(old.VolumeClaimTemplates, spec.VolumeClaimTemplates) ||
 		old.ServiceName != spec.ServiceName || old.PodManagementPolicy != spec.PodManagementPolicy {
+		history := ""
+		if c.HistoryLimitNamed {
+			history = "'revisionHistoryLimit', "
+		}
 		c.forbidden(specPath, "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', "+
-			"'updateStrategy', 'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' "+
-			"and 'minReadySeconds' are forbidden")
+			"'updateStrategy', "+history+"'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden")
 	}
 }
 
@@ -221,8 +238,15 @@ func (c *checker) jobUpdate(old, job *batchv1.Job) {
 	}
 	c.immutable(job.Spec.Selector, old.Spec.Selector, selectorPath)
 	rest := job.Spec.Template.DeepCopy()
-	if before := &old.Spec.Template; *old.Spec.Suspend && old.Status.StartTime == nil {
-		// A queue may still direct a Job that has never run.
+	if before := &old.Spec.Template; *old.Spec.Suspend && (old.Status.StartTime == nil || c.SuspendedJobsResized && old.Status.Active == 0) {
+		// A queue may still direct a Job that is not running.
+		for now := range kube.Containers(&rest.Spec) {
+			for was := range kube.Containers(&before.Spec) {
+				if was.Name == now.Name && c.SuspendedJobsResized {
+					now.Resources = was.Resources
+				}
+			}
+		}
 		undoNodeSelection(&rest.Spec, &before.Spec)
 		rest.Labels, rest.Annotations = before.Labels, before.Annotations
 		rest.Spec.Tolerations, rest.Spec.SchedulingGates = before.Spec.Tolerations, before.Spec.SchedulingGates

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -89,6 +90,14 @@ func (c *checker) object(obj kube.Object) {
 		c.storageClass(o)
 	case *storagev1.CSINode:
 		c.csiNode(&o.Spec)
+	case *resourcev1.DeviceClass:
+		c.deviceSelectors(o.Spec.Selectors, specPath.Child("selectors"))
+	case *resourcev1.ResourceClaim:
+		c.deviceClaim(&o.Spec.Devices, specPath.Child("devices"))
+	case *resourcev1.ResourceClaimTemplate:
+		c.deviceClaim(&o.Spec.Spec.Devices, specPath.Child("spec", "devices"))
+	case *resourcev1.ResourceSlice:
+		c.deviceSlice(&o.Spec)
 	default:
 		c.workload(obj)
 	}

@@ -159,6 +159,12 @@ func (c *checker) statefulSet(spec *appsv1.StatefulSetSpec) {
 	case appsv1.RollingUpdateStatefulSetStrategyType:
 		if rolling != nil {
 			nonNegative(c, rolling.Partition, p.Child("rollingUpdate", "partition"))
+			if most, at := rolling.MaxUnavailable, p.Child("rollingUpdate", "maxUnavailable"); most != nil && c.StatefulMaxUnavailable {
+				if c.countOrPercent(most, at) == 0 {
+					c.invalid(at, most, "cannot be 0")
+				}
+				c.atMostAll(most, at)
+			}
 		}
 	default:
 		c.invalid(p, spec.UpdateStrategy, "must be 'RollingUpdate' or 'OnDelete'")
@@ -173,7 +179,9 @@ func (c *checker) statefulSet(spec *appsv1.StatefulSetSpec) {
 	if spec.Ordinals != nil {
 		nonNegative(c, &spec.Ordinals.Start, specPath.Child("ordinals.start"))
 	}
-	optional(c.dnsLabel, spec.ServiceName, specPath, "serviceName")
+	if c.ServiceNameValidated {
+		optional(c.dnsLabel, spec.ServiceName, specPath, "serviceName")
+	}
 
 	// The controller sets these three on each pod, whatever the template says.
 	t := spec.Template

@@ -69,6 +69,11 @@ func holds(pv *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) boo
 		ptr.Deref(pv.Spec.VolumeAttributesClassName, "") == ptr.Deref(claim.Spec.VolumeAttributesClassName, "")
 }
 
+// IsCloudDisk reports whether a pod's volume is an in-tree one that a CSI driver now attaches.
+func IsCloudDisk(v *corev1.Volume) bool {
+	return v.AWSElasticBlockStore != nil || v.GCEPersistentDisk != nil || v.AzureDisk != nil || v.Cinder != nil || v.PortworxVolume != nil
+}
+
 // NamesClass reports whether a claim names a class at all. The empty name means no class.
 func NamesClass(claim *corev1.PersistentVolumeClaim) bool {
 	return claim.Spec.StorageClassName != nil || metav1.HasAnnotation(claim.ObjectMeta, corev1.BetaStorageClassAnnotation)

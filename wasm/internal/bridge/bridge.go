@@ -11,13 +11,15 @@ import (
 	"strings"
 
 	"github.com/podfit/podfit/internal/console"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 	"github.com/podfit/podfit/wasm/internal/kept"
 	"github.com/podfit/podfit/wasm/internal/playground"
 )
 
 // Protocol must equal that of src/protocol.ts. Raise both when a request or a response changes.
-const Protocol = 2
+const Protocol = 3
 
 // A Bridge holds the sessions and the clusters between requests. The zero value is ready to use, by one caller at a time.
 type Bridge struct {
@@ -44,6 +46,8 @@ type response struct {
 	Error    *failure           `json:"error,omitempty"`
 	// Question is set if the request is not answered yet, and waits for a reply.
 	Question *kept.Question `json:"question,omitempty"`
+	// NeedsDevices is set, and nothing else, by a build without the device allocator that has needed it.
+	NeedsDevices bool `json:"needsDevices,omitempty"`
 }
 
 type failure struct {
@@ -60,6 +64,9 @@ func (b *Bridge) Handle(encoded []byte) (answer []byte) {
 			answer = refuse(cause)
 		default:
 			answer = refuse(fmt.Errorf("internal error, please report it: %v", cause))
+		}
+		if kube.AllocatorMissed.Load() {
+			answer, _ = json.Marshal(response{NeedsDevices: true}) // it always encodes
 		}
 	}()
 	b.warnings = nil
@@ -99,7 +106,7 @@ func (b *Bridge) dispatch(encoded []byte) (any, error) {
 type handler func(*Bridge, json.RawMessage) (any, error)
 
 var methods = map[string]handler{
-	"initialize": method(func(*Bridge, struct{}) (any, error) { return nil, nil }),
+	"initialize": method(initialize),
 	"schedule":   method((*Bridge).schedule),
 	"explain":    method((*Bridge).explain),
 	"capacity":   method((*Bridge).capacity),
@@ -130,6 +137,17 @@ var methods = map[string]handler{
 	"playground.advice":     pageMethod((*playground.Playground).Advice),
 	"playground.locate":     pageMethod((*playground.Playground).Locate),
 	"playground.export":     pageMethod((*playground.Playground).Export),
+}
+
+// initialize asks for the device allocator, if told to, by checking a selector.
+func initialize(_ *Bridge, p struct {
+	Devices bool `json:"devices"`
+}) (any, error) {
+	if !p.Devices {
+		return nil, nil
+	}
+	_, err := load.Load([]load.Source{load.Text("", `{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: any}, spec: {selectors: [{cel: {expression: "true"}}]}}`)}, load.Options{})
+	return nil, err
 }
 
 // method makes a handler that decodes its parameters strictly: a misspelt option must not pass for a default.

@@ -12,6 +12,7 @@ import (
 type inputParams struct {
 	Input             []inputFile `json:"input"`
 	KubernetesVersion string      `json:"kubernetesVersion"`
+	Platform          string      `json:"platform"`
 	Namespace         string      `json:"namespace"`
 	Nodes             []string    `json:"nodes"`
 }
@@ -25,7 +26,7 @@ func (p inputParams) sources() (sources []load.Source, options load.Options, err
 	for _, file := range p.Input {
 		sources = append(sources, load.Text(file.Name, file.Text))
 	}
-	options = load.Options{Namespace: p.Namespace, NodePools: p.Nodes}
+	options = load.Options{Platform: p.Platform, Namespace: p.Namespace, NodePools: p.Nodes}
 	if p.KubernetesVersion != "" {
 		options.Version, err = schedule.ParseVersion(p.KubernetesVersion)
 	}

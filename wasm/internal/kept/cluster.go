@@ -22,9 +22,9 @@ import (
 // A Cluster is a [schedule.Cluster] with its scheduler, and with what it takes to admit more objects.
 type Cluster struct {
 	*schedule.Cluster
-	scheduler *schedule.Scheduler
-	namespace string
-	// admission has the classes and LimitRanges. It is replaced, and never changed, since forks share it.
+	scheduler           *schedule.Scheduler
+	namespace, platform string
+	// admission has the classes, LimitRanges and Namespaces. It is replaced, and never changed, since forks share it.
 	admission []runtime.Object
 	// Warnings are those about the objects that were last read.
 	Warnings []manifest.Problem
@@ -33,19 +33,19 @@ type Cluster struct {
 // New returns the cluster of a loaded input, whose profiles get the rules.
 func New(in *load.Result, namespace string, rules Rules, ask Asker) (*Cluster, error) {
 	scheduler, err := rules.addTo(in.Scheduler, ask)
-	c := &Cluster{Cluster: in.Cluster, scheduler: scheduler, namespace: namespace, Warnings: slices.Concat(in.Warnings, in.Refused)}
+	c := &Cluster{Cluster: in.Cluster, scheduler: scheduler, namespace: namespace, platform: in.Admitted.Platform, Warnings: slices.Concat(in.Warnings, in.Refused)}
 	c.noteAdmission(in.Admitted.Objects, true)
 	return c, err
 }
 
 // Fork returns an independent copy.
 func (c *Cluster) Fork() *Cluster {
-	return &Cluster{Cluster: c.Cluster.Fork(), scheduler: c.scheduler, namespace: c.namespace, admission: c.admission}
+	return &Cluster{Cluster: c.Cluster.Fork(), scheduler: c.scheduler, namespace: c.namespace, platform: c.platform, admission: c.admission}
 }
 
 func (c *Cluster) noteAdmission(objects []runtime.Object, present bool) {
 	for _, obj := range objects {
-		if kind := kube.KindOf(obj); kind == kube.PriorityClass || kind == kube.RuntimeClass || kind == kube.LimitRange || kind == kube.StorageClass {
+		if kind := kube.KindOf(obj); kind == kube.PriorityClass || kind == kube.RuntimeClass || kind == kube.LimitRange || kind == kube.StorageClass || kind == kube.Namespace {
 			c.admission = slices.DeleteFunc(slices.Clone(c.admission), func(old runtime.Object) bool { return kube.KeyOf(old) == kube.KeyOf(obj) })
 			if present {
 				c.admission = append(c.admission, obj)
@@ -78,7 +78,7 @@ func (c *Cluster) admit(text string) (added, retired []runtime.Object, _ error) 
 			}
 		}
 	}
-	in, err := load.Load([]load.Source{load.Objects(held...), load.Text("", text)}, load.Options{Version: c.Version(), Namespace: c.namespace})
+	in, err := load.Load([]load.Source{load.Objects(held...), load.Text("", text)}, load.Options{Version: c.Version(), Platform: c.platform, Namespace: c.namespace})
 	if err != nil {
 		return nil, nil, err
 	}

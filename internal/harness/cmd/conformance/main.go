@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/podfit/podfit/internal/harness"
@@ -23,6 +24,7 @@ import (
 type round struct {
 	seed, cases      int64
 	record, shrinkTo string
+	topic, platform  string
 
 	plane         *harness.ControlPlane
 	agreed        map[string]int // by version and outcome
@@ -32,9 +34,11 @@ type round struct {
 func main() {
 	r := round{agreed: map[string]int{}}
 	flag.Int64Var(&r.seed, "seed", 1, "the seed of the first case")
-	flag.Int64Var(&r.cases, "cases", 86, "how many cases to generate, each of 48 decisions")
+	flag.Int64Var(&r.cases, "cases", 86, "how many cases to generate, each of up to 48 decisions")
 	flag.StringVar(&r.record, "record", "", "append the fresh cases and their answers to this `file` (.jsonl or .jsonl.gz)")
 	flag.StringVar(&r.shrinkTo, "shrink", "", "shrink each case's first disagreement, and append it to this `file`")
+	flag.StringVar(&r.topic, "topic", "", "generate cases about one of: "+strings.Join(harness.Topics(), ", "))
+	flag.StringVar(&r.platform, "platform", "", "run the API server with this platform's admission plugins")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -50,14 +54,17 @@ func main() {
 }
 
 func (r *round) run(ctx context.Context, recordings []string) (err error) {
+	if r.topic != "" && !slices.Contains(harness.Topics(), r.topic) {
+		return fmt.Errorf("no topic is called %q: choose from %s", r.topic, strings.Join(harness.Topics(), ", "))
+	}
 	if len(recordings) == 0 || r.shrinkTo != "" {
-		if r.plane, err = harness.Start(ctx); err != nil {
+		if r.plane, err = harness.StartAs(ctx, r.platform); err != nil {
 			return err
 		}
 		defer r.plane.Close()
 	}
 	for i := int64(0); len(recordings) == 0 && i < r.cases; i++ {
-		c, err := r.plane.Record(ctx, harness.Generate(r.seed+i))
+		c, err := r.plane.Record(ctx, harness.GenerateOn(r.topic, r.seed+i))
 		if err == nil && r.record != "" {
 			err = harness.Append(r.record, c)
 		}

@@ -1,0 +1,2 @@
+kubectl apply -f render.yaml
+kubectl apply -f train.yaml
