@@ -12,7 +12,7 @@ import { loadWorkspace, recallList, remember, saveWorkspace } from "./storage.js
 import { type Edit, editBetween, FormatError, pack, parseWorkspace, type Step, unpack, type Workspace } from "./workspace.js";
 
 /** Set by the build: the names of two files beside this script, and the size of the unpacked WebAssembly. */
-declare const BUILD: { wasm: string; worker: string; wasmBytes: number };
+declare const BUILD: { wasm: string; devicesWasm: string; worker: string; wasmBytes: number };
 
 const historyLength = 200;
 
@@ -34,7 +34,7 @@ export class App extends Store {
         const { loading } = this.state;
         if (loading && "share" in loading && share > loading.share) this.set({ loading: { share } });
       });
-    const engine = new Engine(compile, (receive) => adopt(new Worker(new URL(BUILD.worker, import.meta.url), { type: "module" }), receive));
+    const engine = new Engine((devices) => (devices ? download(new URL(BUILD.devicesWasm, import.meta.url)) : compile()), (receive) => adopt(new Worker(new URL(BUILD.worker, import.meta.url), { type: "module" }), receive));
     this.#runner = new Runner(this, engine);
   }
 

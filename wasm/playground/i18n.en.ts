@@ -3,7 +3,7 @@ const count = (n: number, noun: string) => `${n.toLocaleString("en")} ${noun}${n
 const rules: Partial<Record<string, string>> = {
   NodeUnschedulable: "Cordon", NodeName: "Node name", TaintToleration: "Taints", NodeAffinity: "Node affinity", NodePorts: "Ports",
   NodeResourcesFit: "Room", PodTopologySpread: "Spread", InterPodAffinity: "Pod affinity", VolumeBinding: "Volume binding",
-  VolumeZone: "Volume zone", VolumeRestrictions: "Volume access", NodeVolumeLimits: "Volume limit",
+  VolumeZone: "Volume zone", VolumeRestrictions: "Volume access", NodeVolumeLimits: "Volume limit", DynamicResources: "Devices",
 };
 
 export const en = {
@@ -23,6 +23,7 @@ export const en = {
     outage: { title: "A node goes silent", about: "Its pods wait 300 seconds before they move, unless they say otherwise. Wind the clock." },
     scores: { title: "A preference that loses", about: "The pod prefers an SSD and lands elsewhere. Raise the weight until it wins." },
     rollout: { title: "A rollout that deadlocks", about: "One replica per node leaves no room for the surge pod." },
+    devices: { title: "GPUs through device claims", about: "Each pod claims the devices that it needs. One job waits: see who has the ones that it is after." },
     blank: { title: "Three empty nodes", about: "A small kubeadm-like cluster, for your own experiments or a tutorial." },
   },
   downloadState: { title: "The cluster as YAML", about: "Every object as it is now, for podfit explain -f or to open here." },
@@ -50,6 +51,7 @@ export const en = {
 
   summary: (nodes: number, pods: number) => `${count(nodes, "node")} · ${count(pods, "pod")}`,
   filter: "Filter the nodes", filterHint: "Node, label, taint or pod", version: "Kubernetes version",
+  devicesTaken: (taken: number, all: number, driver: string) => `${driver}: ${taken} of ${all} taken`,
   node: "Node", nodes: "Nodes", noNodes: "There are no nodes. Add one to the YAML, or open an example.", noMatch: "No node matches.",
   denseHint: "Each tile is a node, with its CPU and memory requests as two columns. Pick one, or filter, to see pods.",
   tile: (pods: number, cpu: number, memory: number) => `${count(pods, "pod")}, CPU ${cpu}%, memory ${memory}%`,

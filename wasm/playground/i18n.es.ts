@@ -19,6 +19,7 @@ export const es: typeof en = {
     outage: { title: "Un nodo deja de responder", about: "Sus pods esperan 300 segundos antes de moverse, salvo que indiquen otra cosa. Adelanta el reloj." },
     scores: { title: "Una preferencia que pierde", about: "El pod prefiere un SSD y acaba en otro nodo. Sube el peso hasta que gane." },
     rollout: { title: "Un despliegue bloqueado", about: "Con una réplica por nodo no queda sitio para el pod adicional." },
+    devices: { title: "GPU con solicitudes de dispositivos", about: "Cada pod solicita los dispositivos que necesita. Un trabajo espera: mira quién tiene los que busca." },
     blank: { title: "Tres nodos vacíos", about: "Un pequeño clúster al estilo de kubeadm, para tus pruebas o para seguir un tutorial." },
   },
   downloadState: { title: "El clúster en YAML", about: "Todos los objetos tal como están, para podfit explain -f o para abrirlos aquí." },
@@ -46,6 +47,7 @@ export const es: typeof en = {
 
   summary: (nodes, pods) => `${count(nodes, "nodo")} · ${count(pods, "pod")}`,
   filter: "Filtrar los nodos", filterHint: "Nodo, etiqueta, taint o pod", version: "Versión de Kubernetes",
+  devicesTaken: (taken, all, driver) => `${driver}: ${taken} de ${all} en uso`,
   node: "Nodo", nodes: "Nodos", noNodes: "No hay nodos. Añade uno al YAML o abre un ejemplo.", noMatch: "Ningún nodo coincide.",
   denseHint: "Cada casilla es un nodo; sus dos columnas son la CPU y la memoria solicitadas. Elige una, o filtra, para ver los pods.",
   tile: (pods, cpu, memory) => `${count(pods, "pod")}, CPU ${cpu} %, memoria ${memory} %`,
@@ -83,7 +85,7 @@ export const es: typeof en = {
   rules: {
     NodeUnschedulable: "Cordón", NodeName: "Nombre", TaintToleration: "Taints", NodeAffinity: "Afinidad de nodo", NodePorts: "Puertos",
     NodeResourcesFit: "Sitio", PodTopologySpread: "Reparto", InterPodAffinity: "Afinidad de pods", VolumeBinding: "Enlace de volumen",
-    VolumeZone: "Zona del volumen", VolumeRestrictions: "Acceso al volumen", NodeVolumeLimits: "Límite de volúmenes",
+    VolumeZone: "Zona del volumen", VolumeRestrictions: "Acceso al volumen", NodeVolumeLimits: "Límite de volúmenes", DynamicResources: "Dispositivos",
   },
   nearest: (shown, all) => `Los ${shown} mejores de ${count(all, "nodo")}. Elige otro en el clúster para añadirlo.`,
   scores: "Puntuaciones",

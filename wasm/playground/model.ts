@@ -55,7 +55,14 @@ export interface NodeView {
   cpu: Usage;
   memory: Usage;
   podCount: number;
-  detail?: { labels?: Record<string, string>; taints?: string[]; pods?: PodView[] };
+  detail?: { labels?: Record<string, string>; taints?: string[]; pods?: PodView[]; devices?: DevicePool[] };
+}
+
+export interface DevicePool {
+  driver: string;
+  count: number;
+  /** The workload that has each device that is taken, or "". */
+  holders?: string[];
 }
 
 export interface EventView {

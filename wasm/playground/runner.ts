@@ -91,6 +91,7 @@ export class Runner {
       const params = { manifest: known ? undefined : manifest, lesson, kubernetesVersion, steps, language };
       const { result, warnings } = await this.#engine.call<Output[]>("playground.open", params);
       this.#held = { generation, manifest };
+      this.#engine.forget(known ? 1 : 0);
       if (opened !== this.#store.state.opened) return false;
       this.#store.set({ outputs: result, warnings, fault: undefined });
       return true;

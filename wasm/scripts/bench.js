@@ -56,7 +56,7 @@ async function open(page, buffer, summary) {
 }
 
 const site = new URL("../site/", import.meta.url);
-const wasm = readdirSync(site).find((name) => name.endsWith(".wasm.gz"));
+const wasm = readdirSync(site).find((name) => /^podfit-\w+\.wasm\.gz$/.test(name));
 console.log(`WebAssembly, gzipped: ${(statSync(new URL(wasm, site)).size / 1e6).toFixed(2)} MB`);
 
 const starts = [];

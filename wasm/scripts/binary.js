@@ -1,8 +1,8 @@
-// Builds podfit.wasm.
+// Builds podfit.wasm, which lacks the device allocator, and podfit-devices.wasm, which has it.
 //
 // The Kubernetes modules hold much that podfit never calls but that the linker cannot drop,
 // because package initialisers and interface methods reach it: about 2 MB of the gzipped binary.
-// So the build runs on a temporary vendored copy of the sources, with those parts taken out.
+// So the first is built on a temporary vendored copy of the sources, with those parts taken out.
 // If podfit comes to need one, the copy fails to compile. The tests hold the binary's
 // answers equal to the native command's.
 import { execFileSync } from "node:child_process";
@@ -12,6 +12,8 @@ import { join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
+
+const withoutAllocator = "podfit_noallocator";
 
 /** Runs the go command for js/wasm, and returns its output. */
 export function go(args, cwd = root) {
@@ -29,7 +31,7 @@ function edit(file, pattern, replacement = "") {
 /** Copies the module's packages that the binary links, and vendors the rest. */
 function stage(folder) {
   const list = (field) => `{{range .${field}}}{{$.Dir}}/{{.}}\n{{end}}`;
-  const files = go(["list", "-deps", "-f", `{{if and .Module .Module.Main}}${list("GoFiles")}${list("EmbedFiles")}{{end}}`, "./wasm"]);
+  const files = go(["list", "-tags", withoutAllocator, "-deps", "-f", `{{if and .Module .Module.Main}}${list("GoFiles")}${list("EmbedFiles")}{{end}}`, "./wasm"]);
   for (const file of [...files.split("\n").filter(Boolean), join(root, "go.mod"), join(root, "go.sum")]) cpSync(file, join(folder, relative(root, file)));
   go(["mod", "vendor"], folder);
 }
@@ -86,6 +88,7 @@ func Background() (l Logger) { return }
 func FromContext(context.Context) (l Logger) { return }
 func NewContext(ctx context.Context, _ Logger) context.Context { return ctx }
 func LoggerWithName(l Logger, _ string) Logger { return l }
+func LoggerWithValues(l Logger, _ ...any) Logger { return l }
 func Errorf(string, ...any) {}
 func ErrorS(error, string, ...any) {}
 func Fatalf(format string, _ ...any) { panic(format) }
@@ -103,23 +106,24 @@ func NewLogger(any) (l klog.Logger) { return }
   );
 }
 
-/** Code that is not on the path of an edit to a manifest gives up inlining, for size. */
-const coldPackages = (module) => [
-  "mvdan.cc/...", "go.yaml.in/...", "github.com/evanphx/...", "github.com/spf13/...", "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured",
-  "k8s.io/apimachinery/pkg/runtime/...", "k8s.io/apimachinery/pkg/api/meta", "k8s.io/client-go/...", "sigs.k8s.io/...", "golang.org/x/...",
-  ...["internal/console/...", "internal/report", "schedule/advise", "schedule/config", "schedule/load", "schedule/internal/custom", "schedule/internal/operators", "schedule/internal/policy", "internal/lessons", "internal/patch", "wasm/internal/bridge"].map((path) => `${module}/${path}`),
+/** Only what a decision runs in its loops is inlined. The rest gives that up, for size. */
+const hotPackages = (module) => [
+  "runtime", "internal/...", "math", "math/bits", "slices", "maps", "iter", "cmp", "sync/...", "strings", "bytes", "unicode/utf8", "hash/...",
+  ...["affinity", "taints", "priority", "schedule", "schedule/internal/store", "schedule/internal/index", "schedule/internal/cow", "schedule/internal/rank"].map((path) => `${module}/${path}`),
 ];
 
-export function buildBinary(output) {
+export function buildBinaries(output) {
   const module = go(["list", "-m"]);
+  const flags = ["-trimpath", "-buildvcs=false", "-ldflags=-s -w"];
   const folder = mkdtempSync(join(tmpdir(), "podfit-wasm-"));
   try {
     stage(folder);
     dropHTTP(folder, module);
     dropEncodings(folder);
     dropLogging(folder);
-    const gcflags = coldPackages(module).map((pattern) => `-gcflags=${pattern}=-l`);
-    go(["build", "-mod=vendor", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", ...gcflags, "-o", resolve(output), "./wasm"], folder);
+    const gcflags = ["-gcflags=all=-l", ...hotPackages(module).map((pattern) => `-gcflags=${pattern}=`)];
+    go(["build", "-mod=vendor", "-tags", withoutAllocator, ...flags, ...gcflags, "-o", resolve(output, "podfit.wasm"), "./wasm"], folder);
+    go(["build", ...flags, "-o", resolve(output, "podfit-devices.wasm"), "./wasm"]);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

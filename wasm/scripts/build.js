@@ -9,11 +9,9 @@ import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import ts from "typescript";
 
-import { buildBinary, go } from "./binary.js";
+import { buildBinaries, go } from "./binary.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
-
-const wasmPath = "dist/podfit.wasm";
 
 const goRoot = go(["env", "GOROOT"]);
 
@@ -51,12 +49,15 @@ async function buildSite() {
   rmSync("site", { recursive: true, force: true });
   mkdirSync("site");
 
-  // The site carries the binary gzipped, so that its size does not depend on the host's settings.
-  const wasm = readFileSync(wasmPath);
-  const gzipped = gzipSync(wasm, { level: 9 });
-  console.error(`podfit.wasm: ${wasm.length} bytes, ${gzipped.length} gzipped`);
-  const wasmName = `podfit-${createHash("sha256").update(wasm).digest("hex").slice(0, 8)}.wasm.gz`;
-  writeFileSync(join("site", wasmName), gzipped);
+  // The site carries the binaries gzipped, so that their size does not depend on the host's settings.
+  const [first, second] = ["podfit", "podfit-devices"].map((stem) => {
+    const wasm = readFileSync(`dist/${stem}.wasm`);
+    const gzipped = gzipSync(wasm, { level: 9 });
+    console.error(`${stem}.wasm: ${wasm.length} bytes, ${gzipped.length} gzipped`);
+    const name = `${stem}-${createHash("sha256").update(wasm).digest("hex").slice(0, 8)}.wasm.gz`;
+    writeFileSync(join("site", name), gzipped);
+    return { name, bytes: wasm.length };
+  });
 
   const bundle = async (entryPoints, options) =>
     (await build({ ...shared, entryPoints, outdir: "site", entryNames: "[name]-[hash]", minify: true, metafile: true, ...options })).metafile;
@@ -64,7 +65,7 @@ async function buildSite() {
   const worker = output(await bundle({ worker: "src/worker.browser.ts" }), ".js");
   const page = await bundle(
     { playground: "playground/main.tsx" },
-    { loader: { ".yaml": "text", ".woff2": "file" }, define: { BUILD: JSON.stringify({ wasm: wasmName, worker, wasmBytes: wasm.length }) } },
+    { loader: { ".yaml": "text", ".woff2": "file" }, define: { BUILD: JSON.stringify({ wasm: first.name, devicesWasm: second.name, worker, wasmBytes: first.bytes }) } },
   );
 
   const html = readFileSync("playground/index.html", "utf8");
@@ -75,6 +76,6 @@ async function buildSite() {
 }
 
 const only = process.argv[2];
-buildBinary(wasmPath);
+buildBinaries("dist");
 if (only !== "site") await buildPackage();
 if (only !== "package") await buildSite();

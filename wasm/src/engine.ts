@@ -10,6 +10,10 @@ interface Call {
   answer: Answerer | undefined;
   /** What the answerer threw. */
   thrown?: ErrorOptions;
+  /** Is set if the call may change what the worker holds. It then gets the request, and each reply to a question. */
+  sent?: string[] | undefined;
+  /** The replies to give, if the call is being replayed. */
+  replies?: string[];
   resolve(response: Response): void;
   reject(error: PodfitError): void;
 }
@@ -19,19 +23,33 @@ export interface Answer<T> {
   warnings: Problem[];
 }
 
-/** The Go program in a worker, which starts on the first call and again after it was lost. */
+const changesState = /^(session\.(create|close|run|advance)|cluster\.(?!list|movable|schedule$|explain)\w+|playground\.(open|step))$/;
+
+/** How many characters of history are kept. */
+const longestHistory = 64 << 20;
+
+/**
+ * The Go program in a worker, which starts on the first call and again after it was lost.
+ *
+ * There are two builds of it. The first lacks the device allocator, which weighs as much as all the rest. When a call needs
+ * that, the second takes over for good: it is told again all that changed the first one's state, and then gets the call.
+ */
 export class Engine {
   /** Goes up whenever the worker, and so all that it held, is lost. */
   generation = 0;
 
-  readonly #compile: () => Promise<WebAssembly.Module>;
+  readonly #compile: (devices: boolean) => Promise<WebAssembly.Module>;
   readonly #spawn: Spawn;
   #module: Promise<WebAssembly.Module> | undefined;
   #thread: Thread | undefined;
   /** The first is the one under way. */
   #calls: Call[] = [];
+  #devices = false;
+  /** What was sent to the first build for each call that changed its state. It is undefined once that is too much to keep. */
+  #history: string[][] | undefined = [];
+  #historyLength = 0;
 
-  constructor(compile: () => Promise<WebAssembly.Module>, spawn: Spawn) {
+  constructor(compile: (devices: boolean) => Promise<WebAssembly.Module>, spawn: Spawn) {
     this.#compile = compile;
     this.#spawn = spawn;
   }
@@ -40,7 +58,7 @@ export class Engine {
   async call<T>(method: string, params: object = {}, answer?: Answerer): Promise<Answer<T>> {
     const { result, warnings = [] } = await new Promise<Response>((resolve, reject) => {
       const request = stringify({ protocol, method, params });
-      if (this.#calls.push({ request, answer, resolve, reject }) === 1) void this.#send();
+      if (this.#calls.push({ request, answer, resolve, reject, sent: changesState.test(method) ? [] : undefined }) === 1) void this.#send();
     });
     return { result: result as T, warnings };
   }
@@ -50,23 +68,32 @@ export class Engine {
     this.generation++;
     this.#thread?.terminate();
     this.#thread = undefined;
+    [this.#history, this.#historyLength] = [[], 0];
     for (const call of this.#calls.splice(0)) call.reject(error);
+  }
+
+  /** Says that of the calls so far only the last and so many of the first still bear on the state. */
+  forget(first: number): void {
+    this.#history?.splice(first, Math.max(this.#history.length - first - 1, 0));
+    this.#historyLength = this.#history?.flat().reduce((sum, text) => sum + text.length, 0) ?? 0;
   }
 
   async #send(): Promise<void> {
     const generation = this.generation;
-    const loading = (this.#module ??= this.#compile());
+    const loading = (this.#module ??= this.#compile(this.#devices));
     try {
       const module = await loading;
       if (generation !== this.generation) return;
       const call = this.#calls[0];
       if (!this.#thread) {
-        this.#thread = this.#spawn((message) => {
-          if (generation === this.generation) this.#receive(message);
+        const thread = this.#spawn((message) => {
+          if (thread === this.#thread) this.#receive(message);
         });
-        this.#thread.post({ module });
+        this.#thread = thread;
+        thread.post({ module });
       }
       this.#thread.keepAlive(call !== undefined);
+      if (call?.sent) call.sent = [call.request];
       if (call) this.#thread.post({ request: call.request });
     } catch (cause) {
       if (this.#module === loading) this.#module = undefined; // so that the next call tries again
@@ -81,14 +108,41 @@ export class Engine {
     }
     const [call, thread, response] = [this.#calls[0], this.#thread, JSON.parse(message.response) as Response];
     if (call && response.question) {
-      thread?.post({ request: reply(call, response.question) });
+      const request = call.replies?.shift() ?? reply(call, response.question);
+      call.sent?.push(request);
+      thread?.post({ request });
+      return;
+    }
+    if (response.needsDevices) {
+      this.#handOver();
       return;
     }
     this.#calls.shift();
+    if (call?.sent && !this.#devices) this.#remember(call.sent);
     if (response.error) call?.reject(new PodfitError(response.error.message, response.error.problems, call.thrown));
     else call?.resolve(response);
     if (this.#calls.length > 0) void this.#send();
     else this.#thread?.keepAlive(false);
+  }
+
+  #remember(sent: string[]): void {
+    for (const text of sent) this.#historyLength += text.length;
+    if (this.#historyLength > longestHistory) this.#history = undefined;
+    this.#history?.push(sent);
+  }
+
+  #handOver(): void {
+    const history = this.#history;
+    if (this.#devices || !history) {
+      const why = this.#devices ? "the second engine is not podfit-devices.wasm" : "too much has happened to move to the second engine: call initialize({ devices: true }) first";
+      this.stop(new PodfitError(`cannot load the device allocator: ${why}`));
+      return;
+    }
+    this.#thread?.terminate();
+    [this.#devices, this.#module, this.#thread] = [true, undefined, undefined];
+    const ignore = () => undefined;
+    this.#calls.unshift(...history.splice(0).map(([request = "", ...replies]) => ({ request, replies, answer: undefined, resolve: ignore, reject: ignore })));
+    void this.#send();
   }
 }
 

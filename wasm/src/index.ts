@@ -13,20 +13,23 @@ import type * as types from "./types.js";
 export { PodfitError };
 export type * from "./types.js";
 
-const engineOn = (wasm?: types.InitializeOptions["wasm"]) =>
-  new Engine(() => (wasm instanceof WebAssembly.Module ? Promise.resolve(wasm) : compile(wasm)), spawn);
+const engineOn = ({ wasm, devicesWasm }: types.InitializeOptions = {}) =>
+  new Engine((devices) => {
+    const given = devices ? devicesWasm : wasm;
+    return given instanceof WebAssembly.Module ? Promise.resolve(given) : compile(given, devices);
+  }, spawn);
 
 let engine = engineOn();
 
 /**
- * Loads podfit ahead of the first question. It is needed only to give `wasm`,
- * which also does what {@link stop} does.
+ * Loads podfit ahead of the first question. It is needed only to give `wasm` or `devicesWasm`,
+ * which also does what {@link stop} does, or to load the device allocator early.
  */
 export async function initialize(options: types.InitializeOptions = {}): Promise<void> {
-  const { wasm, ...others } = options;
-  if (wasm !== undefined) {
+  const { wasm, devicesWasm, ...others } = options;
+  if ((wasm ?? devicesWasm) !== undefined) {
     engine.stop();
-    engine = engineOn(wasm);
+    engine = engineOn(options);
   }
   await engine.call("initialize", others);
 }

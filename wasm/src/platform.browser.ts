@@ -1,10 +1,10 @@
 import { download } from "./download.js";
 import type { FromWorker, Spawn, Thread } from "./protocol.js";
 
-// Bundlers find the two files by these exact forms of `new URL` and `new Worker`.
+// Bundlers find the files by these exact forms of `new URL` and `new Worker`.
 
-export function compile(location: URL | string = new URL("./podfit.wasm", import.meta.url)): Promise<WebAssembly.Module> {
-  return download(location);
+export function compile(location: URL | string | undefined, devices: boolean): Promise<WebAssembly.Module> {
+  return download(location ?? (devices ? new URL("./podfit-devices.wasm", import.meta.url) : new URL("./podfit.wasm", import.meta.url)));
 }
 
 export const spawn: Spawn = (receive) => adopt(new Worker(new URL("./worker.browser.js", import.meta.url), { type: "module" }), receive);

@@ -4,8 +4,8 @@ import { Worker } from "node:worker_threads";
 import { messageOf } from "./error.js";
 import type { Spawn } from "./protocol.js";
 
-export async function compile(location: URL | string = new URL("./podfit.wasm", import.meta.url)): Promise<WebAssembly.Module> {
-  return WebAssembly.compile(await readFile(location));
+export async function compile(location: URL | string | undefined, devices: boolean): Promise<WebAssembly.Module> {
+  return WebAssembly.compile(await readFile(location ?? new URL(devices ? "./podfit-devices.wasm" : "./podfit.wasm", import.meta.url)));
 }
 
 export const spawn: Spawn = (receive) => {

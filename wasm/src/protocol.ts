@@ -2,7 +2,7 @@ import type { Question } from "./rules.js";
 import type { Problem } from "./types.js";
 
 /** Must equal `bridge.Protocol`. It catches a script and a binary from different releases. */
-export const protocol = 2;
+export const protocol = 3;
 
 /** A worker gets the module first, and then one request at a time. */
 export type ToWorker = { module: WebAssembly.Module } | { request: string };
@@ -15,6 +15,8 @@ export interface Response {
   warnings?: Problem[];
   /** The request waits for a reply to this, which is sent as the next request. */
   question?: Question;
+  /** The request was not answered, because it needs the engine that has the device allocator. */
+  needsDevices?: boolean;
   error?: { message: string; problems?: Problem[] };
 }
 

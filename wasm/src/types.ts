@@ -12,11 +12,19 @@ export interface InputFile {
 export interface InitializeOptions {
   /** The compiled `podfit.wasm`, or where it is: a URL in a browser, a path or `file:` URL in Node. */
   wasm?: string | URL | WebAssembly.Module;
+  /** The same for `podfit-devices.wasm`, which takes over when a call first needs the device allocator. */
+  devicesWasm?: string | URL | WebAssembly.Module;
+  /** Has it take over now. */
+  devices?: boolean;
 }
+
+export type Platform = "upstream" | "eks" | "gke" | "aks" | "openshift";
 
 export interface Options {
   /** The version to follow, such as "1.34". The default is the nodes' newest. */
   kubernetesVersion?: string;
+  /** Whose admission to follow. The default is the one that the nodes show. */
+  platform?: Platform;
   /** The namespace of objects that name none, and the only one to report on. */
   namespace?: string;
   /** Pools of nodes to add, each as the command's `--nodes` takes it. */
@@ -219,6 +227,7 @@ export interface Decisions {
   refused?: Problem[];
   /** The version whose behaviour was followed. */
   kubernetesVersion: string;
+  platform: Platform;
   /** Counts by kind the objects that do not bear on scheduling. */
   skipped?: Record<string, number>;
   /** Counts the last decisions, which have no `why` and no `fixes` because there were too many. */
@@ -312,6 +321,7 @@ export interface Capacity {
   next?: { outcome: Outcome; message: string; victims?: string[]; why: Explanation };
   caveats?: string[];
   kubernetesVersion: string;
+  platform: Platform;
 }
 
 export type CheckName = "fits" | "node-loss" | "zone-loss" | "drain" | "rollout";
@@ -332,6 +342,7 @@ export interface Checks {
   reports?: Partial<Record<Format, string>>;
   warnings?: Warning[];
   kubernetesVersion: string;
+  platform: Platform;
 }
 
 export interface CheckResult {

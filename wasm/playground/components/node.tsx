@@ -1,6 +1,6 @@
 import { bytes, classes, cores, percent, quote } from "../format.js";
 import type { Strings } from "../i18n.js";
-import type { NodeView } from "../model.js";
+import type { DevicePool, NodeView } from "../model.js";
 import { useApp } from "./context.js";
 import { Dialog, IconButton, OneField, Toolbar } from "./controls.js";
 import { Icon } from "./icon.js";
@@ -33,7 +33,7 @@ const withoutDomain = (text: string) => text.replace(/^[^=:]*\//, "");
 
 export function NodeCard({ node, standing, onEdit }: { node: NodeView; standing: Standing | undefined; onEdit: () => void }) {
   const { app, state, t } = useApp();
-  const { name, failed, cordoned, detail: { labels = {}, taints = [], pods = [] } = {} } = node;
+  const { name, failed, cordoned, detail: { labels = {}, taints = [], pods = [], devices = [] } = {} } = node;
   const shown = Object.entries(labels).filter(([key]) => !plainLabel.test(key)).map(labelText);
   const condition = conditionOf(node, t);
   return (
@@ -60,6 +60,7 @@ export function NodeCard({ node, standing, onEdit }: { node: NodeView; standing:
       </div>
       <Meter node={node} resource="cpu" />
       <Meter node={node} resource="memory" />
+      {devices.map((pool, i) => <Devices key={i} pool={pool} />)}
       {pods.length > 0 && <Toolbar class="pods" label={t.podsOn(name)}>{pods.map((pod) => <PodChip key={pod.pod} pod={pod} />)}</Toolbar>}
     </div>
   );
@@ -80,6 +81,20 @@ function Meter({ node, resource }: { node: NodeView; resource: "cpu" | "memory" 
         ))}
       </span>
       <span class="figures">{figures}</span>
+    </div>
+  );
+}
+
+function Devices({ pool: { driver, count, holders = [] } }: { pool: DevicePool }) {
+  const { state, t } = useApp();
+  const about = t.devicesTaken(holders.length, count, driver);
+  return (
+    <div class="meter devices" role="img" aria-label={about} title={about}>
+      <span>{driver.split(".")[0]}</span>
+      <span class="bar">
+        {holders.map((workload, i) => <span key={i} class={colourOf(state.colours, workload)} style={{ width: percent(1, count) }} />)}
+      </span>
+      <span class="figures">{holders.length}/{count}</span>
     </div>
   );
 }

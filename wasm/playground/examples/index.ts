@@ -1,3 +1,4 @@
+import devices from "../../../examples/devices/gpus.yaml";
 import type { Step, Workspace } from "../workspace.js";
 import blank from "./blank.yaml";
 import outage from "./outage.yaml";
@@ -15,6 +16,7 @@ export const examples = {
   outage: example(outage, { run: "podfit fail node node-2" }, { advance: 50 }),
   scores: example(scores),
   rollout: example(rollout, { run: "kubectl set image deployment/gateway main=gateway:2.0" }),
+  devices: example(devices),
   blank: example(blank),
 };
 

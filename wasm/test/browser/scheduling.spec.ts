@@ -118,3 +118,16 @@ test("a dump of 1,000 nodes can be explored", async ({ playground: p, page }) =>
   await page.getByRole("searchbox").fill("node-99");
   await expect(page.locator(".node")).toHaveCount(11);
 });
+
+test("the second engine comes with the first device, and the node cards show who has which", async ({ playground: p, page }) => {
+  const fetched: string[] = [];
+  page.on("request", (request) => fetched.push(request.url()));
+  const second = () => fetched.filter((url) => url.includes("podfit-devices")).length;
+  await p.open();
+  await expect(p.decision).toContainText("It fits none of 6 nodes");
+  expect(second()).toBe(0);
+  await p.choose("Examples", "GPUs through device claims");
+  await expect(p.pods(/^train-.*Pending/)).toBeVisible({ timeout: 60_000 });
+  await expect(page.locator(".meter.devices .figures")).toHaveText(["2/3", "1/4"]);
+  expect(second()).toBe(1);
+});
