@@ -11,7 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/benchload"
+	"github.com/podfit/podfit/internal/fixture"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/devices"
 )
 
 var benchScale = flag.Int("scale", 1, "multiplies the 5,000 nodes and 150,000 pods of BenchmarkLarge")
@@ -29,9 +31,11 @@ func benchCluster(b *testing.B, objects []runtime.Object) *schedule.Cluster {
 	return c
 }
 
+// benchScheduler is the one that package load makes, so that pods without claims pay for the device plugin too.
+var benchScheduler = fixture.Must(schedule.New(devices.Enable(schedule.DefaultProfile())))
+
 func benchDecide(b *testing.B, c *schedule.Cluster, pod *corev1.Pod) *schedule.Decision {
-	var s schedule.Scheduler
-	d, err := s.Schedule(c, pod)
+	d, err := benchScheduler.Schedule(c, pod)
 	if err != nil || !d.Placed() {
 		b.Fatalf("%s was not placed: %+v, %v", pod.Name, d, err)
 	}

@@ -24,6 +24,8 @@ type Workload struct {
 	rules []func(pod *corev1.Pod, app, apps int)
 	// full fills every node, and gives the pending pods a higher priority.
 	full bool
+	// gpus is how many each node has, as devices. Every pod then claims some.
+	gpus int
 }
 
 // All returns the workloads at their standard size.
@@ -40,6 +42,7 @@ func All() []Workload {
 		standard("spread", rules{spread}),
 		{Name: "mixed", Nodes: 5000, Running: 50000, Pending: 1000, Apps: 2000, rules: rules{plain, nodeAffinity, antiAffinity, preferredAffinity, spread}},
 		{Name: "preemption", Nodes: 5000, Running: 20000, Pending: 60, Apps: 200, rules: rules{plain}, full: true},
+		{Name: "devices", Nodes: 1000, Pending: 1000, Apps: 200, rules: rules{claimsGPUs}, gpus: 8},
 	}
 }
 
@@ -79,6 +82,9 @@ func (w Workload) Build() (cluster []runtime.Object, pending []*corev1.Pod) {
 			setClass(pod, classes[len(classes)-1])
 		}
 		pending = append(pending, pod)
+	}
+	if w.gpus > 0 {
+		cluster = append(cluster, w.deviceObjects(nodes, pending)...)
 	}
 	return cluster, pending
 }

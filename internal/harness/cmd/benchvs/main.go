@@ -20,6 +20,7 @@ import (
 	"github.com/podfit/podfit/internal/benchload"
 	"github.com/podfit/podfit/internal/harness"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/devices"
 )
 
 // podfitRuns is how often podfit is timed. Its run is short enough for one hiccup to matter, so the median counts.
@@ -106,7 +107,7 @@ func timePeer(ctx context.Context, objects []apiruntime.Object, pods int) (
 	return plane.Version, all, sampling, err
 }
 
-// timePodfit returns the time per pod to place the queue. Each run has a new cluster, so that it pays for the lazy indexes.
+// timePodfit returns the time per pod to place the queue. Each run has a new cluster and scheduler, so that it pays for the lazy indexes.
 func timePodfit(objects []apiruntime.Object, kubernetes string) (time.Duration, error) {
 	version, err := schedule.ParseVersion(kubernetes)
 	if err != nil {
@@ -119,9 +120,13 @@ func timePodfit(objects []apiruntime.Object, kubernetes string) (time.Duration, 
 			return 0, err
 		}
 		cluster.SetVersion(version)
+		scheduler, err := schedule.New(devices.Enable(schedule.DefaultProfile()))
+		if err != nil {
+			return 0, err
+		}
 		runtime.GC()
 		start := time.Now()
-		decisions, err := new(schedule.Scheduler).ScheduleAll(cluster)
+		decisions, err := scheduler.ScheduleAll(cluster)
 		elapsed := time.Since(start)
 		if err != nil {
 			return 0, err
