@@ -168,7 +168,7 @@ func (b *batch) releaseDevices() {
 				claim := at.obj.(*resourcev1.ResourceClaim)
 				if claims.MadeFor(claim, pod) {
 					at.dropped, at.retired = true, true
-				} else if len(claims.Others(claim, pod)) < len(claim.Status.ReservedFor) {
+				} else if claims.UsedBy(claim, pod) {
 					at.obj = claims.Released(claim, pod)
 				}
 			}

@@ -3,10 +3,11 @@ package load
 import (
 	"slices"
 
-	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/schedule/admit"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/admit"
 )
 
 // bearing drops the gaps about device kinds if nothing could ask for a device, so that a cluster without any needs no right to list them.
@@ -21,8 +22,7 @@ func (r *Result) bearing(gaps []admit.Gap) []admit.Gap {
 		return gaps
 	}
 	return slices.DeleteFunc(slices.Clone(gaps), func(gap admit.Gap) bool {
-		return slices.ContainsFunc([]*kube.Kind{kube.DeviceClass, kube.ResourceSlice, kube.ResourceClaim, kube.ResourceClaimTemplate},
-			func(kind *kube.Kind) bool { return gap.Cause == "unread-"+kind.Plural })
+		return slices.ContainsFunc(kube.Kinds(), func(kind *kube.Kind) bool { return kind.OfDevices() && gap.Cause == "unread-"+kind.Plural })
 	})
 }
 

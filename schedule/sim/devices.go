@@ -65,7 +65,7 @@ func (s *Simulator) releaseDevices(pod *corev1.Pod) {
 		if !ok {
 			continue
 		}
-		if len(claims.Others(claim, pod)) < len(claim.Status.ReservedFor) {
+		if claims.UsedBy(claim, pod) {
 			claim = claims.Released(claim, pod)
 			s.put(claim)
 			s.enqueue(on(finalize, claim))

@@ -119,6 +119,11 @@ func IsUser(user resourcev1.ResourceClaimConsumerReference, pod *corev1.Pod) boo
 	return user.APIGroup == "" && user.Resource == pods && user.Name == pod.Name
 }
 
+// UsedBy reports whether the pod is among a claim's users.
+func UsedBy(claim *resourcev1.ResourceClaim, pod *corev1.Pod) bool {
+	return slices.ContainsFunc(claim.Status.ReservedFor, func(user resourcev1.ResourceClaimConsumerReference) bool { return IsUser(user, pod) })
+}
+
 // Others returns the users of a claim besides the pod, in a slice of their own.
 func Others(claim *resourcev1.ResourceClaim, pod *corev1.Pod) []resourcev1.ResourceClaimConsumerReference {
 	return slices.DeleteFunc(slices.Clone(claim.Status.ReservedFor), func(user resourcev1.ResourceClaimConsumerReference) bool { return IsUser(user, pod) })

@@ -169,7 +169,7 @@ func (c *Store) letGo(p, next *Pod) {
 		case claim == nil, named && next.bound: // a pod that is moved has brought its claims along
 		case claims.MadeFor(claim, p.Object) && !named:
 			c.putRecord(key, nil)
-		case len(claims.Others(claim, p.Object)) < len(claim.Status.ReservedFor):
+		case claims.UsedBy(claim, p.Object):
 			r, _ := newRecord(key, claims.Released(claim, p.Object)) // it has been compiled before
 			c.putRecord(key, r)
 		}
