@@ -32,7 +32,7 @@ func (cy *cycle) drawOne(nodes index.Bits) (drawn int32) {
 	}
 	lot, highest := cy.lot("tie"), kube.Lot(0)
 	for id := range nodes.All() {
-		if own := lot.For(names.At(id)); own >= highest {
+		if own := lot.With(names.Token(id)); own >= highest {
 			drawn, highest = id, own
 		}
 	}
@@ -64,7 +64,7 @@ func (cy *cycle) drawSample(nodes index.Bits, size int) {
 	}
 	lot, all := cy.lot("sample"), nodes.Len()
 	for id := range cy.CopyOf(nodes).All() {
-		if lot.For(cy.store.Nodes.Names.At(id)).Below(all) >= size {
+		if lot.With(cy.store.Nodes.Names.Token(id)).Below(all) >= size {
 			nodes.Remove(id)
 		}
 	}

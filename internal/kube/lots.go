@@ -12,13 +12,24 @@ type Lot uint64
 // For returns the lot for something more particular.
 func (l Lot) For(names ...string) Lot {
 	for _, name := range names {
-		// The finaliser of SplitMix64, so that every bit depends on every other.
-		l += Lot(digest(name)) + 0x9e3779b97f4a7c15
-		l = (l ^ l>>30) * 0xbf58476d1ce4e5b9
-		l = (l ^ l>>27) * 0x94d049bb133111eb
-		l ^= l >> 31
+		l = l.With(TokenOf(name))
 	}
 	return l
+}
+
+// A Token stands for a name for which many lots are drawn.
+type Token uint64
+
+// TokenOf returns a name's.
+func TokenOf(name string) Token { return Token(digest(name)) }
+
+// With is [Lot.For] for the name with this token.
+func (l Lot) With(t Token) Lot {
+	// The finaliser of SplitMix64, so that every bit depends on every other.
+	l += Lot(t) + 0x9e3779b97f4a7c15
+	l = (l ^ l>>30) * 0xbf58476d1ce4e5b9
+	l = (l ^ l>>27) * 0x94d049bb133111eb
+	return l ^ l>>31
 }
 
 // Below returns a number from 0 to n-1.

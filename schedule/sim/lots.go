@@ -80,7 +80,7 @@ func (s *Simulator) race(queue []queued) (scarce []string) {
 		return nil
 	}
 	type needs struct {
-		nodes       []string
+		nodes       int
 		cpu, memory int64
 	}
 	byPod, byOwner := map[*corev1.Pod]needs{}, map[kube.Key]needs{}
@@ -98,7 +98,7 @@ func (s *Simulator) race(queue []queued) (scarce []string) {
 		}
 		n, known := byOwner[owner]
 		if !known || !owner.Alike() {
-			n.nodes, _ = s.opts.Scheduler.Feasible(s.cluster, e.pod) // its attempt reports an error
+			n.nodes = len(s.feasible(e.pod))
 			for c := range kube.Containers(&e.pod.Spec) {
 				n.cpu, n.memory = n.cpu+c.Resources.Requests.Cpu().MilliValue(), n.memory+c.Resources.Requests.Memory().Value()
 			}
@@ -109,14 +109,19 @@ func (s *Simulator) race(queue []queued) (scarce []string) {
 	keepBareAhead(queue, func(a, b queued) int {
 		x, y := byPod[a.pod], byPod[b.pod]
 		return cmp.Or(s.compareOwn(a.pod, b.pod), cmp.Compare(priority.Of(b.pod), priority.Of(a.pod)), cmp.Compare(count(late[a.pod]), count(late[b.pod])),
-			cmp.Compare(len(y.nodes), len(x.nodes)), cmp.Compare(x.cpu, y.cpu), cmp.Compare(x.memory, y.memory), s.compareLots("queue", a.pod, b.pod))
+			cmp.Compare(y.nodes, x.nodes), cmp.Compare(x.cpu, y.cpu), cmp.Compare(x.memory, y.memory), s.compareLots("queue", a.pod, b.pod))
 	})
 	for _, e := range slices.Backward(queue) {
-		if nodes := byPod[e.pod].nodes; len(nodes) > 0 {
-			return nodes
+		if byPod[e.pod].nodes > 0 {
+			return s.feasible(e.pod)
 		}
 	}
 	return nil
+}
+
+func (s *Simulator) feasible(pod *corev1.Pod) []string {
+	nodes, _ := s.opts.Scheduler.Feasible(s.cluster, pod) // its attempt reports an error
+	return nodes
 }
 
 // keepBareAhead sorts the queue, but lets no pod overtake a bare one: that was there before the next object was written.

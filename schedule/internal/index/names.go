@@ -3,7 +3,9 @@ package index
 import (
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/cow"
 )
 
@@ -11,23 +13,40 @@ import (
 // It never writes in place, so a copy is a snapshot even without a fork.
 type Names struct {
 	pages cow.Pages[namePage]
+	end   int32 // of the ids that have had a name
+	// order lists the ids by name. It is worked out on first use, by whichever copy asks.
+	order func() []int32
 }
 
 type namePage struct {
 	names  [cow.PageSize]string
+	tokens [cow.PageSize]kube.Token
 	sorted []uint8 // the offsets in use, by name
 }
 
 // Set names a node; an empty name frees the id.
 func (n *Names) Set(id int32, name string) {
 	p, offset := n.pages.Edit(cow.NewOwner(), int(id>>6)), uint8(id&63)
-	p.names[offset] = name
+	p.names[offset], p.tokens[offset] = name, kube.TokenOf(name)
 	p.sorted = slices.DeleteFunc(slices.Clone(p.sorted), func(o uint8) bool { return o == offset })
 	if name != "" {
 		i, _ := slices.BinarySearchFunc(p.sorted, name, func(o uint8, name string) int { return strings.Compare(p.names[o], name) })
 		p.sorted = slices.Insert(p.sorted, i, offset)
 	}
+	n.end = max(n.end, id+1)
+	n.order = sync.OnceValue(Names{pages: n.pages, end: n.end}.byName)
 }
+
+func (n Names) byName() (ids []int32) {
+	for id := range n.end {
+		ids = append(ids, id)
+	}
+	slices.SortFunc(ids, func(a, b int32) int { return strings.Compare(n.At(a), n.At(b)) })
+	return ids
+}
+
+// Token returns that of a node's name.
+func (n *Names) Token(id int32) kube.Token { return n.pages.At(int(id >> 6)).tokens[id&63] }
 
 // At returns the name of a node that has one.
 func (n *Names) At(id int32) string { return n.pages.At(int(id >> 6)).names[id&63] }
@@ -54,7 +73,16 @@ func (n *Names) First(nodes Bits) int32 {
 
 // Sorted returns the names of the members.
 func (n *Names) Sorted(nodes Bits) []string {
-	var names []string
+	size := nodes.Len()
+	names := slices.Grow([]string(nil), size)
+	if size > 4*len(nodes) { // a sixteenth of all, or more: a walk over all costs less than a sort
+		for _, id := range n.order() {
+			if int(id>>6) < len(nodes) && nodes.Has(id) {
+				names = append(names, n.At(id))
+			}
+		}
+		return names
+	}
 	for id := range nodes.All() {
 		names = append(names, n.At(id))
 	}
