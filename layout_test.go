@@ -30,7 +30,7 @@ var floors = [][]string{
 	below("index", "quota", "validate", "custom"),
 	below("store", "rank", "operators", "policy"),
 	{"schedule"},
-	{"schedule/config", "schedule/devices"},
+	{"schedule/config", "schedule/devices", "schedule/internal/pools"},
 	{"schedule/manifest", "schedule/admit"},
 	{"schedule/sim"},
 	{"schedule/load"},

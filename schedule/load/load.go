@@ -17,6 +17,7 @@ import (
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/config"
+	"github.com/podfit/podfit/schedule/internal/pools"
 	"github.com/podfit/podfit/schedule/manifest"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -32,6 +33,8 @@ type Options struct {
 	Trim      bool
 	// NodePools each describe like nodes in a line such as [PoolExample].
 	NodePools []string
+	// InstanceTypes, if it can be opened, is a table of them with prices: see docs/plan.md. It is CSV unless its name says YAML.
+	InstanceTypes Source
 	// Gaps are what the caller knows the sources to lack, each with an Index of -1. They join those that admission finds.
 	Gaps []admit.Gap
 	// Registry has the plugins of your own that the input's KubeSchedulerConfiguration may name.
@@ -81,7 +84,7 @@ func Load(sources []Source, options Options) (*Result, error) {
 		return r, r.Located(err)
 	}
 	r.Cluster = cluster
-	if cluster.NodeSet().Len() == 0 {
+	if cluster.NodeSet().Len() == 0 && pools.Declared(cluster) == nil {
 		r.warn("the input has no nodes: add those of a cluster, or describe some with --nodes " + PoolExample)
 	}
 	return r, nil
@@ -159,12 +162,12 @@ func admitted(sources []Source, options Options) (*Result, error) {
 }
 
 func (r *Result) read(sources []Source, options Options) manifest.Problems {
-	pools, problems := poolSources(options.NodePools)
+	nodes, declared, problems := poolSources(options.NodePools)
 	if err := kube.CheckNamespace(options.Namespace); err != nil {
 		return append(problems, manifest.Problem{Message: err.Error()})
 	}
 	reader := manifest.Reader{Namespace: options.Namespace, Trim: options.Trim, Custom: true}
-	for _, source := range slices.Concat(sources, pools) {
+	for _, source := range slices.Concat(sources, nodes) {
 		file, bad := source.read(options.Context, reader)
 		problems = append(problems, bad...)
 		r.files = append(r.files, source.Name)
@@ -174,7 +177,7 @@ func (r *Result) read(sources []Source, options Options) manifest.Problems {
 			r.Skipped[kind] += n
 		}
 	}
-	return problems
+	return append(problems, r.declarePools(declared, options.InstanceTypes)...)
 }
 
 // Objects returns the values of Documents.

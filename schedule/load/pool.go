@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -14,19 +15,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/internal/pools"
 	"github.com/podfit/podfit/schedule/manifest"
 	"github.com/podfit/podfit/taints"
 )
 
 // PoolExample shows the syntax of [Options.NodePools].
 const PoolExample = "count=6,cpu=4,memory=16Gi,zones=a/b/c"
-
-// maxPoolNodes is twenty times the largest cluster that Kubernetes supports.
-const maxPoolNodes = 100_000
 
 // A pool is a number of like nodes, dealt out over zones.
 type pool struct {
@@ -36,9 +36,16 @@ type pool struct {
 	model *corev1.Node
 	// devices are what each node has of each driver.
 	devices []*resourcev1.ResourceSlice
+	// max and price may be nil.
+	max   *int
+	price *pools.Price
+	delay time.Duration
+	// described is set if the line says what its nodes are like. Otherwise it is about a group of the input.
+	described bool
 }
 
-func poolSources(specs []string) (sources []Source, problems manifest.Problems) {
+// poolSources returns the nodes of the pools, and the declarations of those that have a maximum or a price.
+func poolSources(specs []string) (sources []Source, declared []declaration, problems manifest.Problems) {
 	var names []string
 	for i, spec := range specs {
 		source := Source{Name: "--nodes " + spec}
@@ -50,17 +57,20 @@ func poolSources(specs []string) (sources []Source, problems manifest.Problems) 
 			problems = append(problems, source.problems(err)...)
 			continue
 		}
-		for n := range p.count {
+		if p.isDeclared() {
+			declared = append(declared, declaration{p.declare(), source})
+		}
+		for n := 0; n < p.count && p.described; n++ {
 			node := p.node(n)
-			source.objects = append(append(source.objects, node), p.slices(node.(*corev1.Node).Name)...)
+			source.objects = append(append(source.objects, node), p.slices(node.Name)...)
 		}
 		names, sources = append(names, p.name), append(sources, source)
 	}
-	return sources, problems
+	return sources, declared, problems
 }
 
-func parsePool(spec, name string) (*pool, error) {
-	p := &pool{name: name, count: 1, model: kube.Node.New().(*corev1.Node)}
+func newPool(name string) *pool {
+	p := &pool{name: name, count: 1, delay: pools.DefaultDelay, model: kube.Node.New().(*corev1.Node)}
 	p.model.Labels = map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
 	p.model.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	resources := corev1.ResourceList{
@@ -68,6 +78,11 @@ func parsePool(spec, name string) (*pool, error) {
 		corev1.ResourceEphemeralStorage: resource.MustParse("100Gi"),
 	}
 	p.model.Status.Allocatable, p.model.Status.Capacity = resources, resources
+	return p
+}
+
+func parsePool(spec, name string) (*pool, error) {
+	p := newPool(name)
 	for setting := range strings.SplitSeq(spec, ",") {
 		key, value, ok := strings.Cut(strings.TrimSpace(setting), "=")
 		if !ok {
@@ -76,26 +91,85 @@ func parsePool(spec, name string) (*pool, error) {
 		if err := p.set(key, value); err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
 		}
+		p.described = p.described || !slices.Contains([]string{"name", "max", "price", "delay"}, key)
 	}
-	if resources.Cpu().IsZero() || resources.Memory().IsZero() {
-		return nil, errors.New("a pool needs cpu and memory, as in " + PoolExample)
+	switch {
+	case p.isDeclared() && !p.described:
+		return p, nil
+	case p.max != nil && *p.max < p.count:
+		return nil, fmt.Errorf("max: %d is below the count of %d", *p.max, p.count)
+	case p.isDeclared():
+		p.model.Labels[pools.Label] = p.name
+	}
+	return p, p.validate()
+}
+
+func (p *pool) validate() error {
+	if room := p.model.Status.Allocatable; room.Cpu().IsZero() || room.Memory().IsZero() {
+		return errors.New("a pool needs cpu and memory, as in " + PoolExample)
 	}
 	// One node for each zone shows all that admission could refuse, without repeating it for every node.
-	for n := range max(len(p.zones), 1) {
-		if _, err := (admit.Admitter{}).Create(p.node(n)); err != nil {
-			return nil, err
+	for _, node := range p.templates() {
+		if _, err := (admit.Admitter{}).Create(node); err != nil {
+			return err
 		}
 	}
-	return p, nil
+	return nil
+}
+
+func (p *pool) templates() (all []*corev1.Node) {
+	for n := range max(len(p.zones), 1) {
+		all = append(all, p.node(n))
+	}
+	return all
+}
+
+func (p *pool) isDeclared() bool { return p.max != nil || p.price != nil }
+
+// declare returns the pool as the autoscaler and the planner know it. Without a maximum it can only shrink.
+func (p *pool) declare() *pools.Pool {
+	declared := &pools.Pool{Name: p.name, Key: pools.Key{Group: p.name}, Price: p.price, Grows: p.max != nil, Delay: p.delay}
+	declared.Limits = corev1.ResourceList{pools.Count: *resource.NewQuantity(int64(ptr.Deref(p.max, p.count)), resource.DecimalSI)}
+	if p.described {
+		p.describe(declared)
+	}
+	return declared
+}
+
+// describe gives a declaration the pool's nodes and devices.
+func (p *pool) describe(declared *pools.Pool) {
+	// No node has this name, so none is taken for the template.
+	const name = "template.podfit"
+	for _, node := range p.templates() {
+		node.Name, node.Labels[corev1.LabelHostname] = name, name
+		declared.Templates = append(declared.Templates, node)
+	}
+	for _, slice := range p.slices(name) {
+		declared.Devices = append(declared.Devices, slice.(*resourcev1.ResourceSlice))
+	}
 }
 
 func (p *pool) set(key, value string) (err error) {
 	switch {
 	case key == "name":
 		p.name = value
-	case key == "count":
-		if p.count, err = strconv.Atoi(value); err != nil || p.count < 0 || p.count > maxPoolNodes {
-			return fmt.Errorf("%q is not a whole number from 0 to %d", value, maxPoolNodes)
+	case key == "count", key == "max":
+		n, err := strconv.Atoi(value)
+		if err != nil || n < 0 || n > pools.MostNodes {
+			return fmt.Errorf("%q is not a whole number from 0 to %d", value, pools.MostNodes)
+		}
+		if key == "max" {
+			p.max = &n
+		} else {
+			p.count = n
+		}
+	case key == "price":
+		p.price = new(pools.Price)
+		*p.price, err = pools.ParsePrice(value)
+		return err
+	case key == "delay":
+		if p.delay, err = time.ParseDuration(value); err != nil || p.delay < time.Second || p.delay > time.Hour {
+			return fmt.Errorf("%q is not a time from 1s to 1h", value)
 		}
 	case key == "zones":
 		p.zones = strings.Split(value, "/")
@@ -108,11 +182,11 @@ func (p *pool) set(key, value string) (err error) {
 		taint, err := taints.Parse(value)
 		p.model.Spec.Taints = append(p.model.Spec.Taints, taint)
 		return err
-	case slices.Contains(poolResources, key), strings.Contains(key, "/"), strings.HasPrefix(key, corev1.ResourceHugePagesPrefix):
+	case isResource(key):
 		p.model.Status.Allocatable[corev1.ResourceName(key)], err = words.ParseQuantity(value)
 		return err
 	default:
-		known := slices.Concat([]string{"name", "count", "zones", "label", "taint", "devices"}, poolResources)
+		known := slices.Concat([]string{"name", "count", "max", "price", "delay", "zones", "label", "taint", "devices"}, poolResources)
 		if nearest := words.Nearest(key, known...); nearest != "" && len(key) > len("gpu") {
 			return fmt.Errorf("unknown setting; did you mean %s?", nearest)
 		}
@@ -123,8 +197,12 @@ func (p *pool) set(key, value string) (err error) {
 
 var poolResources = []string{"cpu", "memory", "pods", "ephemeral-storage"}
 
+func isResource(key string) bool {
+	return slices.Contains(poolResources, key) || strings.Contains(key, "/") || strings.HasPrefix(key, corev1.ResourceHugePagesPrefix)
+}
+
 // node returns the pool's nth node, counting from 0.
-func (p *pool) node(n int) runtime.Object {
+func (p *pool) node(n int) *corev1.Node {
 	node := *p.model
 	node.Name = fmt.Sprintf("%s-%0*d", p.name, len(strconv.Itoa(p.count)), n+1)
 	node.Labels = maps.Clone(node.Labels)

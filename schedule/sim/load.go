@@ -16,6 +16,7 @@ import (
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/internal/pools"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
@@ -152,6 +153,7 @@ func (s *Simulator) load(input *admit.Result) error {
 			s.resume(stored)
 		}
 	}
+	s.fleet = pools.Growing(s.cluster)
 	s.settleReserved()
 	return nil
 }

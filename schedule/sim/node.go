@@ -48,11 +48,11 @@ func (s *Simulator) RecoverNode(names ...string) error {
 	})
 }
 
-// FailZone is [Simulator.FailNode] for the nodes with this topology.kubernetes.io/zone.
-func (s *Simulator) FailZone(zone string) error { return s.inZone(zone, s.FailNode) }
+// FailZone is [Simulator.FailNode] for the nodes with this topology.kubernetes.io/zone. No pool grows there until it recovers.
+func (s *Simulator) FailZone(zone string) error { return s.inZone(zone, true, s.FailNode) }
 
 // RecoverZone is [Simulator.RecoverNode] for the nodes of a zone.
-func (s *Simulator) RecoverZone(zone string) error { return s.inZone(zone, s.RecoverNode) }
+func (s *Simulator) RecoverZone(zone string) error { return s.inZone(zone, false, s.RecoverNode) }
 
 // Failed reports whether a node's kubelet is away, even if nobody has noticed yet.
 func (s *Simulator) Failed(node string) bool { return s.down.At(node) }
@@ -70,7 +70,7 @@ func (s *Simulator) eachNode(names []string, do func(*corev1.Node)) error {
 	})
 }
 
-func (s *Simulator) inZone(zone string, do func(...string) error) error {
+func (s *Simulator) inZone(zone string, down bool, do func(...string) error) error {
 	var names []string
 	for _, node := range s.nodes() {
 		if value, ok := node.GetLabels()[corev1.LabelTopologyZone]; ok && value == zone {
@@ -80,7 +80,11 @@ func (s *Simulator) inZone(zone string, do func(...string) error) error {
 	if len(names) == 0 {
 		return apierrors.NewBadRequest(fmt.Sprintf("no node has the label %s=%s", corev1.LabelTopologyZone, zone))
 	}
-	return do(names...)
+	return s.Batch(func() error {
+		s.zonesDown.Set(s.own, zone, down)
+		s.coming = slices.DeleteFunc(slices.Clone(s.coming), func(n newcomer) bool { return down && n.Zone == zone })
+		return do(names...)
+	})
 }
 
 // healthy is what a kubelet with nothing to complain about reports.

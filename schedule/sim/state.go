@@ -14,6 +14,7 @@ import (
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/internal/cow"
+	"github.com/podfit/podfit/schedule/internal/pools"
 )
 
 // state is all that a fork copies and that a failed call restores. Its containers are
@@ -56,6 +57,10 @@ type state struct {
 	imported   cow.Map[kube.Key, bool]     // exported objects whose finalizers nobody is here to remove
 	daemons    cow.Map[kube.Key, *daemon]
 	tallies    tree[tally] // by DaemonSet, and by DaemonSet and node
+
+	fleet     *pools.Fleet          // nil unless a pool grows
+	coming    []newcomer            // replaced, never changed
+	zonesDown cow.Map[string, bool] // in which no pool grows
 
 	down    cow.Map[string, bool]    // nodes whose kubelet is away
 	memory  cow.Map[kube.Key, int64] // by pod, in bytes

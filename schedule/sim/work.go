@@ -29,6 +29,7 @@ const (
 	noticeSilence                // a node has missed its heartbeats
 	giveTurn                     // a drain may go on under a budget
 	endPressure                  // a node has had enough memory for a while
+	joinNode                     // a pool's new node is due: the autoscaler sees to it
 )
 
 // A task is an action on an object. It reads the object only when it runs.
@@ -66,7 +67,7 @@ func (s *Simulator) enqueue(t task) {
 // pods made at one instant compete by priority.
 func (s *Simulator) settle() {
 	for s.runTasks(); s.call.err == nil; s.runTasks() {
-		if !s.runScheduler() {
+		if !s.runScheduler() && !s.autoscale() {
 			s.countBudgets()
 			s.work = work{}
 			return
