@@ -29,6 +29,7 @@ func newCheckCommand() *cobra.Command {
   zone-loss   likewise for each topology.kubernetes.io/zone
   drain       every node can be drained within its disruption budgets
   rollout     every workload can finish a rollout
+  upgrade     each pool's nodes can be replaced in turn; only if --only names it
 
 A check is passed, failed or incomplete. Each cause is a finding with an id, by
 which --accept lets it pass, and an error has a script that podfit run replays.`,
@@ -53,10 +54,11 @@ type gateFlags struct {
 	only, accept, write    []string
 	selector, minAvailable string
 	strict                 bool
-	draws, seed            int
+	draws, seed, surge     int
+	pool                   string
 }
 
-var checkNames = namesOf(advise.Checks(), func(check advise.Check) string { return string(check) })
+var checkNames = namesOf(append(advise.Checks(), advise.Upgrade), func(check advise.Check) string { return string(check) })
 
 func (f *gateFlags) register(cmd *cobra.Command) {
 	f.output.known = report.GateFormats
@@ -70,8 +72,10 @@ func (f *gateFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.minAvailable, "min-available", "", "also fail if a loss or a drain leaves a workload fewer replicas than this `count` or percentage")
 	flags.IntVar(&f.draws, "draws", 0, "in how many ways to draw Kubernetes' lots; 1 is the documented draw alone (default 5)")
 	flags.IntVar(&f.seed, "seed", 0, "play only the draw with this seed, which a finding names")
+	flags.StringVar(&f.pool, "pool", "", "upgrade only the pool with this `name`")
+	flags.IntVar(&f.surge, "surge", 1, "how many new nodes an upgrade adds ahead of their drains")
 	offer(cmd, "only", checkNames...)
-	for _, flag := range []string{"selector", "min-available", "draws", "seed"} {
+	for _, flag := range []string{"selector", "min-available", "draws", "seed", "pool", "surge"} {
 		offer(cmd, flag)
 	}
 	_ = cmd.MarkFlagFilename("accept", "yaml", "yml") // it fails only for a flag that does not exist
@@ -79,7 +83,10 @@ func (f *gateFlags) register(cmd *cobra.Command) {
 
 // gate returns what the flags ask for. It finds their faults before any long work.
 func (f *gateFlags) gate(cmd *cobra.Command) (gate advise.Gate, err error) {
-	gate = advise.Gate{Strict: f.strict, CheckOptions: advise.CheckOptions{Namespace: f.namespace, Draws: f.draws, Seed: f.seed}}
+	gate = advise.Gate{Strict: f.strict, CheckOptions: advise.CheckOptions{Namespace: f.namespace, Draws: f.draws, Seed: f.seed, Pool: f.pool}}
+	if cmd.Flags().Changed("surge") {
+		gate.Surge = &f.surge
+	}
 	switch given := cmd.Flags().Changed; {
 	case given("draws") && f.draws < 1:
 		return gate, errors.New("--draws must be at least 1")

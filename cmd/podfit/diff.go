@@ -60,6 +60,9 @@ func (f *diffFlags) run(cmd *cobra.Command, _ []string) error {
 		for i := range sources {
 			sources[i].Open = remembered(sources[i].Open)
 		}
+		if table := &options.InstanceTypes; table.Open != nil {
+			table.Open = remembered(table.Open)
+		}
 		if before, err = load.Load(sources, options); err != nil {
 			return before, err
 		}

@@ -21,6 +21,7 @@ import (
 type inputFlags struct {
 	files     []string
 	pools     []string
+	types     string
 	namespace string
 	version   versionFlag
 	platform  string
@@ -35,7 +36,8 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVarP(&f.files, "filename", "f", nil, "a YAML or JSON `file`, a folder of them, or - for standard input; repeats, and later objects replace their namesakes")
-	flags.StringArrayVar(&f.pools, "nodes", nil, "add a `pool` of nodes, such as "+load.PoolExample+"; repeats")
+	flags.StringArrayVar(&f.pools, "nodes", nil, "add a `pool` of nodes, such as "+load.PoolExample+", which grows if it has max=N; repeats")
+	flags.StringVar(&f.types, "instance-types", "", "a CSV or YAML `file` of instance types and prices, for a dump's nodes and Karpenter's NodePools")
 	flags.BoolVar(&f.live, "live", false, "start from a read-only snapshot of the cluster that your kubeconfig names")
 	flags.StringVar(&f.target.Context, "context", "", "the kubeconfig context for --live")
 	flags.StringVar(&f.target.Kubeconfig, "kubeconfig", "", "the kubeconfig `file` for --live")
@@ -49,6 +51,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	offer(cmd, "nodes", load.PoolExample)
 	offer(cmd, "namespace")
 	// These fail only for a flag that does not exist.
+	_ = cmd.MarkFlagFilename("instance-types", "csv", "yaml", "yml", "json")
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 	_ = cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		return f.target.Contexts(), cobra.ShellCompDirectiveNoFileComp
@@ -59,7 +62,11 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 func (f *inputFlags) given() bool { return len(f.files) > 0 || len(f.pools) > 0 || f.live }
 
 func (f *inputFlags) options() load.Options {
-	return load.Options{Version: f.version.Version, Platform: f.platform, Namespace: f.namespace, NodePools: f.pools, Trim: !f.whole}
+	options := load.Options{Version: f.version.Version, Platform: f.platform, Namespace: f.namespace, NodePools: f.pools, Trim: !f.whole}
+	if f.types != "" {
+		options.InstanceTypes = load.Source{Name: f.types, Open: func() (io.ReadCloser, error) { return os.Open(f.types) }}
+	}
+	return options
 }
 
 // A question is the flags of a command that asks something of the input and prints the answer.

@@ -64,8 +64,8 @@ func newRootCommand(program string) *cobra.Command {
 		Long: `podfit gives kube-scheduler's answer without a cluster: where each pod goes,
 why not elsewhere, whom it evicts, and what to change.
 
-Exit status: 0 if all is placed or passed, 1 if a pod is Pending, a check fails
-or a change brings a new failure, 2 for bad input or usage.`,
+Exit status: 0 if all is placed or passed, 1 if a pod is Pending, a check fails,
+a change brings a new failure or there is no plan, 2 for bad input or usage.`,
 		Example: `  podfit schedule -f cluster.yaml -f app.yaml
   helm template ./chart | podfit schedule -f - --nodes count=6,cpu=4,memory=16Gi
   podfit explain --live -n shop`,
@@ -90,6 +90,8 @@ or a change brings a new failure, 2 for bad input or usage.`,
 		newCapacityCommand(),
 		newCheckCommand(),
 		newDiffCommand(),
+		newPlanCommand(),
+		newUsageCommand(),
 		newRunCommand(),
 		newVersionCommand(),
 	)

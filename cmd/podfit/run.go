@@ -158,7 +158,7 @@ func (f *runFlags) simulate(cmd *cobra.Command) (cluster *sim.Simulator, err err
 			sources = []load.Source{load.Objects(sim.DefaultNodes()...)}
 		}
 		cluster, in, err = load.Simulate(sources, options, sim.Options{Seed: f.seed})
-		if err == nil && len(in.Cluster.Nodes()) == 0 {
+		if err == nil && len(in.Cluster.Nodes()) == 0 && !cluster.Growing() {
 			const advice = "add some, or leave out -f and kubectl apply the files to the default cluster"
 			in.Warnings = append(in.Warnings, manifest.Problem{Message: "the input has no nodes: " + advice})
 		}

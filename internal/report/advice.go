@@ -106,7 +106,7 @@ func (d *Document) advise(everyReplica bool) {
 	left := max(fewestAnswers, mostVerdicts/max(d.input.Cluster.NodeSet().Len(), 1))
 	for _, group := range d.alike() {
 		first := group[0]
-		if !d.explained && first.Outcome != schedule.Pending {
+		if !d.explained && (first.Outcome != schedule.Pending || first.awaits() != "") {
 			continue
 		}
 		if left--; left < 0 {
@@ -119,6 +119,7 @@ func (d *Document) advise(everyReplica bool) {
 			decision.Why = why
 			given := d.input.Cluster.Pod(decision.pod.Namespace, decision.pod.Name)
 			switch {
+			case decision.awaits() != "":
 			case decision.Outcome != schedule.Pending || given.Spec.NodeName != "": // of a bound pod, too little is kept to change it
 			case decision != first && decision.Workload != "" && first.Workload != "": // both are fixed in their workload alone
 				decision.Fixes = first.Fixes

@@ -18,12 +18,15 @@ type CapacityDocument struct {
 	Subject  string `json:"subject"`
 	Existing int    `json:"existing"`
 	// AtLeast is set if the count stopped at the limit.
-	AtLeast           bool     `json:"atLeast,omitempty"`
-	Nodes             []Share  `json:"nodes"`
-	Next              *Next    `json:"next,omitempty"`
-	Caveats           []string `json:"caveats,omitempty"`
-	KubernetesVersion string   `json:"kubernetesVersion"`
-	Platform          string   `json:"platform"`
+	AtLeast bool    `json:"atLeast,omitempty"`
+	Nodes   []Share `json:"nodes"`
+	// NewNodes has the further copies that fit on new nodes, by pool.
+	NewNodes          []Share              `json:"newNodes,omitempty"`
+	Refusals          []advise.PoolRefusal `json:"refusals,omitempty"`
+	Next              *Next                `json:"next,omitempty"`
+	Caveats           []string             `json:"caveats,omitempty"`
+	KubernetesVersion string               `json:"kubernetesVersion"`
+	Platform          string               `json:"platform"`
 }
 
 // A Share is the copies that go to one node.
@@ -53,11 +56,12 @@ func Capacity(in *load.Result, argument, namespace string, limit int) (*Capacity
 	}
 	doc := &CapacityDocument{
 		Fits: c.Fits, Subject: kube.KeyOf(subject).String(), Existing: c.Existing, AtLeast: c.Next == nil,
-		Nodes: []Share{}, Caveats: c.Caveats, KubernetesVersion: in.Cluster.Version().Nearest().String(), Platform: in.Admitted.Platform,
+		Nodes: []Share{}, Refusals: c.Refusals, Caveats: c.Caveats, KubernetesVersion: in.Cluster.Version().Nearest().String(), Platform: in.Admitted.Platform,
 	}
 	for _, share := range c.Nodes {
 		doc.Nodes = append(doc.Nodes, Share{share.Node, share.Fits})
 	}
+	doc.NewNodes = each(c.NewNodes, func(share advise.Share) Share { return Share{share.Node, share.Fits} })
 	if d := c.Next; d != nil {
 		doc.Next = &Next{d.Outcome, d.Message, each(d.Victims, podName), whyOf(advisor.Why(d))}
 	}
@@ -99,9 +103,24 @@ func (d *CapacityDocument) Text(w io.Writer, style Style) error {
 		if next.Outcome == schedule.Preempts {
 			fate = "would evict " + words.Some(next.Victims, 3)
 		}
+		if len(d.NewNodes) > 0 && next.Outcome == schedule.Pending {
+			fate = "waits for a new node of pool " + d.NewNodes[0].Name
+		}
 		p.line(0, plain.f("The next %s.", fate))
 		p.prose(2, faint.of(next.Message))
 		writeGroups(p, 2, next.Why.Groups)
+	}
+	if len(d.NewNodes) > 0 {
+		p.line(0)
+		p.line(0, plain.of("On new nodes, if the cloud has them:"))
+	}
+	for _, share := range d.NewNodes {
+		p.line(2, plain.f("%d more in pool %s", share.Fits, share.Name))
+	}
+	if len(d.Refusals) > 0 {
+		p.line(0)
+		p.line(0, plain.of("No pool can take another:"))
+		writeRefusals(p, d.Refusals)
 	}
 	if len(d.Caveats) > 0 {
 		p.line(0)

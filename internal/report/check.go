@@ -42,6 +42,7 @@ type CheckResult struct {
 	Failing        []string        `json:"failing,omitempty"`
 	Counterexample *Counterexample `json:"counterexample,omitempty"`
 	Notes          []Note          `json:"notes,omitempty"`
+	Lows           []advise.Low    `json:"lows,omitempty"`
 }
 
 // A Finding is an [advise.Finding], with its counterexample.
@@ -143,7 +144,7 @@ func checkDocument(in *load.Result, r *advise.Report) *CheckDocument {
 	for _, result := range r.Results {
 		doc.Checks = append(doc.Checks, CheckResult{
 			Name: result.Check, Passed: result.Passed(), Status: result.Status(), Cases: result.Cases, Draws: result.Draws,
-			Failing: result.Failing, Counterexample: counterexampleOf(result.Counterexample),
+			Failing: result.Failing, Lows: result.Lows, Counterexample: counterexampleOf(result.Counterexample),
 			Notes: each(result.Notes, func(note advise.Note) Note { return Note{note.Message, each(note.Pods, podName)} }),
 		})
 		for _, f := range result.Findings {

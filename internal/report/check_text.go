@@ -20,6 +20,9 @@ func (d *CheckDocument) Text(w io.Writer, style Style) error {
 		return those(func(f Finding) bool { return f.Severity == severity && !f.Old && f.Accepted == "" })
 	}
 	d.writeNotes(p)
+	for _, r := range d.Checks {
+		writeLows(p, r.Lows)
+	}
 	writeList(p, plain.of("Accepted"), those(func(f Finding) bool { return f.Accepted != "" }))
 	writeList(p, plain.of("There before this change"), those(func(f Finding) bool { return f.Old && f.Accepted == "" }))
 	writeList(p, green.of("Mended by this change"), d.Mended)
@@ -60,7 +63,7 @@ func (d *CheckDocument) writeNotes(p *printer) {
 	for _, r := range d.report.Results {
 		warned := slices.ContainsFunc(r.Findings, func(f advise.Finding) bool { return f.Severity != advise.SeverityError && len(f.Cases) > 0 })
 		for _, note := range r.Notes {
-			if len(note.Pods) > 0 && warned {
+			if len(note.Pods) > 0 && warned && !note.Assumes {
 				continue // the findings tell of those pods
 			} else if len(note.Pods) > 0 {
 				note.Message = words.Some(each(note.Pods, podName), 3) + ": " + note.Message
@@ -75,6 +78,23 @@ func (d *CheckDocument) writeNotes(p *printer) {
 	for _, note := range notes {
 		p.prose(2, note)
 	}
+	p.line(0)
+}
+
+func writeLows(p *printer, lows []advise.Low) {
+	if len(lows) == 0 {
+		return
+	}
+	rows := [][]span{header("DURING THE UPGRADE", "READY BEFORE", "FEWEST")}
+	for _, low := range lows[:min(len(lows), mostTold)] {
+		fewest := plain.f("%d", low.Fewest)
+		if low.Fewest == 0 {
+			fewest = yellow.of("0")
+		}
+		rows = append(rows, []span{plain.of(low.Workload), plain.f("%d", low.Ready), fewest})
+	}
+	p.table(0, rows)
+	writeRest(p, len(lows))
 	p.line(0)
 }
 

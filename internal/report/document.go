@@ -5,8 +5,10 @@ package report
 
 import (
 	"encoding/json"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/advise"
@@ -64,6 +66,8 @@ type Decision struct {
 	Nodes Verdicts `json:"nodes,omitzero"`
 	Why   *Why     `json:"why,omitempty"`
 	Fixes []Fix    `json:"fixes,omitempty"`
+	// Growth is set for a Pending pod if any pool grows.
+	Growth *advise.Growth `json:"growth,omitempty"`
 
 	pod *corev1.Pod
 	// cluster is the one in which the pod meets the obstacles that are shown.
@@ -116,8 +120,17 @@ type Reason struct {
 	Unresolvable bool `json:"unresolvable,omitempty"`
 }
 
-// Failed reports whether any pod is Pending or refused.
-func (d *Document) Failed() bool { return d.count(schedule.Pending) > 0 || len(d.Refused) > 0 }
+// Failed reports whether any pod is refused, or is Pending and gets no new node.
+func (d *Document) Failed() bool {
+	return d.count(schedule.Pending) > d.waiting() || len(d.Refused) > 0
+}
+
+// awaits names the pool whose new node the pod waits for, or is "".
+func (d *Decision) awaits() string { return ptr.Deref(d.Growth, advise.Growth{}).Pool }
+
+func (d *Document) waiting() int {
+	return len(slices.DeleteFunc(slices.Clone(d.Decisions), func(decision *Decision) bool { return decision.awaits() == "" }))
+}
 
 func (d *Document) count(outcome schedule.Outcome) (n int) {
 	for _, decision := range d.Decisions {

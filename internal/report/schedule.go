@@ -41,9 +41,22 @@ func Schedule(in *load.Result, options Options) (*Document, error) {
 		return nil, in.Located(err)
 	}
 	doc := newDocument(in, options, time.Since(start))
+	shown, pending := map[*corev1.Pod]*Decision{}, []*corev1.Pod(nil)
 	for _, d := range decisions {
 		if options.covers(d.Pod) {
-			doc.add(d, cluster)
+			shown[d.Pod] = doc.add(d, cluster)
+		}
+		if d.Outcome == schedule.Pending {
+			pending = append(pending, d.Pod)
+		}
+	}
+	growth, err := doc.advisor(cluster).Growth(pending...)
+	if err != nil {
+		return nil, in.Located(err)
+	}
+	for i := range growth {
+		if decision := shown[pending[i]]; decision != nil {
+			decision.grows(growth[i])
 		}
 	}
 	doc.warn(cluster)
@@ -51,6 +64,12 @@ func Schedule(in *load.Result, options Options) (*Document, error) {
 		doc.advise(true)
 	}
 	return doc, nil
+}
+
+func (d *Decision) grows(g advise.Growth) {
+	if d.Growth = &g; g.Pool != "" {
+		d.Caveats = append(slices.Clip(d.Caveats), "it is assumed that the cloud has a node for pool "+g.Pool)
+	}
 }
 
 // keptVerdicts is how many verdicts a document holds on to. The rest are worked out again as they are written.
@@ -76,6 +95,15 @@ func Explain(in *load.Result, options Options) (*Document, error) {
 			doc.Timings.ScheduleSeconds += time.Since(start).Seconds()
 		}
 		decision := doc.add(d, cluster)
+		if d.Outcome == schedule.Pending {
+			growth, err := doc.advisor(cluster).Growth(unbound)
+			if err != nil {
+				return nil, in.Located(err)
+			}
+			for _, g := range growth {
+				decision.grows(g)
+			}
+		}
 		decision.Nodes = func() []Verdict { return verdicts(decision.explain()) }
 		if tied := d.Tied(); len(tied) > 1 {
 			decision.Tied = tied

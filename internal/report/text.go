@@ -16,6 +16,13 @@ var outcomeInk = map[schedule.Outcome]ink{
 	schedule.Scheduled: green, schedule.Preempts: yellow, schedule.Pending: red, schedule.Gated: faint,
 }
 
+func (d *Decision) outcome() span {
+	if d.awaits() != "" {
+		return yellow.of(string(d.Outcome))
+	}
+	return outcomeInk[d.Outcome].of(string(d.Outcome))
+}
+
 // Text writes the document for people: a table of the pods, the reasons, and a summary.
 func (d *Document) Text(w io.Writer, style Style) error {
 	d.advise(false)
@@ -25,7 +32,7 @@ func (d *Document) Text(w io.Writer, style Style) error {
 		p.line(0)
 	}
 	for _, group := range d.alike() {
-		if d.explained || group[0].Outcome == schedule.Pending {
+		if d.explained || group[0].Outcome == schedule.Pending && (group[0].awaits() == "" || len(d.Decisions) == 1) {
 			writeDecision(p, group)
 			p.line(0)
 		}
@@ -47,12 +54,14 @@ func (d *Document) writeTable(p *printer) {
 	}
 	for _, decision := range d.Decisions {
 		node := plain.of(decision.Node)
-		if decision.Node == "" {
+		if decision.awaits() != "" {
+			node = yellow.of("waits for a new node of pool " + decision.awaits())
+		} else if decision.Node == "" {
 			node = faint.of("<none>")
 		}
 		rows = append(rows, []span{
 			plain.of(decision.pod.Namespace), plain.of(decision.pod.Name),
-			outcomeInk[decision.Outcome].of(string(decision.Outcome)), node, plain.of(words.Some(decision.Victims, 3)),
+			decision.outcome(), node, plain.of(words.Some(decision.Victims, 3)),
 		})
 	}
 	p.table(0, rows)
@@ -70,7 +79,7 @@ func (d *Document) alike() [][]*Decision {
 		if !owner.Alike() { // each pod has reasons of its own
 			owner = kube.KeyOf(decision.pod)
 		}
-		return answer{owner, decision.Outcome, decision.Node, decision.Message}
+		return answer{owner, decision.Outcome, decision.Node + decision.awaits(), decision.Message}
 	})
 }
 
@@ -84,11 +93,7 @@ func inBrackets(source string) string {
 // writeDecision tells the answer that a group of pods got, and why.
 func writeDecision(p *printer, group []*Decision) {
 	d := group[0]
-	heading := []span{bold.of(d.Pod)}
-	if len(group) > 1 {
-		heading = append(heading, plain.f(" and %d more like it", len(group)-1))
-	}
-	heading = append(heading, plain.of(": "), outcomeInk[d.Outcome].of(string(d.Outcome)))
+	heading := []span{bold.of(d.Pod), plain.of(andMore(len(group)-1) + ": "), d.outcome()}
 	if d.Node != "" {
 		heading = append(heading, plain.of(" on "+d.Node))
 	}
@@ -97,6 +102,12 @@ func writeDecision(p *printer, group []*Decision) {
 	p.prose(2, faint.of(d.Message))
 	if len(d.Victims) > 0 {
 		p.prose(2, plain.of("Evicts "+words.Some(d.Victims, 10)+"."))
+	}
+	if d.awaits() != "" {
+		p.prose(2, plain.f("It waits for a new node of pool %s.", d.awaits()))
+	} else if d.Growth != nil {
+		p.line(2, plain.of("No pool can take it:"))
+		writeRefusals(p, d.Growth.Refusals)
 	}
 	if d.Why == nil {
 		return
@@ -154,6 +165,9 @@ func (d *Document) writeSummary(p *printer) {
 		p.line(0, plain.f("No pod is waiting for a node (%s).", cluster))
 	} else {
 		p.line(0, plain.f("%s: %s (%s).", words.Count(len(d.Decisions), "pod"), strings.Join(counts, ", "), cluster))
+	}
+	if n := d.waiting(); n > 0 {
+		p.line(0, plain.f("New nodes would take %d of the Pending, which is no failure.", n))
 	}
 	if len(d.Refused) > 0 {
 		p.line(0, red.f("%s above.", words.Count(len(d.Refused), "refusal")))

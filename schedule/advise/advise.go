@@ -1,7 +1,8 @@
 // Package advise answers what people ask once the scheduler has spoken: why
 // ([Advisor.Why]), what to change ([Advisor.Fixes]), what looks like a mistake
-// ([Advisor.Warnings]), how much room is left ([Advisor.Capacity]), and whether
-// the cluster survives losses, drains and rollouts ([Advisor.Check]).
+// ([Advisor.Warnings]), how much room is left ([Advisor.Capacity], [Advisor.Usage]), whether
+// the cluster survives losses, drains, rollouts and upgrades ([Advisor.Check]), and which
+// nodes to pay for ([Advisor.Growth], [Advisor.Plan]).
 //
 // Advice is tried on forks before it is given. It never changes the cluster,
 // the objects or a decision, and the same input always gets the same advice.
@@ -23,6 +24,7 @@ import (
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/internal/pools"
 	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/manifest"
 )
@@ -45,6 +47,7 @@ type Advisor struct {
 	// Each is worked out on first use: most questions need few of them.
 	admitted        func() (*admit.Result, error)
 	daemons         func() []daemon
+	fleet           func() *pools.Fleet // nil unless a pool grows
 	input           func() *catalogue
 	stored          func() *catalogue
 	admitter        func() admit.Admitter
@@ -78,6 +81,7 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 	a.fixing = newFixing(a)
 	a.admitted = sync.OnceValues(func() (*admit.Result, error) { return a.bareAdmitter().All(objects...) })
 	a.sources = sync.OnceValue(a.findSources)
+	a.fleet = sync.OnceValue(func() *pools.Fleet { return pools.Growing(a.cluster) })
 	a.daemons = sync.OnceValue(a.findDaemons)
 	a.input = sync.OnceValue(func() *catalogue { return newCatalogue(objects) })
 	a.stored = sync.OnceValue(func() *catalogue { return newCatalogue(a.cluster.Objects()) })

@@ -30,6 +30,10 @@ type Capacity struct {
 	Existing int
 	// Nodes says where the copies go, the node with the most first.
 	Nodes []Share
+	// NewNodes counts the further copies that then fit on new nodes, by the pool that grows. Node is the pool's name.
+	NewNodes []Share
+	// Refusals says why no pool that grows takes the copy after all of those.
+	Refusals []PoolRefusal
 	// Next is the explained decision for the first copy that does not fit, or nil if the limit was reached.
 	Next *schedule.Decision
 	// Caveats say what the count depends on that is not modelled.
@@ -92,6 +96,11 @@ func (a *Advisor) CapacityContext(ctx context.Context, subject runtime.Object, l
 		}
 		shares[d.Node]++
 	}
+	if c.Next != nil && a.fleet() != nil {
+		if err = a.countNewNodes(ctx, c, cluster, model, cmp.Or(limit, DefaultLimit)); err != nil {
+			return nil, err
+		}
+	}
 	for _, node := range slices.Sorted(maps.Keys(shares)) {
 		c.Nodes = append(c.Nodes, Share{node, shares[node]})
 	}
@@ -102,6 +111,36 @@ func (a *Advisor) CapacityContext(ctx context.Context, subject runtime.Object, l
 		}
 	}
 	return c, nil
+}
+
+// countNewNodes goes on counting, with a new node whenever one does not fit. The pods that wait get theirs first.
+func (a *Advisor) countNewNodes(ctx context.Context, c *Capacity, cluster *schedule.Cluster, model *corev1.Pod, limit int) error {
+	g := a.fleet().Autoscaler(a.scheduler, cluster, noneDown)
+	if _, err := g.Grow(cluster.Queue()); err != nil {
+		return err
+	}
+	for n := c.Fits; n < limit; n++ {
+		pod, err := a.addCopy(g.Cluster, model, n)
+		if err == nil {
+			_, err = g.Grow([]*corev1.Pod{pod})
+		}
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return err
+		}
+		placed := g.Cluster.Pod(pod.Namespace, pod.Name)
+		if placed == nil || placed.Spec.NodeName == "" {
+			c.Refusals = refusalsOf(g, pod)
+			break
+		}
+		node, _ := g.Cluster.Node(placed.Spec.NodeName)
+		name := a.fleet().PoolOf(node.Object()).Name
+		i := slices.IndexFunc(c.NewNodes, func(s Share) bool { return s.Node == name })
+		if i < 0 {
+			i, c.NewNodes = len(c.NewNodes), append(c.NewNodes, Share{Node: name})
+		}
+		c.NewNodes[i].Fits++
+	}
+	return nil
 }
 
 // modelOf returns the pod to copy, and how many like it have a node.

@@ -3,6 +3,7 @@ package advise
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -27,14 +28,18 @@ const (
 	Drain Check = "drain"
 	// Rollout passes if every Deployment, StatefulSet and DaemonSet can replace its pods.
 	Rollout Check = "rollout"
+	// Upgrade passes if each pool's nodes can be replaced in turn, and every pod then runs again. It runs only if it is named.
+	Upgrade Check = "upgrade"
 )
 
-// Checks lists the checks, in the order in which they run.
+// Checks lists the checks that run by default, in the order in which they run.
 func Checks() []Check { return []Check{Fits, NodeLoss, ZoneLoss, Drain, Rollout} }
+
+func allChecks() []Check { return append(Checks(), Upgrade) }
 
 // CheckOptions narrow [Advisor.Check]. The zero value checks everything.
 type CheckOptions struct {
-	// Only names the checks to run. Empty means all.
+	// Only names the checks to run. Empty means those of [Checks].
 	Only []Check
 	// Namespace and Selector, if set, choose the pods that can fail a check. All others still take their room.
 	Namespace string
@@ -45,6 +50,9 @@ type CheckOptions struct {
 	// MinAvailable, if set, also fails a loss or a drain that at its worst moment
 	// leaves a workload fewer ready replicas than this count or percentage.
 	MinAvailable *intstr.IntOrString
+	// Pool, if set, is the only one that [Upgrade] replaces. Surge is how many new nodes it adds ahead of their drains; nil means 1.
+	Pool  string
+	Surge *int
 	// Progress, if set, is called after each case, by one goroutine at a time.
 	Progress func(check Check, done, total int)
 }
@@ -64,6 +72,8 @@ type Result struct {
 	Findings []Finding
 	// Draws is in how many ways Kubernetes' lots were drawn.
 	Draws int
+	// Lows has the workloads that lose replicas for a while in an [Upgrade], the gravest first.
+	Lows []Low
 }
 
 // Passed reports whether no case fails.
@@ -94,6 +104,8 @@ type Stuck struct {
 type Note struct {
 	Message string
 	Pods    []*corev1.Pod
+	// Assumes is set if the verdict rests on it, as on the cloud having a node that a pool asks for.
+	Assumes bool
 }
 
 const (
@@ -121,15 +133,15 @@ func (a *Advisor) check(ctx context.Context, options CheckOptions) ([]Result, er
 }
 
 func (a *Advisor) runChecks(ctx context.Context, options CheckOptions) ([]Result, error) {
-	if err := options.validate(); err != nil {
+	if err := cmp.Or(options.validate(), a.checkPool(options.Pool)); err != nil {
 		return nil, err
 	}
 	clear(a.replayed) // or an earlier call would have spent this one's work
 	defer clear(a.draws)
 	seeds := options.seeds()
 	var tallies []*tally
-	for _, name := range Checks() {
-		if len(options.Only) == 0 || slices.Contains(options.Only, name) {
+	for _, name := range allChecks() {
+		if len(options.Only) == 0 && name != Upgrade || slices.Contains(options.Only, name) {
 			tallies = append(tallies, &tally{Result: Result{Check: name, Draws: len(seeds)}})
 		}
 	}
@@ -163,9 +175,15 @@ func (o CheckOptions) seeds() []int {
 
 func (o CheckOptions) validate() error {
 	for _, name := range o.Only {
-		if !slices.Contains(Checks(), name) {
-			return fmt.Errorf("there is no check %q: the checks are %v", name, Checks())
+		if !slices.Contains(allChecks(), name) {
+			return fmt.Errorf("there is no check %q: the checks are %v", name, allChecks())
 		}
+	}
+	if o.Surge != nil && *o.Surge < 0 {
+		return fmt.Errorf("the surge is %d, and cannot be negative", *o.Surge)
+	}
+	if (o.Surge != nil || o.Pool != "") && !slices.Contains(o.Only, Upgrade) {
+		return errors.New("a pool and a surge are for the upgrade check, which runs only if it is named")
 	}
 	if o.Draws < 0 || o.Draws > mostDraws {
 		return fmt.Errorf("cannot try %d draws: from 1 to %d can be", o.Draws, mostDraws)

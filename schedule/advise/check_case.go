@@ -54,7 +54,7 @@ type suite struct {
 }
 
 func (c *checker) suite(name Check) suite {
-	return map[Check]func() suite{Fits: c.fits, NodeLoss: c.nodeLoss, ZoneLoss: c.zoneLoss, Drain: c.drain, Rollout: c.rollout}[name]()
+	return map[Check]func() suite{Fits: c.fits, NodeLoss: c.nodeLoss, ZoneLoss: c.zoneLoss, Drain: c.drain, Rollout: c.rollout, Upgrade: c.upgrade}[name]()
 }
 
 // An outcome is how one case ended.
@@ -70,6 +70,9 @@ type outcome struct {
 	// cluster is where Pending pods are explained. Its lost nodes are beyond repair.
 	cluster *schedule.Cluster
 	lost    []string
+	// lostZone is the one in which no pool grows.
+	lostZone string
+	lows     []Low
 }
 
 // A fault is what one cause does to one workload in one case.
@@ -84,6 +87,8 @@ type fault struct {
 	pending *corev1.Pod
 	// summary, unless it is set, is the outcome's lead and the fault's text, which ends with because.
 	summary, because string
+	// unhelped says why no pool grows for the Pending pods.
+	unhelped string
 }
 
 // fault returns the one with this cause and owner, which it adds if need be.
@@ -107,7 +112,7 @@ func (o *outcome) lack(severity Severity, cause string, owner kube.Key, stuck St
 func (f *fault) text() string {
 	switch n := len(f.stuck); {
 	case f.cause == causePending:
-		return podsThat(n, "stays", "stay") + " Pending"
+		return podsThat(n, "stays", "stay") + " Pending" + f.unhelped
 	case f.cause == causeVolume:
 		return words.Count(n, "pod") + " " + f.stuck[0].Message
 	case f.cause == causeRefused && f.missing:
@@ -119,7 +124,7 @@ func (f *fault) text() string {
 func (o *outcome) summary(f *fault) string { return cmp.Or(f.summary, o.lead+f.text()) }
 
 func (o *outcome) note(message string, pod *corev1.Pod) {
-	o.notes = append(o.notes, Note{message, []*corev1.Pod{pod}})
+	o.notes = append(o.notes, Note{Message: message, Pods: []*corev1.Pod{pod}})
 }
 
 // remark records what does not fail a case, both as a note and as a finding.
@@ -156,7 +161,9 @@ func (c *checker) judgePending(s *sim.Simulator, o *outcome, severity Severity, 
 			}
 		case !excused(pod):
 			f := o.lack(severity, causePending, c.ownerOf(pod), Stuck{pod, d.Message})
-			f.pending = f.stuck[0].Pod
+			if f.pending = f.stuck[0].Pod; len(f.stuck) == 1 {
+				f.unhelped = c.unhelped(o, pod)
+			}
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package advise
 import (
 	"errors"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -29,25 +30,15 @@ type denial struct {
 
 // drainNode does what kubectl drain does: it cordons the node, and evicts its pods as their budgets allow.
 func (c *checker) drainNode(s *sim.Simulator, name string) (*outcome, error) {
-	o, left := &outcome{lost: []string{name}, lead: "In a drain of node " + name + ", "}, movable(s, name)
-	if o.certain = !slices.ContainsFunc(left, c.counts); o.certain {
+	o := &outcome{lost: []string{name}, lead: "In a drain of node " + name + ", "}
+	if o.certain = !slices.ContainsFunc(movable(s, name), c.counts); o.certain {
 		return o, nil
 	}
-	w, node := c.observe(s), s.Node(name).DeepCopy()
-	node.Spec.Unschedulable = true
-	if _, err := s.Update(node); err != nil {
+	w := c.observe(s)
+	if err := cordon(s, name); err != nil {
 		return nil, err
 	}
-	var denials []denial
-	var broken error
-	waited, err := await(s, func() bool {
-		left, denials, broken = c.evict(s, o, left)
-		return len(denials) == 0 || broken != nil
-	})
-	if err = errors.Join(err, broken); err != nil {
-		return nil, err
-	}
-	settling, err := w.calm()
+	denials, waited, err := w.empty(o, name)
 	if err != nil {
 		return nil, err
 	}
@@ -63,12 +54,47 @@ func (c *checker) drainNode(s *sim.Simulator, name string) (*outcome, error) {
 		}
 	}
 	w.judgeAvailability(o)
-	o.script = []string{words.Command("kubectl", "drain", name, "--ignore-daemonsets", "--delete-emptydir-data", "--force", timeout(waited+settling))}
+	o.script = []string{drainCommand(name, timeout(waited))}
 	return o, err
 }
 
+// drainCommand returns kubectl's. With a timeout it is for a replay, in which bare pods go too.
+func drainCommand(node string, timeout ...string) string {
+	command := []string{"kubectl", "drain", node, "--ignore-daemonsets", "--delete-emptydir-data"}
+	if timeout != nil {
+		command = append(command, "--force")
+	}
+	return words.Command(append(command, timeout...)...)
+}
+
+func cordon(s *sim.Simulator, names ...string) error {
+	for _, name := range names {
+		node := s.Node(name).DeepCopy()
+		node.Spec.Unschedulable = true
+		if _, err := s.Update(node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// empty evicts a cordoned node's pods, and waits for them to go. It returns those that the eviction API refuses for good, and how long it took.
+func (w *observer) empty(o *outcome, name string) (denials []denial, _ time.Duration, _ error) {
+	var broken error
+	left := movable(w.s, name)
+	waited, err := await(w.s, func() bool {
+		left, denials, broken = w.evict(w.s, o, left)
+		return len(denials) == 0 || broken != nil
+	})
+	if err = errors.Join(err, broken); err != nil {
+		return nil, 0, err
+	}
+	settling, err := w.calm()
+	return denials, waited + settling, err
+}
+
 // deny records a pod that is never evicted. What keeps its budget from recovering is part of that fault, and none of its own.
-func (c *checker) deny(s *sim.Simulator, o *outcome, node string, d denial) {
+func (c *checker) deny(s *sim.Simulator, o *outcome, node string, d denial) *fault {
 	cause, owner, budget := causeBudget, c.ownerOf(d.pod), budgetOver(s, d.pod)
 	switch {
 	case !apierrors.IsTooManyRequests(d.err):
@@ -91,6 +117,7 @@ func (c *checker) deny(s *sim.Simulator, o *outcome, node string, d denial) {
 		}
 	}
 	f.summary = "Node " + node + " cannot be drained: " + words.Count(len(f.stuck), "pod") + " cannot be evicted" + f.because
+	return f
 }
 
 // evict evicts all the pods that can be at this instant, together as kubectl does. It returns the rest, and why for those that count.

@@ -84,6 +84,9 @@ func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error
 			f.summary = f.text()
 		}
 	}
+	for _, pod := range st.pods {
+		o.notes = append(o.notes, c.waitNote(s, pod)...)
+	}
 	for _, x := range st.obstacles {
 		if f := o.lack(SeverityError, x.cause, st.owner, x.Stuck); x.cause == causeRefused {
 			f.summary = c.nameOf(st.owner) + " " + x.Message

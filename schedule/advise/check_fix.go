@@ -92,7 +92,7 @@ func (u *cure) reconfigure(f *fault) []Fix {
 		if _, ok := p.holder.(*appsv1.Deployment); ok && f.cause == causeVolume {
 			options = append(options, plan{stopAllFirst()})
 		}
-	case u.check == Drain && f.pending == nil && len(f.stuck) > 0 && f.cause != causeAvailability:
+	case (u.check == Drain || u.check == Upgrade) && f.pending == nil && len(f.stuck) > 0 && f.cause != causeAvailability:
 		options = u.budgetPlans(f.stuck[0].Pod)
 	}
 	var partial plan

@@ -73,6 +73,13 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, lost []string, selec
 	}
 	w := c.observe(s)
 	w.lose(residents)
+	if noun == "zone" {
+		if o.lostZone = name; c.fleet() != nil {
+			if err := s.FailZone(name); err != nil {
+				return nil, err
+			}
+		}
+	}
 	if err := declareDead(s, lost); err != nil {
 		return nil, err
 	}

@@ -29,6 +29,7 @@ type observer struct {
 	leaving map[types.UID]bool
 
 	// For availability: the pods that may differ from the settled state, and by workload how many fewer serve, now and at worst.
+	counting    bool
 	serves      map[types.UID]bool
 	dead        map[types.UID]bool
 	down, worst map[kube.Key]int
@@ -37,7 +38,7 @@ type observer struct {
 func (c *checker) observe(s *sim.Simulator) *observer {
 	w := &observer{
 		checker: c, s: s, gone: map[kube.Key][]*corev1.Pod{}, deleted: map[types.UID]bool{}, leaving: map[types.UID]bool{},
-		serves: map[types.UID]bool{}, dead: map[types.UID]bool{}, down: map[kube.Key]int{}, worst: map[kube.Key]int{},
+		counting: c.MinAvailable != nil, serves: map[types.UID]bool{}, dead: map[types.UID]bool{}, down: map[kube.Key]int{}, worst: map[kube.Key]int{},
 	}
 	w.stop = s.Watch(w.see)
 	return w
@@ -80,7 +81,7 @@ func (w *observer) calm() (time.Duration, error) {
 			!slices.ContainsFunc(w.obstacles(w.s), func(x obstacle) bool { return x.subject == key })
 	}
 	return await(w.s, func() bool {
-		return len(w.leaving) == 0 && !slices.ContainsFunc(w.s.Pending(), preempting) &&
+		return len(w.leaving) == 0 && !w.s.Growing() && !slices.ContainsFunc(w.s.Pending(), preempting) &&
 			!slices.ContainsFunc(w.paced, pacing) && !slices.ContainsFunc(slices.Collect(maps.Keys(w.gone)), backingOff)
 	})
 }
@@ -183,7 +184,7 @@ func (w *observer) lose(pods []*corev1.Pod) {
 }
 
 func (w *observer) count(pod *corev1.Pod, serves bool) {
-	if w.MinAvailable == nil || !w.counts(pod) {
+	if !w.counting || !w.counts(pod) {
 		return
 	}
 	served, seen := w.serves[pod.UID]
@@ -204,6 +205,9 @@ func (w *observer) count(pod *corev1.Pod, serves bool) {
 
 // judgeAvailability records the workloads that had too few replicas left at the worst moment.
 func (w *observer) judgeAvailability(o *outcome) {
+	if w.MinAvailable == nil {
+		return
+	}
 	for _, owner := range slices.SortedFunc(maps.Keys(w.worst), kube.Key.Compare) {
 		all := w.serving()[owner]
 		least, _ := intstr.GetScaledValueFromIntOrPercent(w.MinAvailable, all, true) // it has been validated

@@ -42,6 +42,7 @@ func (c *checker) run(ctx context.Context, t *tally) error {
 	t.Cases = max(t.Cases, len(tests.cases))
 	order := make([]int, len(outcomes))
 	for i, o := range outcomes {
+		t.Lows = append(t.Lows, o.lows...)
 		if order[i] = i; t.drawn == 0 {
 			t.Notes = append(t.Notes, o.notes...)
 			t.settledFor[tests.cases[i]] = o.certain && len(o.faults) == 0 && !c.drewLots()
@@ -87,7 +88,11 @@ func (c *checker) play(ctx context.Context, t *tally, tests suite) ([]*outcome, 
 				if outcomes[i] = new(outcome); !t.settledFor[tests.cases[i]] {
 					func() {
 						defer recoverInto(&errs[i])
-						outcomes[i], errs[i] = tests.try(c.settled.Fork(), tests.cases[i])
+						s := c.settled.Fork()
+						tell := c.watchGrowth(s)
+						if outcomes[i], errs[i] = tests.try(s, tests.cases[i]); errs[i] == nil && t.Check != Upgrade {
+							tell(outcomes[i])
+						}
 					}()
 				}
 				mu.Lock()
@@ -202,14 +207,14 @@ func (c *checker) script(check Check, o *outcome, f *fault) string {
 	switch lines = append(lines, o.script...); {
 	case f.cause == causePending || f.cause == causeVolume:
 		lines = append(lines, c.showPending(f.owner.Namespace))
-	case check != Drain && kube.KindNamed(f.owner.Kind) != nil:
+	case check != Drain && check != Upgrade && kube.KindNamed(f.owner.Kind) != nil:
 		lines = append(lines, kubectl("describe", f.owner))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
 
 func (t *tally) result() Result {
-	t.Findings = inOrder(t.Findings)
+	t.Findings, t.Lows = inOrder(t.Findings), lower(t.Lows)
 	if t.Notes = merged(t.Notes); t.remark != "" {
 		t.Notes = append(t.Notes, Note{Message: t.remark})
 	}
@@ -226,7 +231,7 @@ func merged(notes []Note) (all []Note) {
 	for _, note := range notes {
 		i := slices.IndexFunc(all, func(n Note) bool { return n.Message == note.Message })
 		if i < 0 {
-			i, all = len(all), append(all, Note{Message: note.Message})
+			i, all = len(all), append(all, Note{Message: note.Message, Assumes: note.Assumes})
 		}
 		for _, pod := range note.Pods {
 			if m := (mention{note.Message, podName(pod)}); !seen[m] {

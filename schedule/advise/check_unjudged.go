@@ -55,7 +55,7 @@ func (c *checker) unjudged(check Check, tests suite) (found []Finding) {
 		input = c.loaded.Admitted // in a diff, it is not what was settled
 	}
 	for _, gap := range input.Gaps {
-		if cmp.Or(gapsOf[gap.Cause], check) == check && (c.Namespace == "" || cmp.Or(gap.Namespace, c.Namespace) == c.Namespace) {
+		if only := gapsOf[gap.Cause]; (only == "" || only == check || only == Drain && check == Upgrade) && (c.Namespace == "" || cmp.Or(gap.Namespace, c.Namespace) == c.Namespace) {
 			if f := add(gap.Cause, gap.Object, gap.Message); c.loaded != nil && gap.Index >= 0 {
 				f.Source = c.loaded.Documents[gap.Index].Locate(gap.Field)
 			}

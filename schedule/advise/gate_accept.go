@@ -164,7 +164,7 @@ func (g Gate) unmatched(findings []Finding, a *Advisor) (warnings []Finding) {
 		check, cause, namespace, workload := partsOfID(entry.ID)
 		switch {
 		case found[entry.ID]:
-		case len(g.Only) > 0 && !slices.Contains(g.Only, check):
+		case (len(g.Only) > 0 || check == Upgrade) && !slices.Contains(g.Only, check):
 		case g.Namespace != "" && namespace != g.Namespace:
 		case g.Selector != nil && !g.Selector.Empty() && !selected[workload]:
 		case cause == causeAvailability && g.MinAvailable == nil:
@@ -180,7 +180,7 @@ func (g Gate) unmatched(findings []Finding, a *Advisor) (warnings []Finding) {
 
 // partsOfID undoes [idOf], as far as id has those parts. The workload stays as it is in an ID.
 func partsOfID(id string) (check Check, cause, namespace, workload string) {
-	if first, rest, _ := strings.Cut(id, "/"); slices.Contains(Checks(), Check(first)) {
+	if first, rest, _ := strings.Cut(id, "/"); slices.Contains(allChecks(), Check(first)) {
 		check, id = Check(first), rest
 	}
 	cause, workload, _ = strings.Cut(id, "/")

@@ -64,7 +64,7 @@ func (r *Report) Summary() string {
 	return summary
 }
 
-var caseNouns = map[Check]string{Fits: "workload", NodeLoss: "node", ZoneLoss: "zone", Drain: "node", Rollout: "workload"}
+var caseNouns = map[Check]string{Fits: "workload", NodeLoss: "node", ZoneLoss: "zone", Drain: "node", Rollout: "workload", Upgrade: "pool"}
 
 // Summary counts the cases and the findings that are not errors, as in "2 of 5 nodes: a, b; 1 accepted".
 func (r Result) Summary() string {
