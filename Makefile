@@ -1,6 +1,6 @@
 # `make help` lists the targets.
 .DEFAULT_GOAL := build
-.PHONY: help build test lint bench bench-vs conformance stories oracle fuzz api dist
+.PHONY: help build test lint bench bench-vs conformance stories plans oracle fuzz api dist
 
 FUZZTIME ?= 5m
 
@@ -28,6 +28,9 @@ conformance: ## Compare with the kube-scheduler in KUBEBUILDER_ASSETS; ARGS='-se
 
 stories: ## Hold the checks and fixes against the controllers in KUBEBUILDER_ASSETS; ARGS='-seed 7 -stories 300' does more
 	go run ./internal/harness/cmd/stories $(ARGS)
+
+plans: ## Carry out plans and upgrades on the controllers in KUBEBUILDER_ASSETS; ARGS='-seed 7 -plans 50' does more
+	go run ./internal/harness/cmd/plans $(ARGS)
 
 oracle: ## Hold 1.35 to 1.38 against their k8s.io/component-helpers; fetches a newer Go if one needs it
 	go test ./internal/oracle -count=1 -releases v0.35.0,v0.36.2,v0.37.4,v0.38.0

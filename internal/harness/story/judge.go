@@ -32,7 +32,7 @@ func (v Verdict) String() string {
 }
 
 // input loads a dump, of the kinds that the documented command takes, and a change.
-func input(dump, change []json.RawMessage) (*load.Result, error) {
+func input(dump, change []json.RawMessage, pools ...string) (*load.Result, error) {
 	dump = slices.DeleteFunc(slices.Clone(dump), func(raw json.RawMessage) bool {
 		key, _ := head(raw)
 		return !slices.Contains(kube.InputKinds(), kube.KindNamed(key.Kind))
@@ -41,7 +41,7 @@ func input(dump, change []json.RawMessage) (*load.Result, error) {
 	if len(change) > 0 {
 		sources = append(sources, load.Text("change.json", string(listOf(change))))
 	}
-	return load.Load(sources, load.Options{})
+	return load.Load(sources, load.Options{NodePools: pools})
 }
 
 // Ask gives podfit the dump and the change, with default options. Its checks try every
