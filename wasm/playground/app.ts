@@ -325,11 +325,22 @@ export class App extends Store {
     }, `write ${name}`);
   }
 
-  applyFix(fix: Fix): void {
+  applyFix(fix: Pick<Fix, "command">): void {
     const { decision } = this.state;
     if (decision) this.#choose(decision.pod, decision.workload);
     this.set({ advice: undefined });
     this.run(fix.command);
+  }
+
+  /** Adds the cheapest nodes on which every Pending pod runs, or shows why there are none. */
+  addNodes(): void {
+    if (!this.ready()) return;
+    this.#runner.enqueue(async () => {
+      const { command, refusals = [] } = await this.#runner.ask<Order>("order", {});
+      const { advice, decision } = this.state;
+      if (command !== undefined) this.applyFix({ command });
+      else if (decision) this.set({ advice: { ...advice, refusals, pod: decision.pod } });
+    }, "order");
   }
 
   // The clock.

@@ -50,6 +50,8 @@ export const en = {
   events: "Events", noEvents: "Nothing has happened yet.",
 
   summary: (nodes: number, pods: number) => `${count(nodes, "node")} · ${count(pods, "pod")}`,
+  cost: (amount: number) => `${amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 4 })} an hour`,
+  addNodes: "Add nodes for me", noNodesHelp: "No more nodes like these make every pod run:",
   filter: "Filter the nodes", filterHint: "Node, label, taint or pod", version: "Kubernetes version",
   devicesTaken: (taken: number, all: number, driver: string) => `${driver}: ${taken} of ${all} taken`,
   node: "Node", nodes: "Nodes", noNodes: "There are no nodes. Add one to the YAML, or open an example.", noMatch: "No node matches.",

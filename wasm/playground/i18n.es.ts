@@ -46,6 +46,8 @@ export const es: typeof en = {
   events: "Eventos", noEvents: "Todavía no ha pasado nada.",
 
   summary: (nodes, pods) => `${count(nodes, "nodo")} · ${count(pods, "pod")}`,
+  cost: (amount) => `${amount.toLocaleString("es", { minimumFractionDigits: 2, maximumFractionDigits: 4 })} por hora`,
+  addNodes: "Añádeme nodos", noNodesHelp: "Ni con más nodos como estos se ejecutan todos los pods:",
   filter: "Filtrar los nodos", filterHint: "Nodo, etiqueta, taint o pod", version: "Versión de Kubernetes",
   devicesTaken: (taken, all, driver) => `${driver}: ${taken} de ${all} en uso`,
   node: "Nodo", nodes: "Nodos", noNodes: "No hay nodos. Añade uno al YAML o abre un ejemplo.", noMatch: "Ningún nodo coincide.",

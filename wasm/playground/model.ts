@@ -88,6 +88,8 @@ export interface Picture {
   nodeCount: number;
   podCount: number;
   pendingCount: number;
+  /** That of an hour of the nodes that have a price. */
+  cost?: number;
   /** There are too many nodes for a card each: only the one in focus has its detail. */
   dense?: boolean;
   nodes?: NodeView[];
@@ -175,6 +177,12 @@ export interface Fix {
 export interface Advice {
   fixes?: Fix[];
   warnings?: string[];
+}
+
+/** The nodes on which every Pending pod runs, or why there are none. */
+export interface Order {
+  command?: string;
+  refusals?: string[];
 }
 
 export interface Lesson {

@@ -1,6 +1,6 @@
 import type { Problem } from "../src/types.js";
 import type { Language, Strings } from "./i18n.js";
-import type { Advice, Catalog, Decision, Document, Output, Picture } from "./model.js";
+import type { Advice, Catalog, Decision, Document, Order, Output, Picture } from "./model.js";
 import type { Edit, Workspace } from "./workspace.js";
 
 /** What a narrow screen shows. A wide one shows all but one of "decision" and "lesson". */
@@ -35,7 +35,7 @@ export interface State {
   outputs: Output[];
   picture?: Picture | undefined;
   decision?: Decision | undefined;
-  advice?: (Advice & { pod: string }) | undefined;
+  advice?: (Advice & Pick<Order, "refusals"> & { pod: string }) | undefined;
   /** The palette entry of each workload. */
   colours: Map<string, number>;
 

@@ -31,8 +31,8 @@ const longestHistory = 64 << 20;
 /**
  * The Go program in a worker, which starts on the first call and again after it was lost.
  *
- * There are two builds of it. The first lacks the device allocator, which weighs as much as all the rest. When a call needs
- * that, the second takes over for good: it is told again all that changed the first one's state, and then gets the call.
+ * There are two builds of it. The first lacks the device allocator, which weighs as much as all the rest, and the searches.
+ * When a call needs those, the second takes over for good: it is told again all that changed the first one's state, and then gets the call.
  */
 export class Engine {
   /** Goes up whenever the worker, and so all that it held, is lost. */
@@ -135,7 +135,7 @@ export class Engine {
     const history = this.#history;
     if (this.#devices || !history) {
       const why = this.#devices ? "the second engine is not podfit-devices.wasm" : "too much has happened to move to the second engine: call initialize({ devices: true }) first";
-      this.stop(new PodfitError(`cannot load the device allocator: ${why}`));
+      this.stop(new PodfitError(`cannot load the second engine, which has the device allocator and the searches: ${why}`));
       return;
     }
     this.#thread?.terminate();

@@ -64,6 +64,16 @@ export async function diff(before: types.Input, change: types.Input, options?: t
   return ask("diff", before, options, { ...gateFiles(options), change: filesOf(change, "change") });
 }
 
+/** Finds the cheapest nodes on which everything runs, among the pools that have a price. */
+export function plan(input: types.Input, options?: types.PlanOptions): Promise<types.Plan> {
+  return ask("plan", input, options);
+}
+
+/** Sets what pods request against what nodes offer, and finds the room that is stranded and that which is left. */
+export function usage(input: types.Input, options?: types.Options): Promise<types.Usage> {
+  return ask("usage", input, options);
+}
+
 /** Starts a simulated cluster. Without input it has the three nodes of `podfit run`. */
 export async function createSession(input: types.Input = [], options?: types.SessionOptions): Promise<types.Session> {
   const home = engine;

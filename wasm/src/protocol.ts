@@ -2,7 +2,7 @@ import type { Question } from "./rules.js";
 import type { Problem } from "./types.js";
 
 /** Must equal `bridge.Protocol`. It catches a script and a binary from different releases. */
-export const protocol = 3;
+export const protocol = 4;
 
 /** A worker gets the module first, and then one request at a time. */
 export type ToWorker = { module: WebAssembly.Module } | { request: string };

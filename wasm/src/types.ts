@@ -29,6 +29,8 @@ export interface Options {
   namespace?: string;
   /** Pools of nodes to add, each as the command's `--nodes` takes it. */
   nodes?: readonly string[];
+  /** A table of instance types and prices, as the command's `--instance-types` takes it. It is CSV unless its name says YAML. */
+  instanceTypes?: InputFile;
   /** Called with each warning about the input, which the command writes to standard error. */
   onWarning?: (warning: Problem) => void;
 }
@@ -44,7 +46,7 @@ export interface CapacityOptions extends Options {
 }
 
 export interface CheckOptions extends Options {
-  /** The default is all of them. */
+  /** The default is all of them but "upgrade". */
   only?: readonly CheckName[];
   /** A label selector for the pods that count. */
   selector?: string;
@@ -56,6 +58,10 @@ export interface CheckOptions extends Options {
   seed?: number;
   /** Also fail if a loss or a drain leaves a workload fewer replicas than this count, or percentage such as "50%". */
   minAvailable?: number | `${number}%`;
+  /** The only pool to upgrade. */
+  pool?: string;
+  /** How many new nodes an upgrade adds ahead of their drains. The default is 1. */
+  surge?: number;
   /** The YAML that accepts known findings, each by its id and with a reason. */
   accept?: Input;
   /** The formats to write the answer in as well. They come back in `reports`. */
@@ -258,6 +264,8 @@ export interface Decision {
   why?: Explanation;
   /** For a Pending pod, the least invasive first. Only from `explain`. */
   fixes?: Fix[];
+  /** For a Pending pod, if any pool grows: the pool whose new node it waits for, or why none can take it. */
+  growth?: { pool?: string; refusals?: PoolRefusal[] };
 }
 
 /** How one node fares for one pod. */
@@ -317,6 +325,9 @@ export interface Capacity {
   /** Counting stopped at the limit. */
   atLeast?: boolean;
   nodes: { name: string; fits: number }[];
+  /** The further copies that fit on new nodes, by pool, and why no pool takes one more. */
+  newNodes?: { name: string; fits: number }[];
+  refusals?: PoolRefusal[];
   /** What stops the next copy. */
   next?: { outcome: Outcome; message: string; victims?: string[]; why: Explanation };
   caveats?: string[];
@@ -324,7 +335,7 @@ export interface Capacity {
   platform: Platform;
 }
 
-export type CheckName = "fits" | "node-loss" | "zone-loss" | "drain" | "rollout";
+export type CheckName = "fits" | "node-loss" | "zone-loss" | "drain" | "rollout" | "upgrade";
 
 /** "incomplete" means that nothing is known to fail, but the answer rests on something guessed, skipped or unread. */
 export type Status = "passed" | "failed" | "incomplete";
@@ -354,6 +365,8 @@ export interface CheckResult {
   cases: number;
   /** In how many ways Kubernetes' lots were drawn. */
   draws?: number;
+  /** The fewest ready replicas that each workload has during an upgrade. */
+  lows?: { workload: string; ready: number; fewest: number }[];
   /** The cases that fail, the smallest first. */
   failing?: string[];
   counterexample?: {
@@ -430,4 +443,76 @@ export interface KubernetesEvent extends KubernetesObject {
   involvedObject: { kind: string; name: string; namespace?: string };
   count: number;
   lastTimestamp: string;
+}
+
+export interface PlanOptions extends Options {
+  /** The checks that the planned cluster must also pass. */
+  survives?: readonly Exclude<CheckName, "upgrade">[];
+  /** How much of the CPU and the memory must stay free. */
+  headroom?: `${number}%`;
+  /** Remove no node. */
+  addOnly?: boolean;
+  draws?: number;
+  /** Multiplies the search's budget. */
+  effort?: number;
+}
+
+/** Why a pool has no new node for a pod. */
+export interface PoolRefusal {
+  pool: string;
+  reason: string;
+}
+
+/** The answer of `plan`. Costs are those of an hour of all the nodes that have a price. */
+export interface Plan {
+  /** "failed" if no plan was found. */
+  status: Status;
+  cost: number;
+  /** No packing of the pods could cost less. */
+  lowerBound: number;
+  costBefore: number;
+  pools: { name: string; add: number; addIn?: Record<string, number>; remove: number; nodes: number; price: number }[];
+  /** The Nodes to add, and then their CSINodes and ResourceSlices. */
+  objects: KubernetesObject[];
+  steps: { action: "cordon" | "add" | "drain" | "delete"; nodes: string[]; command?: string }[];
+  /** What holds each priced node that stays. */
+  kept?: { node: string; reason: string }[];
+  /** What each of `survives`, and then `headroom`, adds to the cost. */
+  premiums?: { name: string; cost: number }[];
+  /** The rule or request that costs the most. */
+  costliest?: { name: string; cost: number };
+  /** Why there is no plan. */
+  obstacle?: string;
+  unplaced?: { pod: string; more?: number; refusals: PoolRefusal[] | null }[];
+  caveats?: string[];
+  /** The search used all of its budget. */
+  outOfEffort?: boolean;
+  kubernetesVersion: string;
+  platform: Platform;
+}
+
+/** What some nodes offer, and what is requested of that: millicores of cpu, and whole units of all else. */
+export interface Load {
+  name: string;
+  nodes: number;
+  requested: Record<string, number>;
+  allocatable: Record<string, number>;
+  cost?: number;
+}
+
+/** The answer of `usage`. */
+export interface Usage {
+  total: Load;
+  pools: Load[];
+  zones: Load[];
+  namespaces: Load[];
+  /** Free room that no pod of the cluster can use, for lack of something beside it. */
+  stranded: { resource: string; amount: number; lacking: string; nodes: string[] }[];
+  /** The largest pods that still fit each pool. */
+  largest: { pool: string; node: string; cpu: number; memory: number; taints?: string[] }[];
+  /** The pods without a node, which are in none of the sums. */
+  pending: number;
+  caveats?: string[];
+  kubernetesVersion: string;
+  platform: Platform;
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // Protocol must equal that of src/protocol.ts. Raise both when a request or a response changes.
-const Protocol = 3
+const Protocol = 4
 
 // A Bridge holds the sessions and the clusters between requests. The zero value is ready to use, by one caller at a time.
 type Bridge struct {
@@ -46,7 +46,7 @@ type response struct {
 	Error    *failure           `json:"error,omitempty"`
 	// Question is set if the request is not answered yet, and waits for a reply.
 	Question *kept.Question `json:"question,omitempty"`
-	// NeedsDevices is set, and nothing else, by a build without the device allocator that has needed it.
+	// NeedsDevices is set, and nothing else, by the first engine when it needs what only the second has: the device allocator, or a search.
 	NeedsDevices bool `json:"needsDevices,omitempty"`
 }
 
@@ -112,6 +112,8 @@ var methods = map[string]handler{
 	"capacity":   method((*Bridge).capacity),
 	"check":      method((*Bridge).check),
 	"diff":       method((*Bridge).diff),
+	"plan":       search("plan"),
+	"usage":      method((*Bridge).usage),
 
 	"cluster.create": method((*Bridge).createCluster),
 	"matchesNode":    leaf(kept.MatchesNode),
@@ -135,6 +137,7 @@ var methods = map[string]handler{
 	"playground.picture":    pageMethod((*playground.Playground).Picture),
 	"playground.decision":   pageMethod((*playground.Playground).Decision),
 	"playground.advice":     pageMethod((*playground.Playground).Advice),
+	"playground.order":      search("order"),
 	"playground.locate":     pageMethod((*playground.Playground).Locate),
 	"playground.export":     pageMethod((*playground.Playground).Export),
 }

@@ -15,6 +15,7 @@ type inputParams struct {
 	Platform          string      `json:"platform"`
 	Namespace         string      `json:"namespace"`
 	Nodes             []string    `json:"nodes"`
+	InstanceTypes     *inputFile  `json:"instanceTypes"`
 }
 
 type inputFile struct {
@@ -27,6 +28,9 @@ func (p inputParams) sources() (sources []load.Source, options load.Options, err
 		sources = append(sources, load.Text(file.Name, file.Text))
 	}
 	options = load.Options{Platform: p.Platform, Namespace: p.Namespace, NodePools: p.Nodes}
+	if table := p.InstanceTypes; table != nil {
+		options.InstanceTypes = load.Text(table.Name, table.Text)
+	}
 	if p.KubernetesVersion != "" {
 		options.Version, err = schedule.ParseVersion(p.KubernetesVersion)
 	}
@@ -81,4 +85,8 @@ func (b *Bridge) capacity(p capacityParams) (*report.CapacityDocument, error) {
 	return answer(b, p.inputParams, func(in *load.Result) (*report.CapacityDocument, error) {
 		return report.Capacity(in, p.Subject, p.Namespace, p.Limit)
 	})
+}
+
+func (b *Bridge) usage(p inputParams) (*report.UsageDocument, error) {
+	return answer(b, p, func(in *load.Result) (*report.UsageDocument, error) { return report.Usage(in, p.Namespace) })
 }

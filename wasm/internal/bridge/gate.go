@@ -23,6 +23,8 @@ type checkParams struct {
 	Draws        int             `json:"draws"`
 	Seed         int             `json:"seed"`
 	MinAvailable json.RawMessage `json:"minAvailable"`
+	Pool         string          `json:"pool"`
+	Surge        *int            `json:"surge"`
 	Accept       []inputFile     `json:"accept"`
 	Formats      []string        `json:"formats"`
 }
@@ -34,7 +36,7 @@ type gateAnswer struct {
 }
 
 func (p checkParams) gate() (gate advise.Gate, err error) {
-	gate = advise.Gate{Strict: p.Strict, CheckOptions: advise.CheckOptions{Only: p.Only, Namespace: p.Namespace, Draws: p.Draws, Seed: p.Seed}}
+	gate = advise.Gate{Strict: p.Strict, CheckOptions: advise.CheckOptions{Only: p.Only, Namespace: p.Namespace, Draws: p.Draws, Seed: p.Seed, Pool: p.Pool, Surge: p.Surge}}
 	if gate.Selector, err = labels.Parse(p.Selector); err != nil {
 		return gate, fmt.Errorf("selector: %w", err)
 	}

@@ -39,6 +39,7 @@ type Picture struct {
 	NodeCount         int       `json:"nodeCount"`
 	PodCount          int       `json:"podCount"`
 	PendingCount      int       `json:"pendingCount"`
+	Cost              *float64  `json:"cost,omitempty"`
 	Dense             bool      `json:"dense,omitempty"`
 	Nodes             []node    `json:"nodes,omitempty"`
 	Pending           []pod     `json:"pending,omitempty"`
@@ -113,7 +114,7 @@ func (p *Playground) Picture(q PictureQuery) (*Picture, error) {
 	nodes := cluster.Nodes()
 	picture := &Picture{
 		Now: p.seconds(s.Now()), KubernetesVersion: cluster.Version().Nearest().String(),
-		NodeCount: len(nodes), PodCount: len(s.Pods()), PendingCount: len(pending),
+		NodeCount: len(nodes), PodCount: len(s.Pods()), PendingCount: len(pending), Cost: costOf(cluster),
 		Events: p.events(), Files: p.readFiles(), Progress: p.progress(q.Language),
 	}
 	if next, due := s.NextDue(); due {

@@ -83,7 +83,7 @@ function Cluster({ picture }: { picture: Picture }) {
   return (
     <>
       <div class="cluster-head">
-        <p class="summary">{t.summary(picture.nodeCount, picture.podCount)}</p>
+        <p class="summary">{t.summary(picture.nodeCount, picture.podCount)}{picture.cost !== undefined && ` · ${t.cost(picture.cost)}`}</p>
         <input type="search" aria-label={t.filter} placeholder={t.filterHint} value={state.filter} onInput={(event) => { app.setFilter(event.currentTarget.value); }} />
         <VersionSelect followed={picture.kubernetesVersion} />
       </div>

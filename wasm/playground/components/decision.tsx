@@ -88,6 +88,13 @@ function Advice({ decision }: { decision: Decision }) {
               <button class="button primary" aria-label={`${t.apply}: ${fix.summary}`} onClick={() => { app.applyFix(fix); }}>{t.apply}</button>
             </div>
           ))}
+          <p><button class="button" onClick={() => { app.addNodes(); }}>{t.addNodes}</button></p>
+          {advice?.refusals && (
+            <div class="callout warn" role="status">
+              <Icon name="warning" />
+              <div>{t.noNodesHelp}{advice.refusals.map((reason) => <p key={reason} lang="en">{reason}</p>)}</div>
+            </div>
+          )}
         </section>
       )}
     </>

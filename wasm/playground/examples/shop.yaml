@@ -155,6 +155,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: a-1
+  annotations: {podfit/price: "0.19"}
   labels:
     kubernetes.io/hostname: a-1
     topology.kubernetes.io/zone: zone-a
@@ -169,6 +170,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: a-2
+  annotations: {podfit/price: "0.17"}
   labels:
     kubernetes.io/hostname: a-2
     topology.kubernetes.io/zone: zone-a
@@ -183,6 +185,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: b-1
+  annotations: {podfit/price: "0.19"}
   labels:
     kubernetes.io/hostname: b-1
     topology.kubernetes.io/zone: zone-b
@@ -197,6 +200,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: b-2
+  annotations: {podfit/price: "0.06"}
   labels:
     kubernetes.io/hostname: b-2
     topology.kubernetes.io/zone: zone-b
@@ -212,6 +216,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: c-1
+  annotations: {podfit/price: "0.19"}
   labels:
     kubernetes.io/hostname: c-1
     topology.kubernetes.io/zone: zone-c
@@ -226,6 +231,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: c-gpu
+  annotations: {podfit/price: "1.20"}
   labels:
     kubernetes.io/hostname: c-gpu
     topology.kubernetes.io/zone: zone-c

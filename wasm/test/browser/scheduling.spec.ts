@@ -131,3 +131,15 @@ test("the second engine comes with the first device, and the node cards show who
   await expect(page.locator(".meter.devices .figures")).toHaveText(["2/3", "1/4"]);
   expect(second()).toBe(1);
 });
+
+test("a Pending pod gets nodes added for it at a cost, or the reasons why none would help", async ({ playground: p, page }) => {
+  await p.open();
+  await expect(page.locator(".summary")).toContainText("2.00 an hour");
+  await p.button("Add nodes for me").click();
+  await expect(p.decision).toContainText(/No more nodes like these make every pod run.*taint pool=gpu:NoSchedule/);
+  await p.retype("values: [ssd]", "values: [hdd]");
+  await expect(p.decision).not.toContainText("No more nodes like these");
+  await p.button("Add nodes for me").click();
+  await expect(p.pods(/^train-.*Running/, "b-3")).toBeVisible();
+  await expect(page.locator(".summary")).toContainText("2.06 an hour");
+});

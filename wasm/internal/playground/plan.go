@@ -1,0 +1,86 @@
+package playground
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/advise"
+)
+
+// An Order is the nodes on which every Pending pod runs, or why there are none.
+type Order struct {
+	// Command adds the nodes.
+	Command  string   `json:"command,omitempty"`
+	Refusals []string `json:"refusals,omitempty"`
+}
+
+const (
+	priceAnnotation = "podfit/price"
+	// pageEffort keeps the search to a second or two.
+	pageEffort = 0.02
+)
+
+// Order plans which nodes to add, like those that there are. If none has a price, it takes the fewest CPUs.
+func (p *Playground) Order(struct{}) (order Order, _ error) {
+	s, objects := p.session.Sim(), p.session.Objects()
+	cluster := s.Cluster()
+	if costOf(cluster) == nil {
+		for i, obj := range objects {
+			if node, ok := obj.(*corev1.Node); ok {
+				node = node.DeepCopy()
+				metav1.SetMetaDataAnnotation(&node.ObjectMeta, priceAnnotation, strconv.FormatInt(node.Status.Allocatable.Cpu().Value(), 10))
+				if objects[i] = node; cluster.Add(node) != nil {
+					return order, fmt.Errorf("node %s cannot be given a price", node.Name)
+				}
+			}
+		}
+	}
+	if cluster.NodeSet().Len() == 0 {
+		return Order{Refusals: []string{"there is no node to add more of"}}, nil
+	}
+	plan, err := advise.New(s.Scheduler(), cluster, objects...).Plan(context.Background(), advise.PlanOptions{AddOnly: true, Effort: pageEffort})
+	if err != nil {
+		return order, err
+	}
+	for _, pod := range plan.Unplaced {
+		for _, r := range pod.Refusals {
+			order.Refusals = append(order.Refusals, pod.Pod+", "+r.Pool+": "+r.Reason)
+		}
+	}
+	if order.Refusals == nil && len(plan.Objects) == 0 {
+		order.Refusals = []string{cmp.Or(plan.Obstacle, strings.Join(plan.Caveats, "; "), "the pods that wait are not short of nodes")}
+	}
+	var manifests []string
+	for _, obj := range plan.Objects {
+		if node, ok := obj.(*corev1.Node); ok && costOf(s.Cluster()) == nil {
+			node.Annotations = nil
+		}
+		text, _ := json.Marshal(obj) // API objects always encode
+		manifests = append(manifests, string(text))
+	}
+	if manifests != nil { // as one List, they join together
+		order.Command = words.Command("printf", `%s\n`, `{"apiVersion":"v1","kind":"List","items":[`+strings.Join(manifests, ",")+"]}") + " | kubectl apply -f -"
+	}
+	return order, nil
+}
+
+// costOf returns that of an hour of the nodes that have a price, or nil if none has.
+func costOf(cluster *schedule.Cluster) (cost *float64) {
+	for _, node := range cluster.Nodes() {
+		if price, err := strconv.ParseFloat(node.Object().Annotations[priceAnnotation], 64); err == nil && price >= 0 && !math.IsInf(price, 1) {
+			cost = new(ptr.Deref(cost, 0) + price)
+		}
+	}
+	return cost
+}
