@@ -43,7 +43,7 @@ var floors = [][]string{
 	{"internal/console"},
 	{"wasm/internal/playground", "wasm/internal/kept"},
 	{"wasm/internal/bridge"},
-	{"cmd/podfit", "wasm", "internal/harness/cmd/benchvs", "internal/harness/cmd/conformance", "internal/harness/cmd/stories"},
+	{"cmd/podfit", "wasm", "internal/harness/cmd/benchvs", "internal/harness/cmd/conformance", "internal/harness/cmd/stories", "internal/harness/cmd/plans", "internal/harness/cmd/firstfit"},
 	{"examples/consolidator", "examples/gang", "examples/gate", "examples/lessons", "examples/proptest", "examples/quickstart", "examples/sre"},
 }
 
