@@ -5,7 +5,7 @@ import { adopt } from "../src/platform.browser.js";
 import { examples } from "./examples/index.js";
 import { readText, saveFile } from "./files.js";
 import { type Language, preferredLanguage } from "./i18n.js";
-import type { Catalog, Fix, Location, Place } from "./model.js";
+import type { Catalog, Fix, Location, Order, Place } from "./model.js";
 import { Runner } from "./runner.js";
 import { type Notice, type Panel, type State, Store, type Tab } from "./state.js";
 import { loadWorkspace, recallList, remember, saveWorkspace } from "./storage.js";
