@@ -95,7 +95,7 @@ func (f *Fleet) add(p *Pool) *Pool {
 	return p
 }
 
-// name calls each pool as its group, and adds what tells it from the group's others.
+// name calls each pool as its group, and adds what tells it from the group's others: its instance type, or else a node that it is like.
 func (f *Fleet) name(unnamed []*Pool) {
 	size, taken := map[string]int{}, map[string]bool{}
 	for _, p := range f.Pools {
@@ -104,7 +104,9 @@ func (f *Fleet) name(unnamed []*Pool) {
 	}
 	for _, p := range unnamed {
 		stem := p.Group
-		if size[p.Group] > 1 {
+		if p.Type == "" && p.Templates != nil && (size[p.Group] > 1 || p.Group == ungrouped) {
+			stem = "like-" + p.Templates[0].Name
+		} else if size[p.Group] > 1 {
 			stem = path.Join(p.Group, p.Type, p.Capacity)
 		}
 		p.Name = stem

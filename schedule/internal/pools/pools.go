@@ -128,6 +128,8 @@ var spotLabels = map[string]string{
 	"cloud.google.com/gke-preemptible": "true", "kubernetes.azure.com/scalesetpriority": "spot",
 }
 
+const ungrouped = "other"
+
 // GroupOf names a node's group: by its provider's label, or else by its name less the number at the end.
 func GroupOf(node *corev1.Node) (group string, labelled bool) {
 	for _, label := range groupLabels {
@@ -138,7 +140,7 @@ func GroupOf(node *corev1.Node) (group string, labelled bool) {
 	if stem, numbered := strings.CutSuffix(strings.TrimRight(node.Name, "0123456789"), "-"); numbered && !strings.HasPrefix(stem, "ip-") {
 		return stem, false
 	}
-	return "other", false
+	return ungrouped, false
 }
 
 // KeyOf returns that of a node's pool.

@@ -53,9 +53,9 @@ func (p *Playground) Order(struct{}) (order Order, _ error) {
 	if err != nil {
 		return order, err
 	}
-	for _, pod := range plan.Unplaced {
-		for _, r := range pod.Refusals {
-			order.Refusals = append(order.Refusals, pod.Pod+", "+r.Pool+": "+r.Reason)
+	for _, pod := range plan.Unplaced[:min(len(plan.Unplaced), 3)] {
+		if len(pod.Refusals) > 0 {
+			order.Refusals = append(order.Refusals, pod.Pod+" comes nearest in the pool "+pod.Refusals[0].Pool+": "+pod.Refusals[0].Reason+".")
 		}
 	}
 	if order.Refusals == nil && len(plan.Objects) == 0 {
