@@ -122,12 +122,17 @@ func (d *CapacityDocument) Text(w io.Writer, style Style) error {
 		p.line(0, plain.of("No pool can take another:"))
 		writeRefusals(p, d.Refusals)
 	}
-	if len(d.Caveats) > 0 {
+	writeDoubts(p, "Caveats", d.Caveats)
+	return p.flush()
+}
+
+// writeDoubts lists, under a title, the caveats of a whole answer.
+func writeDoubts(p *printer, title string, caveats []string) {
+	if len(caveats) > 0 {
 		p.line(0)
-		p.line(0, yellow.of("Caveats"))
+		p.line(0, yellow.of(title))
 	}
-	for _, caveat := range d.Caveats {
+	for _, caveat := range caveats {
 		p.prose(2, plain.of(caveat))
 	}
-	return p.flush()
 }

@@ -100,13 +100,7 @@ func (d *PlanDocument) Text(w io.Writer, style Style) error {
 	if len(d.Objects) > 0 {
 		p.prose(0, faint.of("It assumes that the cloud has these nodes."))
 	}
-	if len(d.Caveats) > 0 {
-		p.line(0)
-		p.line(0, yellow.of("Incomplete: it rests on what could not be judged"))
-	}
-	for _, caveat := range d.Caveats {
-		p.prose(2, plain.of(caveat))
-	}
+	writeDoubts(p, "Incomplete: it rests on what could not be judged", d.Caveats)
 	return p.flush()
 }
 

@@ -41,13 +41,15 @@ func Schedule(in *load.Result, options Options) (*Document, error) {
 		return nil, in.Located(err)
 	}
 	doc := newDocument(in, options, time.Since(start))
-	shown, pending := map[*corev1.Pod]*Decision{}, []*corev1.Pod(nil)
+	var pending []*corev1.Pod
+	var shown []*Decision // for each of them, or nil
 	for _, d := range decisions {
+		var decision *Decision
 		if options.covers(d.Pod) {
-			shown[d.Pod] = doc.add(d, cluster)
+			decision = doc.add(d, cluster)
 		}
 		if d.Outcome == schedule.Pending {
-			pending = append(pending, d.Pod)
+			pending, shown = append(pending, d.Pod), append(shown, decision)
 		}
 	}
 	growth, err := doc.advisor(cluster).Growth(pending...)
@@ -55,8 +57,8 @@ func Schedule(in *load.Result, options Options) (*Document, error) {
 		return nil, in.Located(err)
 	}
 	for i := range growth {
-		if decision := shown[pending[i]]; decision != nil {
-			decision.grows(growth[i])
+		if shown[i] != nil {
+			shown[i].grows(growth[i])
 		}
 	}
 	doc.warn(cluster)

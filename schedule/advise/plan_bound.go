@@ -96,7 +96,7 @@ func (p *planner) relax() error {
 	if p.applies("InterPodAffinity", "NodePorts") {
 		p.cutByHosts()
 	}
-	floor := p.each(func(s *slot) int { return s.least })
+	floor := p.bare()
 	p.cuts = slices.DeleteFunc(p.cuts, func(c cut) bool { return c.short(floor) <= 0 })
 	return nil
 }
@@ -273,7 +273,7 @@ func (p *planner) headroomCuts() (cuts []cut) {
 // It solves the dual by the simplex method: a price for a unit of each cut, such that no node gives more than it costs unless all of its
 // slot is bought. Any such prices give a true bound, so that is worked out from them afresh, and does not depend on the method's rounding.
 func (p *planner) solveRelaxation() []float64 {
-	floor, rows, cuts := p.each(func(s *slot) int { return s.least }), len(p.slots), len(p.cuts)
+	floor, rows, cuts := p.bare(), len(p.slots), len(p.cuts)
 	short, table := make([]float64, cuts), make([][]float64, rows+1)
 	for i := range table {
 		table[i] = make([]float64, cuts+2*rows+1)

@@ -127,7 +127,7 @@ func (p *planner) makeSlots() {
 			s.least++
 		}
 	}
-	bare := p.censusOf(p.each(func(s *slot) int { return s.least }))
+	bare := p.censusOf(p.bare())
 	for _, s := range p.slots {
 		if s.most = len(s.nodes); s.model != nil {
 			room, _ := bare.Room(s.model)
@@ -142,6 +142,9 @@ func (p *planner) each(count func(*slot) int) (m mix) {
 	}
 	return m
 }
+
+// bare has only the nodes that must stay.
+func (p *planner) bare() mix { return p.each(func(s *slot) int { return s.least }) }
 
 func (p *planner) asIs() mix { return p.each(func(s *slot) int { return len(s.nodes) }) }
 

@@ -111,12 +111,13 @@ func (p *planner) proved(m mix) *failure {
 		return f
 	}
 	ch := p.changeOf(m)
-	together, before := p.trial(p.cluster, p.objectsAfter(ch, ch.added)), p.trial(p.cluster, p.objectsAfter(ch, nil))
+	together := p.trial(p.cluster, p.objectsAfter(ch, ch.added))
+	before := sync.OnceValue(func() *Advisor { return p.trial(p.cluster, p.objectsAfter(ch, nil)) })
 	caveats := sets.New[string]()
 	for i, seed := range p.seeds {
 		trial, late := together, p.stragglers(ch, seed)
 		if late != nil {
-			trial = before
+			trial = before()
 		}
 		c, err := trial.newChecker(CheckOptions{}, seed)
 		var f *failure
@@ -137,7 +138,7 @@ func (p *planner) proved(m mix) *failure {
 // stragglers returns a change's new nodes in the order in which they join in a draw, or nil if they are there from the start.
 // Pods that already wait in a real cluster take the first node to come.
 func (p *planner) stragglers(ch change, seed int) []pools.Addition {
-	if seed%4 == 0 || len(ch.added) < 2 || !slices.ContainsFunc(p.cluster.Queue(), func(pod *corev1.Pod) bool { return kube.Exported(pod) }) {
+	if seed%4 == 0 || len(ch.added) < 2 || !slices.ContainsFunc(p.queue(), func(pod *corev1.Pod) bool { return kube.Exported(pod) }) {
 		return nil
 	}
 	order, lot := slices.Clone(ch.added), kube.Lot(seed)

@@ -114,7 +114,7 @@ func (p *Playground) Picture(q PictureQuery) (*Picture, error) {
 	nodes := cluster.Nodes()
 	picture := &Picture{
 		Now: p.seconds(s.Now()), KubernetesVersion: cluster.Version().Nearest().String(),
-		NodeCount: len(nodes), PodCount: len(s.Pods()), PendingCount: len(pending), Cost: costOf(cluster),
+		NodeCount: len(nodes), PodCount: len(s.Pods()), PendingCount: len(pending), Cost: costOf(nodes),
 		Events: p.events(), Files: p.readFiles(), Progress: p.progress(q.Language),
 	}
 	if next, due := s.NextDue(); due {

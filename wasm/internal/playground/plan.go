@@ -35,7 +35,8 @@ const (
 func (p *Playground) Order(struct{}) (order Order, _ error) {
 	s, objects := p.session.Sim(), p.session.Objects()
 	cluster := s.Cluster()
-	if costOf(cluster) == nil {
+	unpriced := costOf(cluster.Nodes()) == nil
+	if unpriced {
 		for i, obj := range objects {
 			if node, ok := obj.(*corev1.Node); ok {
 				node = node.DeepCopy()
@@ -63,7 +64,7 @@ func (p *Playground) Order(struct{}) (order Order, _ error) {
 	}
 	var manifests []string
 	for _, obj := range plan.Objects {
-		if node, ok := obj.(*corev1.Node); ok && costOf(s.Cluster()) == nil {
+		if node, ok := obj.(*corev1.Node); ok && unpriced {
 			node.Annotations = nil
 		}
 		text, _ := json.Marshal(obj) // API objects always encode
@@ -76,8 +77,8 @@ func (p *Playground) Order(struct{}) (order Order, _ error) {
 }
 
 // costOf returns that of an hour of the nodes that have a price, or nil if none has.
-func costOf(cluster *schedule.Cluster) (cost *float64) {
-	for _, node := range cluster.Nodes() {
+func costOf(nodes []schedule.Node) (cost *float64) {
+	for _, node := range nodes {
 		if price, err := strconv.ParseFloat(node.Object().Annotations[priceAnnotation], 64); err == nil && price >= 0 && !math.IsInf(price, 1) {
 			cost = new(ptr.Deref(cost, 0) + price)
 		}
