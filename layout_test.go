@@ -33,8 +33,9 @@ var floors = [][]string{
 	{"schedule/config", "schedule/devices", "schedule/internal/pools"},
 	{"schedule/manifest", "schedule/admit"},
 	{"schedule/sim"},
-	{"schedule/load"},
-	{"schedule/advise", "schedule/schedtest"},
+	{"schedule/load", "schedule/internal/acts"},
+	{"schedule/advise"},
+	{"schedule/schedtest"},
 	{"internal/report", "internal/live", "internal/lessons", "internal/harness", "internal/benchload", "internal/fixture", "internal/oracle"},
 	{"internal/harness/story"},
 	console("vfs", "printers"),
@@ -120,8 +121,13 @@ func TestCoreLinksOnlyTheAPIModules(t *testing.T) {
 }
 
 func TestOnlySchedtestLinksTestLibraries(t *testing.T) {
-	for _, dep := range goList(t, "{{.ImportPath}}", "./cmd/podfit", "./schedule/advise") {
-		if strings.Contains(dep, "gopter") || strings.Contains(dep, "go-cmp") || strings.HasPrefix(dep, "k8s.io/kubernetes") {
+	for _, dep := range goList(t, "{{.ImportPath}}", "./schedule/advise") {
+		if strings.Contains(dep, "gopter") || strings.Contains(dep, "go-cmp") {
+			t.Errorf("the library below schedtest links %s", dep)
+		}
+	}
+	for _, dep := range goList(t, "{{.ImportPath}}", "./cmd/podfit") {
+		if strings.HasPrefix(dep, "k8s.io/kubernetes") {
 			t.Errorf("the command links %s", dep)
 		}
 	}

@@ -50,6 +50,8 @@ type CheckOptions struct {
 	// MinAvailable, if set, also fails a loss or a drain that at its worst moment
 	// leaves a workload fewer ready replicas than this count or percentage.
 	MinAvailable *intstr.IntOrString
+	// SkipFixes saves the search for fixes, which is most of the work of a check that fails.
+	SkipFixes bool
 	// Pool, if set, is the only one that [Upgrade] replaces. Surge is how many new nodes it adds ahead of their drains; nil means 1.
 	Pool  string
 	Surge *int

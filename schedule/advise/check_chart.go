@@ -12,6 +12,7 @@ import (
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/internal/custom"
 	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/sim"
@@ -26,7 +27,7 @@ func (c *checker) addDemands(of func(kube.Key) *standing) {
 		return c.covers(kube.KeyOf(obj).Namespace, obj.GetLabels())
 	}
 	for _, a := range custom.Autoscalers(c.objects) {
-		if obj := objectIn(c.settled, a.Target); kube.Replicas(obj) != nil && covered(obj) && !a.IsOffAt(c.wants(a.Target)) {
+		if obj := acts.ObjectIn(c.settled, a.Target); kube.Replicas(obj) != nil && covered(obj) && !a.IsOffAt(c.wants(a.Target)) {
 			of(a.Target).scaler = &a
 		}
 	}
@@ -69,7 +70,7 @@ func (c *checker) judgeDemands(s *sim.Simulator, o *outcome, st *standing) error
 func (c *checker) judgeMaximum(s *sim.Simulator, o *outcome, owner kube.Key, scaler *custom.Autoscaler) error {
 	for replicas := c.wants(owner); replicas < scaler.Max; {
 		replicas += min(max(1, replicas), scaler.Max-replicas)
-		scaled := kube.ShallowCopy(objectIn(s, owner))
+		scaled := kube.ShallowCopy(acts.ObjectIn(s, owner))
 		*kube.Replicas(scaled) = new(replicas)
 		if _, err := s.Update(scaled); err != nil {
 			return err
@@ -79,7 +80,7 @@ func (c *checker) judgeMaximum(s *sim.Simulator, o *outcome, owner kube.Key, sca
 			return err
 		}
 		if why != "" {
-			placed := slices.DeleteFunc(podsOf(s, objectIn(s, owner)), func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
+			placed := slices.DeleteFunc(acts.PodsOf(s, acts.ObjectIn(s, owner)), func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
 			o.fault(SeverityWarning, causeMaximum, owner).summary = fmt.Sprintf("%s may scale %s to %s, and there is room for %d: %s",
 				scaler.Key(), c.nameOf(owner), words.Count(int(scaler.Max), "pod"), len(placed), why)
 			return nil

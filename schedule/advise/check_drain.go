@@ -8,11 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -31,11 +31,11 @@ type denial struct {
 // drainNode does what kubectl drain does: it cordons the node, and evicts its pods as their budgets allow.
 func (c *checker) drainNode(s *sim.Simulator, name string) (*outcome, error) {
 	o := &outcome{lost: []string{name}, lead: "In a drain of node " + name + ", "}
-	if o.certain = !slices.ContainsFunc(movable(s, name), c.counts); o.certain {
+	if o.certain = !slices.ContainsFunc(acts.Movable(s, name), c.counts); o.certain {
 		return o, nil
 	}
 	w := c.observe(s)
-	if err := cordon(s, name); err != nil {
+	if err := acts.Cordon(s, name); err != nil {
 		return nil, err
 	}
 	denials, waited, err := w.empty(o, name)
@@ -54,35 +54,15 @@ func (c *checker) drainNode(s *sim.Simulator, name string) (*outcome, error) {
 		}
 	}
 	w.judgeAvailability(o)
-	o.script = []string{drainCommand(name, timeout(waited))}
+	o.script = []string{acts.DrainCommand(name, acts.Timeout(waited))}
 	return o, err
-}
-
-// drainCommand returns kubectl's. With a timeout it is for a replay, in which bare pods go too.
-func drainCommand(node string, timeout ...string) string {
-	command := []string{"kubectl", "drain", node, "--ignore-daemonsets", "--delete-emptydir-data"}
-	if timeout != nil {
-		command = append(command, "--force")
-	}
-	return words.Command(append(command, timeout...)...)
-}
-
-func cordon(s *sim.Simulator, names ...string) error {
-	for _, name := range names {
-		node := s.Node(name).DeepCopy()
-		node.Spec.Unschedulable = true
-		if _, err := s.Update(node); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // empty evicts a cordoned node's pods, and waits for them to go. It returns those that the eviction API refuses for good, and how long it took.
 func (w *observer) empty(o *outcome, name string) (denials []denial, _ time.Duration, _ error) {
 	var broken error
-	left := movable(w.s, name)
-	waited, err := await(w.s, func() bool {
+	left := acts.Movable(w.s, name)
+	waited, err := acts.Await(w.s, func() bool {
 		left, denials, broken = w.evict(w.s, o, left)
 		return len(denials) == 0 || broken != nil
 	})
@@ -120,36 +100,25 @@ func (c *checker) deny(s *sim.Simulator, o *outcome, node string, d denial) *fau
 	return f
 }
 
-// evict evicts all the pods that can be at this instant, together as kubectl does. It returns the rest, and why for those that count.
-func (c *checker) evict(s *sim.Simulator, o *outcome, pods []*corev1.Pod) (left []*corev1.Pod, denials []denial, _ error) {
-	if err := s.Batch(func() error {
-		for _, pod := range pods {
-			if now := s.Pod(pod.Namespace, pod.Name); now == nil || now.UID != pod.UID {
-				continue
-			}
-			err := s.Evict(pod.Namespace, pod.Name, metav1.DeleteOptions{})
-			refusal, isRefusal := errors.AsType[*apierrors.StatusError](err)
-			switch {
-			case isRefusal:
-				if left = append(left, pod); c.counts(pod) {
-					denials = append(denials, denial{pod, refusal})
-				}
-			case err != nil:
-				return err
-			case isBare(pod) && c.counts(pod):
-				c.remark(o, SeverityWarning, causeLost, pod, "evicted only by drain --force, since nothing creates a bare pod again")
-			default:
-				c.standIn(s, o, pod)
-			}
+// evict evicts the pods that can be at this instant. It returns the rest, and why for those that count.
+func (c *checker) evict(s *sim.Simulator, o *outcome, pods []*corev1.Pod) (left []*corev1.Pod, denials []denial, err error) {
+	refusals := map[*corev1.Pod]*apierrors.StatusError{}
+	left, err = acts.Evict(s, pods, func(pod *corev1.Pod, refusal *apierrors.StatusError) {
+		switch {
+		case refusal != nil:
+			refusals[pod] = refusal
+		case isBare(pod) && c.counts(pod):
+			c.remark(o, SeverityWarning, causeLost, pod, "evicted only by drain --force, since nothing creates a bare pod again")
+		default:
+			c.standIn(s, o, pod)
 		}
-		return nil
-	}); err != nil {
-		return nil, nil, err
+	})
+	for _, pod := range left {
+		if c.counts(pod) {
+			denials = append(denials, denial{pod, refusals[pod]})
+		}
 	}
-	if len(left) > 0 && len(left) < len(pods) { // a replacement may have restored a budget
-		return c.evict(s, o, left)
-	}
-	return left, denials, nil
+	return left, denials, err
 }
 
 func wordRefusal(err *apierrors.StatusError) string {

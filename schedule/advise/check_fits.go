@@ -9,6 +9,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/internal/custom"
 	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
@@ -94,7 +95,7 @@ func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error
 	}
 	switch {
 	case st.wants <= len(st.pods) || len(o.faults) > 0:
-	case workload.Of(objectIn(s, st.owner)).Ordered() && o.judgeHeld(SeverityError, st.owner, st.pods, nil):
+	case workload.Of(acts.ObjectIn(s, st.owner)).Ordered() && o.judgeHeld(SeverityError, st.owner, st.pods, nil):
 	default:
 		o.fault(SeverityUnjudged, causeMissingPods, st.owner).summary = fmt.Sprintf("%s wants %s, and the input has %d and does not say why", c.nameOf(st.owner), words.Count(st.wants, "pod"), len(st.pods))
 	}
@@ -102,7 +103,7 @@ func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error
 		severity, cause, fate := SeverityWarning, causeEvicted, ""
 		if victim := st.evicted[0].Pod; isBare(victim) {
 			cause, fate = causeLost, ", and not created again"
-		} else if hasFailed(objectIn(s, kube.Controller(victim))) {
+		} else if hasFailed(acts.ObjectIn(s, kube.Controller(victim))) {
 			severity, cause, fate = SeverityError, causeNoRetries, ", and its Job has no retries left"
 		}
 		f := o.fault(severity, cause, st.owner)

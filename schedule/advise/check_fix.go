@@ -39,7 +39,7 @@ type cure struct {
 
 // canAdvise reports whether a check has work left to spend on one more error.
 func (c *checker) canAdvise(t *tally) bool {
-	return !c.unadvised && t.advised < mostAdvised && c.replayed[t.Check] <= mostReplayed/4
+	return !c.unadvised && !c.SkipFixes && t.advised < mostAdvised && c.replayed[t.Check] <= mostReplayed/4
 }
 
 // advise plays a case again, and gives the counterexample of one of its errors a decision and fixes.

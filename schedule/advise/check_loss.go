@@ -9,10 +9,9 @@ import (
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
-	"github.com/podfit/podfit/schedule/internal/nodes"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -61,7 +60,7 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, lost []string, selec
 	o := &outcome{lost: lost, lead: "Without " + noun + " " + name + ", "}
 	var residents []*corev1.Pod
 	for _, node := range lost {
-		residents = append(residents, movable(s, node)...)
+		residents = append(residents, acts.Movable(s, node)...)
 	}
 	for _, pod := range residents {
 		if isBare(pod) && c.counts(pod) {
@@ -80,7 +79,7 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, lost []string, selec
 			}
 		}
 	}
-	if err := declareDead(s, lost); err != nil {
+	if err := acts.DeclareDead(s, lost); err != nil {
 		return nil, err
 	}
 	for _, pod := range residents {
@@ -107,12 +106,7 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, lost []string, selec
 		return true
 	})
 	w.judgeAvailability(o)
-	o.script = []string{
-		words.Command("podfit", "fail", noun, name),
-		sleep(pause),
-		words.Command(slices.Concat([]string{"kubectl", "taint", "nodes"}, selection, []string{nodes.OutOfService.ToString(), "--overwrite"})...),
-		sleep(pause + waited),
-	}
+	o.script = acts.LossScript(noun, name, selection, waited)
 	return o, err
 }
 
@@ -122,12 +116,12 @@ func (c *checker) comeBackAlike(pods []*corev1.Pod) bool {
 		if isBare(pod) {
 			return false
 		}
-		set, ok := objectIn(c.settled, kube.Controller(pod)).(*appsv1.ReplicaSet)
+		set, ok := acts.ObjectIn(c.settled, kube.Controller(pod)).(*appsv1.ReplicaSet)
 		classes := workload.ClassKeys(&pod.Spec)
 		// A Deployment's template never changes under its pods.
 		return !ok || len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil || isBare(set) || c.policed[pod.Namespace] || set.Spec.Template.Spec.NodeName != "" ||
 			slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }) ||
-			slices.ContainsFunc(classes[:], func(key kube.Key) bool { return key.Name != "" && objectIn(c.settled, key) == nil })
+			slices.ContainsFunc(classes[:], func(key kube.Key) bool { return key.Name != "" && acts.ObjectIn(c.settled, key) == nil })
 	})
 }
 
@@ -192,22 +186,6 @@ func entangled(pods []*corev1.Pod) bool {
 		}
 	}
 	return false
-}
-
-// declareDead fails the nodes, and runs the clock until their pods have gone.
-func declareDead(s *sim.Simulator, lost []string) error {
-	if err := s.FailNode(lost...); err != nil {
-		return err
-	}
-	if err := s.Advance(pause); err != nil {
-		return err
-	}
-	for _, name := range lost { // one by one, as kubectl does in the replay
-		if _, err := s.Update(nodes.DeclaredDead(s.Node(name))); err != nil {
-			return err
-		}
-	}
-	return s.Advance(pause)
 }
 
 // identitiesOf returns the words that stand for one of the nodes: its name and its hostname.

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -72,15 +73,15 @@ func (w *observer) settledPod(pod *corev1.Pod) *corev1.Pod {
 func (w *observer) calm() (time.Duration, error) {
 	preempting := func(pod *corev1.Pod) bool { return pod.Status.NominatedNodeName != "" }
 	pacing := func(key kube.Key) bool {
-		set, ok := objectIn(w.s, key).(*appsv1.StatefulSet)
+		set, ok := acts.ObjectIn(w.s, key).(*appsv1.StatefulSet)
 		return ok && set.Status.AvailableReplicas < set.Status.ReadyReplicas
 	}
 	backingOff := func(key kube.Key) bool {
-		job, ok := objectIn(w.s, key).(*batchv1.Job)
+		job, ok := acts.ObjectIn(w.s, key).(*batchv1.Job)
 		return ok && jobFailure(job) == nil && len(w.missing(job)) > 0 &&
 			!slices.ContainsFunc(w.obstacles(w.s), func(x obstacle) bool { return x.subject == key })
 	}
-	return await(w.s, func() bool {
+	return acts.Await(w.s, func() bool {
 		return len(w.leaving) == 0 && !w.s.Growing() && !slices.ContainsFunc(w.s.Pending(), preempting) &&
 			!slices.ContainsFunc(w.paced, pacing) && !slices.ContainsFunc(slices.Collect(maps.Keys(w.gone)), backingOff)
 	})
@@ -103,7 +104,7 @@ func hasFailed(obj kube.Object) bool {
 
 // missing returns the deleted pods that a controller wants back and has not created again.
 func (w *observer) missing(controller kube.Object) []*corev1.Pod {
-	gone, pods := w.gone[kube.KeyOf(controller)], podsOf(w.s, controller)
+	gone, pods := w.gone[kube.KeyOf(controller)], acts.PodsOf(w.s, controller)
 	if hasFailed(controller) {
 		return gone
 	}
@@ -129,7 +130,7 @@ func (w *observer) judge(o *outcome, severity Severity, excused excuse) error {
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(w.gone), kube.Key.Compare) {
-		controller := objectIn(w.s, key)
+		controller := acts.ObjectIn(w.s, key)
 		if workload.Of(controller) == nil {
 			continue
 		}
@@ -147,7 +148,7 @@ func (w *observer) judge(o *outcome, severity Severity, excused excuse) error {
 			cause, message = causeNoRetries, jobFailure(controller.(*batchv1.Job)).Message
 			o.fault(severity, cause, owner).because = key.String() + " fails, and its pods do not come back: " + message
 		case message != "":
-		case o.judgeHeld(severity, owner, podsOf(w.s, controller), missing):
+		case o.judgeHeld(severity, owner, acts.PodsOf(w.s, controller), missing):
 			continue
 		default:
 			cause, message = causeHeld, "not created again"

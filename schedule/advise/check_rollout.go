@@ -12,6 +12,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -67,34 +68,31 @@ func (c *checker) roll(s *sim.Simulator, key kube.Key) (*outcome, error) {
 			return o, nil
 		}
 	}
-	if isOnDelete(objectIn(s, key)) {
+	if acts.IsOnDelete(acts.ObjectIn(s, key)) {
 		return o, w.replaceEach(o, key)
 	}
 	status := func(waited time.Duration) string {
-		return words.Command("kubectl", "rollout", "status", target(key), "-n", key.Namespace, timeout(waited))
+		return words.Command("kubectl", "rollout", "status", acts.Target(key), "-n", key.Namespace, acts.Timeout(waited))
 	}
 	if c.updated[key] {
-		if _, err := rollOut(s, key); err != nil {
+		if _, err := acts.RollOut(s, key); err != nil {
 			return nil, err
 		}
-		if _, done := progress(objectIn(s, key)); !done {
+		if _, done := acts.Progress(acts.ObjectIn(s, key)); !done {
 			o.script = []string{status(0)}
 			return o, whole.judgeStall(s, o, key)
 		}
 	}
 
-	restarted := objectIn(s, key).DeepCopyObject()
-	template, _ := kube.Template(restarted)
-	metav1.SetMetaDataAnnotation(&template.ObjectMeta, "kubectl.kubernetes.io/restartedAt", s.Now().Format(time.RFC3339))
-	if _, err := s.Update(restarted); err != nil {
+	if err := acts.Restart(s, key); err != nil {
 		return nil, err
 	}
-	waited, err := rollOut(s, key)
+	waited, err := acts.RollOut(s, key)
 	if err != nil {
 		return nil, err
 	}
-	o.script = []string{words.Command("kubectl", "rollout", "restart", target(key), "-n", key.Namespace), status(waited)}
-	if _, done := progress(objectIn(s, key)); done {
+	o.script = []string{words.Command("kubectl", "rollout", "restart", acts.Target(key), "-n", key.Namespace), status(waited)}
+	if _, done := acts.Progress(acts.ObjectIn(s, key)); done {
 		return o, w.judgeVictims(o, key)
 	}
 	err = whole.judgeStall(s, o, key)
@@ -103,8 +101,6 @@ func (c *checker) roll(s *sim.Simulator, key kube.Key) (*outcome, error) {
 	}
 	return o, err
 }
-
-func target(key kube.Key) string { return kube.KindNamed(key.Kind).Singular() + "/" + key.Name }
 
 // soften makes the errors of a case that nothing has set off yet into warnings with this cause.
 func (o *outcome) soften(cause, lead string) {
@@ -116,57 +112,9 @@ func (o *outcome) soften(cause, lead string) {
 	}
 }
 
-// progress returns how many pods a workload has of its present template, and whether kubectl rollout status would end.
-func progress(obj kube.Object) (updated int32, done bool) {
-	switch o := obj.(type) {
-	case *appsv1.Deployment:
-		want, status := ptr.Deref(o.Spec.Replicas, 1), &o.Status
-		return status.UpdatedReplicas, o.Spec.Paused || status.UpdatedReplicas == want && status.Replicas == want && status.AvailableReplicas == want
-	case *appsv1.StatefulSet:
-		want, status := ptr.Deref(o.Spec.Replicas, 1), &o.Status
-		var partition int32
-		if rolling := o.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
-			partition = ptr.Deref(rolling.Partition, 0)
-		}
-		return status.UpdatedReplicas, status.Replicas == want && status.ReadyReplicas == want && (isOnDelete(o) || status.UpdatedReplicas >= want-partition)
-	case *appsv1.DaemonSet:
-		want, status := o.Status.DesiredNumberScheduled, &o.Status
-		return status.UpdatedNumberScheduled, status.NumberAvailable >= want && (isOnDelete(o) || status.UpdatedNumberScheduled >= want)
-	}
-	return 0, true // it has been deleted
-}
-
-func isOnDelete(obj kube.Object) bool {
-	switch o := obj.(type) {
-	case *appsv1.StatefulSet:
-		return o.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
-	case *appsv1.DaemonSet:
-		return o.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
-	}
-	return false
-}
-
-// rollOut moves the clock for as long as a rollout gets any further, whatever its progress deadline, and returns how far.
-func rollOut(s *sim.Simulator, key kube.Key) (time.Duration, error) {
-	start := s.Now()
-	for best := int32(-1); ; {
-		updated, done := progress(objectIn(s, key))
-		if done || updated <= best {
-			return s.Now().Sub(start), nil
-		}
-		best = updated
-		if _, err := await(s, func() bool {
-			updated, done := progress(objectIn(s, key))
-			return done || updated > best
-		}); err != nil {
-			return 0, err
-		}
-	}
-}
-
 // judgeStall records why a workload gets no further.
 func (c *checker) judgeStall(s *sim.Simulator, o *outcome, key kube.Key) error {
-	pods := podsOf(s, objectIn(s, key))
+	pods := acts.PodsOf(s, acts.ObjectIn(s, key))
 	if err := c.judgePending(s, o, SeverityError, pods, noExcuse); err != nil {
 		return err
 	}
@@ -199,18 +147,18 @@ func (w *observer) judgeVictims(o *outcome, key kube.Key) error {
 
 // replaceEach deletes the pods of a workload that rolls only by hand, one at a time, until one does not come back.
 func (w *observer) replaceEach(o *outcome, key kube.Key) error {
-	for _, pod := range slices.Backward(podsOf(w.s, objectIn(w.s, key))) {
+	for _, pod := range slices.Backward(acts.PodsOf(w.s, acts.ObjectIn(w.s, key))) {
 		if !kube.Ready(pod) || w.s.Pod(pod.Namespace, pod.Name) == nil {
 			continue
 		}
-		before := ready(podsOf(w.s, objectIn(w.s, key)))
+		before := ready(acts.PodsOf(w.s, acts.ObjectIn(w.s, key)))
 		if err := w.s.Delete(kube.Pod.Name, pod.Namespace, pod.Name, metav1.DeleteOptions{}); err != nil {
 			return err
 		}
 		if _, err := w.calm(); err != nil {
 			return err
 		}
-		if ready(podsOf(w.s, objectIn(w.s, key))) < before {
+		if ready(acts.PodsOf(w.s, acts.ObjectIn(w.s, key))) < before {
 			err := w.judgeStall(w.s, o, key)
 			o.soften(causeOnDelete, "Nothing rolls under OnDelete, but "+pod.Name+" does not come back once it is deleted: ")
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/sim"
 	"github.com/podfit/podfit/taints"
 )
@@ -99,7 +100,7 @@ func (a *Advisor) newChecker(options CheckOptions, seed int) (*checker, error) {
 	_, updates, _ := input.Before() // Start has met any error
 	for _, obj := range updates {
 		c.updated[kube.KeyOf(obj)] = true
-		if _, err := rollOut(s, kube.KeyOf(obj)); err != nil {
+		if _, err := acts.RollOut(s, kube.KeyOf(obj)); err != nil {
 			return nil, err
 		}
 	}
@@ -121,13 +122,13 @@ func outwaitTolerations(s *sim.Simulator) error {
 	var doomed []*corev1.Pod
 	for _, obj := range s.List(kube.Node.Name, "") {
 		if node := obj.(*corev1.Node); len(node.Spec.Taints) > 0 {
-			doomed = append(doomed, slices.DeleteFunc(movable(s, node.Name), func(pod *corev1.Pod) bool {
+			doomed = append(doomed, slices.DeleteFunc(acts.Movable(s, node.Name), func(pod *corev1.Pod) bool {
 				delay, evicted := taints.EvictAfter(pod.Spec.Tolerations, node.Spec.Taints)
-				return !evicted || delay > patience
+				return !evicted || delay > acts.Patience
 			})...)
 		}
 	}
-	_, err := await(s, func() bool {
+	_, err := acts.Await(s, func() bool {
 		return !slices.ContainsFunc(doomed, func(was *corev1.Pod) bool {
 			pod := s.Pod(was.Namespace, was.Name)
 			return pod != nil && pod.UID == was.UID && kube.Active(pod)

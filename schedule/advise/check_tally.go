@@ -11,6 +11,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/internal/acts"
 )
 
 // mostAdvised is how many errors of one check get a decision and fixes, which take their case to be played again.
@@ -186,7 +187,7 @@ func (c *checker) wants(owner kube.Key) (n int32) {
 		}
 		return n
 	}
-	if replicas := kube.Replicas(objectIn(c.settled, owner)); replicas != nil && *replicas != nil {
+	if replicas := kube.Replicas(acts.ObjectIn(c.settled, owner)); replicas != nil && *replicas != nil {
 		return **replicas
 	}
 	return 0
@@ -202,7 +203,7 @@ func (c *checker) script(check Check, o *outcome, f *fault) string {
 		lines = append(lines, words.Printable(fmt.Sprintf("# Under podfit run, %s stands in for %s.", f.owner, name)))
 	}
 	if c.settling > 0 {
-		lines = append(lines, sleep(c.settling))
+		lines = append(lines, acts.Sleep(c.settling))
 	}
 	switch lines = append(lines, o.script...); {
 	case f.cause == causePending || f.cause == causeVolume:

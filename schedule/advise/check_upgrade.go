@@ -13,6 +13,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/internal/pools"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -81,7 +82,7 @@ func (c *checker) replaceNodes(s *sim.Simulator, group string, old []string) (*o
 			}
 		}
 		o.script, o.lost = append(o.script, words.Command(append([]string{"kubectl", "cordon"}, batch...)...)), batch
-		err := cordon(s, batch...)
+		err := acts.Cordon(s, batch...)
 		for i := 0; i < len(batch) && err == nil && denials == nil; i++ {
 			if denials, err = w.retire(o, batch[i]); denials != nil {
 				o.lead = fmt.Sprintf("The upgrade of pool %s sticks at node %s, %d of %d: ", group, batch[i], done+1, len(old))
@@ -107,7 +108,7 @@ func (c *checker) replaceNodes(s *sim.Simulator, group string, old []string) (*o
 		severity, o.lost, o.lead = SeverityError, nil, "After the upgrade of pool "+group+", "
 	}
 	if waited > 0 {
-		o.script = append(o.script, sleep(waited))
+		o.script = append(o.script, acts.Sleep(waited))
 	}
 	err = w.judge(o, severity, noExcuse)
 	for _, d := range denials {
@@ -124,16 +125,16 @@ func (c *checker) replaceNodes(s *sim.Simulator, group string, old []string) (*o
 // retire drains a cordoned node and, unless the eviction API refuses a pod for good, deletes it.
 func (w *observer) retire(o *outcome, name string) ([]denial, error) {
 	denials, waited, err := w.empty(o, name)
-	if o.script = append(o.script, drainCommand(name, timeout(waited))); err != nil || denials != nil {
+	if o.script = append(o.script, acts.DrainCommand(name, acts.Timeout(waited))); err != nil || denials != nil {
 		return denials, err
 	}
 	o.script = append(o.script, words.Command("kubectl", "delete", "node", name))
-	w.lose(movable(w.s, name)) // pods that tolerate the cordon may have come back to it
+	w.lose(acts.Movable(w.s, name)) // pods that tolerate the cordon may have come back to it
 	if err := w.s.Delete(kube.Node.Name, "", name, metav1.DeleteOptions{}); err != nil {
 		return nil, err
 	}
-	if waited, err = await(w.s, func() bool { return len(movable(w.s, name)) == 0 }); waited > 0 {
-		o.script = append(o.script, sleep(waited))
+	if waited, err = acts.Await(w.s, func() bool { return len(acts.Movable(w.s, name)) == 0 }); waited > 0 {
+		o.script = append(o.script, acts.Sleep(waited))
 	}
 	return nil, err
 }

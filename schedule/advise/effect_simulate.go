@@ -17,6 +17,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/internal/defaults"
 	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
@@ -72,7 +73,7 @@ func watchVictims(s *sim.Simulator) *[]*corev1.Pod {
 // playOut makes a change, and runs the clock for as long as pods come and go because of
 // it. It does not wait for all that is due, since a Job that ends would hide a lack of room.
 func playOut(s *sim.Simulator, minReadySeconds int32, change func() error) error {
-	quiet := pause + time.Duration(minReadySeconds)*time.Second
+	quiet := acts.Pause + time.Duration(minReadySeconds)*time.Second
 	horizon := s.Now().Add(quiet)
 	defer s.Watch(func(c sim.Change) {
 		pod, ok := c.Object.(*corev1.Pod)
@@ -105,13 +106,13 @@ func playOut(s *sim.Simulator, minReadySeconds int32, change func() error) error
 
 // podsUnder returns the active pods that an object is or controls.
 func podsUnder(s *sim.Simulator, key kube.Key) []*corev1.Pod {
-	switch obj := objectIn(s, key).(type) {
+	switch obj := acts.ObjectIn(s, key).(type) {
 	case nil:
 		return nil
 	case *corev1.Pod:
 		return slices.DeleteFunc([]*corev1.Pod{obj}, func(pod *corev1.Pod) bool { return !kube.Active(pod) })
 	default:
-		return podsOf(s, obj)
+		return acts.PodsOf(s, obj)
 	}
 }
 
@@ -176,7 +177,7 @@ func (p *patient) simulate(w *world, steps plan) (t trial) {
 		return unplayable.reckon(w, steps)
 	}
 	if t.verdict == sound && t.Placed == 0 {
-		if t.verdict = futile; steps.has(AddNode) && len(movable(s, w.added)) > 0 {
+		if t.verdict = futile; steps.has(AddNode) && len(acts.Movable(s, w.added)) > 0 {
 			t.verdict = outrun
 		} else if steps.editsPod() {
 			t.verdict = stalled
@@ -198,7 +199,7 @@ func (p *patient) rollOut(s *sim.Simulator, w *world, steps plan) (t trial) {
 		old[pod.UID] = true
 	}
 	hangs := false // a new pod waits, beside all the old ones that the workload wants
-	if subject := objectIn(s, key); subject != nil {
+	if subject := acts.ObjectIn(s, key); subject != nil {
 		want := wanted(subject, s.List(kube.Node.Name, ""))
 		if t.Waiting, hangs = want-len(before), want <= len(before); hangs {
 			t.Waiting = len(podsUnder(s, key)) - len(before)
@@ -231,7 +232,7 @@ func (p *patient) rollOut(s *sim.Simulator, w *world, steps plan) (t trial) {
 		t.Restarted = t.replaced
 	}
 	outdated := func(pod *corev1.Pod) bool {
-		return !workload.Of(objectIn(s, key)).Keeps(pod, nil, func() bool { return true })
+		return !workload.Of(acts.ObjectIn(s, key)).Keeps(pod, nil, func() bool { return true })
 	}
 	switch {
 	case slices.ContainsFunc(*victims, p.isSibling), p.risksSiblings(before, after, *victims):
@@ -271,7 +272,7 @@ func holdsSeats(before, after []*corev1.Pod) bool {
 func wouldReturn(s *sim.Simulator, key kube.Key, kept []*corev1.Pod) bool {
 	before := runningUnder(s, key)
 	for _, pod := range kept {
-		if err := playOut(s, minReady(objectIn(s, key)), func() error { return remove(s, kube.KeyOf(pod)) }); err != nil {
+		if err := playOut(s, minReady(acts.ObjectIn(s, key)), func() error { return remove(s, kube.KeyOf(pod)) }); err != nil {
 			return false
 		}
 	}
@@ -309,11 +310,11 @@ func amend(s *sim.Simulator, key kube.Key, edit func(kube.Object)) error {
 
 // replace deletes an object's namesake, if it has one, waits until that has gone, and creates the object.
 func replace(s *sim.Simulator, obj runtime.Object) error {
-	if key := kube.KeyOf(obj); objectIn(s, key) != nil {
+	if key := kube.KeyOf(obj); acts.ObjectIn(s, key) != nil {
 		if err := remove(s, key); err != nil {
 			return err
 		}
-		if _, err := await(s, func() bool { return objectIn(s, key) == nil }); err != nil {
+		if _, err := acts.Await(s, func() bool { return acts.ObjectIn(s, key) == nil }); err != nil {
 			return err
 		}
 	}
@@ -343,7 +344,7 @@ func (p *patient) carryOut(s *sim.Simulator, w *world, steps plan) error {
 	if !steps.editsPod() && !steps.has(ChangeStrategy) {
 		return nil
 	}
-	subject := objectIn(s, p.target())
+	subject := acts.ObjectIn(s, p.target())
 	if subject == nil {
 		return errors.New("the simulator does not have the workload")
 	}

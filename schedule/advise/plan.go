@@ -10,6 +10,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/internal/acts"
 )
 
 // PlanOptions steer [Advisor.Plan]. The zero value asks only that everything runs.
@@ -221,7 +222,7 @@ func (p *planner) tell(plan *Plan) error {
 	step("delete", ch.dropped, "kubectl", "delete", "node")
 	step("add", added)
 	for _, node := range ch.drained {
-		plan.Steps = append(plan.Steps, PlanStep{"drain", []string{node}, drainCommand(node)})
+		plan.Steps = append(plan.Steps, PlanStep{"drain", []string{node}, acts.DrainCommand(node)})
 		step("delete", []string{node}, "kubectl", "delete", "node")
 	}
 	return p.tellHolds(plan)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -135,7 +136,7 @@ func (c *checker) budgetStep(g guard, change budgetChange) step {
 	}
 	// A budget in an input keeps the status that it is given, so it needs the new one.
 	if s := c.settled.Fork(); play(s) == nil {
-		fixed.Status = objectIn(s, key).(*policyv1.PodDisruptionBudget).Status
+		fixed.Status = acts.ObjectIn(s, key).(*policyv1.PodDisruptionBudget).Status
 	}
 	patch := difference(decode(g.Spec), decode(fixed.Spec))
 	if patch["selector"] != nil { // a patch replaces it whole
