@@ -28,6 +28,8 @@ type Source struct {
 	fresh func(n int) int // nil when replaying
 	old   []*Record       // what is left to replay at this level
 	made  *Record
+	// If unrecorded is set, made is a scrap on which every choice is noted.
+	unrecorded bool
 }
 
 // FromSeed returns a source of pseudo-random choices.
@@ -50,6 +52,12 @@ func FromBytes(data []byte) *Source {
 // Replay returns a source that repeats r, and answers zero where r has no answer.
 func Replay(r *Record) *Source {
 	return &Source{old: r.inner, made: &Record{kind: element}}
+}
+
+// Unrecorded returns a fresh source that keeps no record, which saves time if its value need not shrink.
+func (s *Source) Unrecorded() *Source {
+	s.unrecorded = true
+	return s
 }
 
 // Record returns the choices made so far.
@@ -105,8 +113,11 @@ func (s *Source) Repeat(least, most int, part func(id int)) {
 		if i < len(old) {
 			id, inner = old[i].value, old[i].inner
 		}
-		e := &Record{kind: element, value: id}
-		made.inner = append(made.inner, e)
+		e := made
+		if !s.unrecorded {
+			e = &Record{kind: element, value: id}
+			made.inner = append(made.inner, e)
+		}
 		s.within(e, inner, func() { part(id) })
 	}
 }
@@ -134,6 +145,9 @@ func (s *Source) next(k kind) Record {
 }
 
 func (s *Source) note(k kind, value int) *Record {
+	if s.unrecorded {
+		return s.made
+	}
 	r := &Record{kind: k, value: value}
 	s.made.inner = append(s.made.inner, r)
 	return r

@@ -19,7 +19,7 @@ type Topology struct {
 	size     int
 	byValue  cow.Map[string, int32]
 	ids      cow.IDs
-	domains  cow.Column[domain]
+	domains  cow.Rows[domain]
 	domainOf cow.Column[int32]
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // Names maps node ids to names, and finds the first name of a set without comparing them all.
-// It never writes in place, so a copy is a snapshot even without a fork.
+// A copy is a snapshot even without a fork, as long as no owner writes both before and after it is taken.
 type Names struct {
 	pages cow.Pages[namePage]
 	end   int32 // of the ids that have had a name
@@ -25,10 +25,10 @@ type namePage struct {
 }
 
 // Set names a node; an empty name frees the id.
-func (n *Names) Set(id int32, name string) {
-	p, offset := n.pages.Edit(cow.NewOwner(), int(id>>6)), uint8(id&63)
+func (n *Names) Set(o cow.Owner, id int32, name string) {
+	p, offset := n.pages.Edit(o, int(id>>6)), uint8(id&63)
 	p.names[offset], p.tokens[offset] = name, kube.TokenOf(name)
-	p.sorted = slices.DeleteFunc(slices.Clone(p.sorted), func(o uint8) bool { return o == offset })
+	p.sorted = slices.DeleteFunc(append(make([]uint8, 0, len(p.sorted)+1), p.sorted...), func(o uint8) bool { return o == offset })
 	if name != "" {
 		i, _ := slices.BinarySearchFunc(p.sorted, name, func(o uint8, name string) int { return strings.Compare(p.names[o], name) })
 		p.sorted = slices.Insert(p.sorted, i, offset)

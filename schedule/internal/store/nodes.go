@@ -101,8 +101,8 @@ type indexed struct {
 
 var unindexed indexed
 
-// putNode replaces the node of this name; nil removes it.
-func (c *Store) putNode(name string, node *corev1.Node) {
+// putNode replaces the node of this name; nil removes it. Decisions hold on to the names, so each write brings a new owner for them.
+func (c *Store) putNode(names cow.Owner, name string, node *corev1.Node) {
 	o, s := c.writer(), &c.Nodes
 	id := s.acquire(o, name)
 	defer s.release(o, id)
@@ -111,10 +111,10 @@ func (c *Store) putNode(name string, node *corev1.Node) {
 	case old == nil && node == nil:
 		return
 	case old == nil:
-		s.Names.Set(id, name)
+		s.Names.Set(names, id, name)
 		s.Count++
 	case node == nil:
-		s.Names.Set(id, "")
+		s.Names.Set(names, id, "")
 		s.Count--
 	}
 	c.noteAddress(old, false)

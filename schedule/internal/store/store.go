@@ -70,11 +70,11 @@ func (c *Store) Add(objects ...runtime.Object) error {
 	}
 	c.generated = generated
 	// Nodes go first, since their version says how pods are measured.
-	anyNode := false
+	anyNode, names := false, cow.NewOwner()
 	for _, b := range batch {
 		switch {
 		case b.node != nil:
-			c.putNode(b.node.Name, b.node)
+			c.putNode(names, b.node.Name, b.node)
 			anyNode = true
 		case b.record != nil:
 			c.putRecord(b.record.key, b.record)
@@ -104,7 +104,7 @@ func (c *Store) Remove(objects ...runtime.Object) {
 		case kube.Pod.Name:
 			c.dropPod(NameIn(key.Namespace, key.Name))
 		case kube.Node.Name:
-			c.putNode(key.Name, nil)
+			c.putNode(cow.NewOwner(), key.Name, nil)
 			c.settleVersion()
 		default:
 			c.putRecord(key, nil)
