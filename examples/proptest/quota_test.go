@@ -36,7 +36,7 @@ func TestACarelessQuotaIsCaught(t *testing.T) {
 	report := mustFail(t, func(t schedtest.TB) {
 		schedtest.CheckPredicate(t, carelessQuota{AppQuota{Limit: 1}}, busyClusters)
 	})
-	if !strings.Contains(report, `breaks the law "is consistent as pods come and go"`) {
+	if !strings.Contains(report, `breaks the law "its updates agree with a fresh filter"`) {
 		t.Error("the report does not name the law")
 	}
 	// One node, a pod of the app, another pod to remove, and the pod to place.

@@ -203,6 +203,7 @@ type silent struct {
 	failed bool
 }
 
+func (*silent) Logf(string, ...any)     {}
 func (s *silent) Errorf(string, ...any) { s.failed = true }
 func (s *silent) Fatalf(string, ...any) { s.failed = true }
 
@@ -231,7 +232,7 @@ func TestScheduleCheckRunAndSchedtestAgree(t *testing.T) {
 		agree("schedtest", tested, byWorkload(after.Pods()))
 		always := &silent{TB: t}
 		own.AlwaysSchedules(always)
-		agree("AlwaysSchedules fails", always.failed, failed || len(decisions) == 0)
+		agree("AlwaysSchedules fails", always.failed, failed || len(after.Pods()) == 0 || slices.ContainsFunc(decisions, func(d *schedule.Decision) bool { return len(d.Victims) > 0 }))
 
 		if unknown := onlyTimeShows(in, after, decisions); unknown != "" {
 			seen["left out: "+unknown]++

@@ -68,7 +68,15 @@ type NodeBuilder struct {
 }
 
 // Node starts a node with 4 CPUs, 16Gi of memory, room for 110 pods and a hostname label.
-func Node(t TB, name string) *NodeBuilder { return &NodeBuilder{t, newNode(name)} }
+func Node(t TB, name string) *NodeBuilder {
+	node := newNode(name)
+	node.Status.Allocatable = corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("4"),
+		corev1.ResourceMemory: resource.MustParse("16Gi"),
+		corev1.ResourcePods:   resource.MustParse("110"),
+	}
+	return &NodeBuilder{t, node}
+}
 
 // Label sets a label.
 func (b *NodeBuilder) Label(key, value string) *NodeBuilder {
@@ -239,11 +247,6 @@ func named[T kube.Object](namespace, name string, object T) T {
 func newNode(name string) *corev1.Node {
 	node := named("", name, &corev1.Node{})
 	node.Labels = map[string]string{corev1.LabelHostname: name}
-	node.Status.Allocatable = corev1.ResourceList{
-		corev1.ResourceCPU:    resource.MustParse("4"),
-		corev1.ResourceMemory: resource.MustParse("16Gi"),
-		corev1.ResourcePods:   resource.MustParse("110"),
-	}
 	return node
 }
 

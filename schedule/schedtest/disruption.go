@@ -30,6 +30,8 @@ const (
 	AddTaint DisruptionKind = "AddTaint"
 	// RemoveLabel takes a label off the node.
 	RemoveLabel DisruptionKind = "RemoveLabel"
+	// Rollout restarts the workload, whatever the node. It takes time, so only [Workload.KeepsReady] plays it, and it is drawn only on request.
+	Rollout DisruptionKind = "Rollout"
 )
 
 // A Disruption is one event in the life of a cluster.
@@ -51,7 +53,7 @@ func (sp Space) Disruptions(most int, kinds ...DisruptionKind) Generator[[]Disru
 		case AddTaint:
 			event.Taint = d.taint()
 		case RemoveLabel:
-			event.Label = pick(d, keys(d.NodeLabels)...)
+			event.Label = pick(d, d.nodeLabels.keys...)
 		}
 		return event
 	}), 1, most)
@@ -61,6 +63,8 @@ func (sp Space) Disruptions(most int, kinds ...DisruptionKind) Generator[[]Disru
 func (d Disruption) String() string {
 	text := string(d.Kind) + " " + d.Node
 	switch d.Kind {
+	case Rollout:
+		text = string(d.Kind)
 	case AddTaint:
 		text += " " + d.Taint.ToString()
 	case RemoveLabel:
@@ -99,6 +103,8 @@ func (d Disruption) Apply(c *schedule.Cluster) error {
 		})
 	case RemoveLabel:
 		delete(node.Labels, d.Label)
+	case Rollout:
+		return errors.New("a rollout takes time: give it to KeepsReady")
 	default:
 		return fmt.Errorf("%q is not a kind of disruption", d.Kind)
 	}

@@ -56,7 +56,7 @@ func ExampleCheckScorer() {
 		return schedule.MaxScore - 40*int64(len(node.Pods()))
 	})
 	schedtest.CheckScorer(t, emptiest, schedtest.Space{MinNodes: 2, MaxNodes: 2, MaxPending: 1, Features: schedtest.Plain}.Scenarios())
-	// Output: Emptiest breaks the law "scores are in range" for default/pending-0: node n0 scores -20, outside 0 to 100
+	// Output: Emptiest breaks the law "scores are in range" for default/pending-0: node n1 scores -20, outside 0 to 100
 }
 
 func ExampleForAll() {

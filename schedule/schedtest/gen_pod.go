@@ -55,7 +55,7 @@ var images = []corev1.ContainerImage{
 // pod draws an unbound pod. One that is to run already gets fewer rules than one to place.
 func (d *drawer) pod(name string, pending bool) *corev1.Pod {
 	pod := newPod(d.namespace(), name)
-	pod.Labels = d.labels(d.PodLabels, 80)
+	pod.Labels = d.labels(d.podLabels, 80)
 	spec := &pod.Spec
 	often := func(percent int) int {
 		if pending {
@@ -73,7 +73,7 @@ func (d *drawer) pod(name string, pending bool) *corev1.Pod {
 	d.with(Taints, often(65), func() { spec.Tolerations = several(d, 1, 4, d.toleration) })
 
 	var a corev1.Affinity
-	d.with(NodeAffinity, often(15), func() { spec.NodeSelector = d.label(d.NodeLabels) })
+	d.with(NodeAffinity, often(15), func() { spec.NodeSelector = d.label(d.nodeLabels) })
 	d.with(NodeAffinity, often(60), func() { a.NodeAffinity = d.nodeAffinity() })
 	d.with(PodAffinity, often(45), func() { a.PodAffinity = d.podTerms(40) })
 	d.with(PodAffinity, often(45), func() { a.PodAntiAffinity = (*corev1.PodAntiAffinity)(d.podTerms(45)) })

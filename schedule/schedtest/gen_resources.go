@@ -2,6 +2,7 @@ package schedtest
 
 import (
 	"fmt"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -19,8 +20,16 @@ const (
 	limitedNamespace = "limited"
 )
 
+// parsed holds the quantities that this package spells out, by their text.
+var parsed sync.Map
+
 func (d *drawer) quantity(values ...string) resource.Quantity {
-	return resource.MustParse(pick(d, values...))
+	text := pick(d, values...)
+	q, known := parsed.Load(text)
+	if !known {
+		q, _ = parsed.LoadOrStore(text, resource.MustParse(text))
+	}
+	return q.(resource.Quantity).DeepCopy()
 }
 
 func (d *drawer) requests() corev1.ResourceList {
@@ -32,16 +41,17 @@ func (d *drawer) requests() corev1.ResourceList {
 
 func (d *drawer) container(name string) corev1.Container {
 	c := corev1.Container{Name: name, Image: "app"}
-	requests, limits := d.requests(), corev1.ResourceList{}
+	requests, limits := d.requests(), corev1.ResourceList(nil)
 	d.with(Resources, 5, func() { requests[corev1.ResourceCPU] = d.quantity("0.0004", "1.0005", "9") })
 	d.with(Resources, 15, func() { requests[corev1.ResourceEphemeralStorage] = d.quantity("1Gi", "6Gi") })
-	d.with(Resources, 15, func() { limits, requests = requests, limits })
+	d.with(Resources, 15, func() { limits, requests = requests, corev1.ResourceList{} })
 	d.with(Resources, 12, func() {
-		limits[gpu] = d.quantity("1", "2", "0")
+		set(&limits, gpu, d.quantity("1", "2", "0"))
 		requests[gpu] = limits[gpu]
 	})
 	d.with(Resources, 6, func() {
-		limits[hugepages], limits[corev1.ResourceMemory] = d.quantity("64Mi", "256Mi"), resource.MustParse("128Mi")
+		set(&limits, hugepages, d.quantity("64Mi", "256Mi"))
+		limits[corev1.ResourceMemory] = resource.MustParse("128Mi")
 		requests[hugepages], requests[corev1.ResourceMemory] = limits[hugepages], limits[corev1.ResourceMemory]
 	})
 	if len(requests) > 0 {
@@ -55,7 +65,7 @@ func (d *drawer) container(name string) corev1.Container {
 
 func (d *drawer) containers(pod *corev1.Pod) {
 	spec := &pod.Spec
-	spec.Containers = []corev1.Container{d.container("main")}
+	spec.Containers[0] = d.container("main")
 	d.Maybe(15, func() { spec.Containers = append(spec.Containers, d.container("second")) })
 	d.with(Resources, 30, func() {
 		d.Repeat(1, 3, func(id int) {

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-var namespaceLabels = map[string][]string{"env": {"prod", "dev"}}
+var namespaceLabels = vocabularyOf(map[string][]string{"env": {"prod", "dev"}})
 
 func nodeName(id int) string { return "n" + strconv.Itoa(id) }
 
@@ -37,7 +37,7 @@ func (d *drawer) toleration() corev1.Toleration {
 }
 
 func (d *drawer) nodeRequirement() corev1.NodeSelectorRequirement {
-	key := pick(d, keys(d.NodeLabels)...)
+	key := pick(d, d.nodeLabels.keys...)
 	r := corev1.NodeSelectorRequirement{Key: key, Values: some(d, 3, d.NodeLabels[key]...)}
 	r.Operator = pick(d, corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn)
 	d.Maybe(25, func() {
@@ -83,13 +83,13 @@ func (d *drawer) nodeAffinity() *corev1.NodeAffinity {
 	return a
 }
 
-// selector draws a selector over vocabulary; now and then it is empty.
-func (d *drawer) selector(vocabulary map[string][]string) *metav1.LabelSelector {
-	s := &metav1.LabelSelector{MatchLabels: d.label(vocabulary)}
+// selector draws a selector over v; now and then it is empty.
+func (d *drawer) selector(v vocabulary) *metav1.LabelSelector {
+	s := &metav1.LabelSelector{MatchLabels: d.label(v)}
 	d.Maybe(35, func() {
 		d.Maybe(75, func() { s.MatchLabels = nil })
-		key := pick(d, keys(vocabulary)...)
-		r := metav1.LabelSelectorRequirement{Key: key, Values: some(d, 2, vocabulary[key]...)}
+		key := pick(d, v.keys...)
+		r := metav1.LabelSelectorRequirement{Key: key, Values: some(d, 2, v.values[key]...)}
 		r.Operator = pick(d, metav1.LabelSelectorOpIn, metav1.LabelSelectorOpNotIn)
 		d.Maybe(35, func() {
 			r.Operator, r.Values = pick(d, metav1.LabelSelectorOpExists, metav1.LabelSelectorOpDoesNotExist), nil
@@ -103,9 +103,9 @@ func (d *drawer) selector(vocabulary map[string][]string) *metav1.LabelSelector 
 // podSelector draws a selector of pods, which may be nil, and a label key that may go
 // with it in matchLabelKeys: the API server refuses one that the selector names.
 func (d *drawer) podSelector() (s *metav1.LabelSelector, labelKeys []string) {
-	s = d.selector(d.PodLabels)
+	s = d.selector(d.podLabels)
 	d.Maybe(20, func() {
-		key := pick(d, keys(d.PodLabels)...)
+		key := pick(d, d.podLabels.keys...)
 		_, named := s.MatchLabels[key]
 		if !named && !slices.ContainsFunc(s.MatchExpressions, func(r metav1.LabelSelectorRequirement) bool { return r.Key == key }) {
 			labelKeys = []string{key}
@@ -117,7 +117,7 @@ func (d *drawer) podSelector() (s *metav1.LabelSelector, labelKeys []string) {
 
 func (d *drawer) topologyKey() string {
 	key := pick(d, corev1.LabelHostname, corev1.LabelTopologyZone)
-	d.Maybe(25, func() { key = pick(d, keys(d.NodeLabels)...) })
+	d.Maybe(25, func() { key = pick(d, d.nodeLabels.keys...) })
 	return key
 }
 
@@ -127,9 +127,9 @@ func (d *drawer) podTerm() corev1.PodAffinityTerm {
 	d.Maybe(40, func() { term.MatchLabelKeys, term.MismatchLabelKeys = nil, term.MatchLabelKeys })
 	d.Maybe(15, func() { term.Namespaces = some(d, 2, d.Namespaces...) })
 	d.Maybe(20, func() {
-		vocabulary := namespaceLabels
-		d.Maybe(30, func() { vocabulary = map[string][]string{corev1.LabelMetadataName: d.Namespaces} })
-		term.NamespaceSelector = d.selector(vocabulary)
+		v := namespaceLabels
+		d.Maybe(30, func() { v = vocabularyOf(map[string][]string{corev1.LabelMetadataName: d.Namespaces}) })
+		term.NamespaceSelector = d.selector(v)
 	})
 	return term
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -29,7 +30,7 @@ func (d *drawer) scenario() Scenario {
 		name := nodeName(id)
 		objects = append(objects, d.node(name))
 		d.with(Volumes, 60, func() { objects = append(objects, d.csiNode(name)) })
-		d.Repeat(d.MinPodsPerNode, d.MaxPodsPerNode, func(id int) { pods = append(pods, d.runningPod(fmt.Sprintf("%s-pod-%d", name, id), name)) })
+		d.Repeat(d.MinPodsPerNode, d.MaxPodsPerNode, func(id int) { pods = append(pods, d.runningPod(name+"-pod-"+strconv.Itoa(id), name)) })
 		d.with(Lifecycle, 30, func() {
 			d.Repeat(1, 2, func(id int) { pods = append(pods, d.nominatedPod(fmt.Sprintf("%s-nominee-%d", name, id), name)) })
 		})
@@ -39,7 +40,7 @@ func (d *drawer) scenario() Scenario {
 		d.Repeat(0, 4, func(id int) { objects = append(objects, d.budget(id, pods)) })
 	})
 	d.Repeat(d.MinPending, d.MaxPending, func(id int) {
-		pod := d.pod(fmt.Sprintf("pending-%d", id), true)
+		pod := d.pod("pending-"+strconv.Itoa(id), true)
 		d.with(Volumes, 6, func() { objects = append(objects, d.ephemeralVolume(pod)) })
 		d.with(Lifecycle, 20, func() {
 			if node := d.nodeName(); len(pod.Spec.SchedulingGates) == 0 {
@@ -91,7 +92,7 @@ func prerequisites(namespaces map[string]map[string]string, objects []runtime.Ob
 
 func (d *drawer) node(name string) *corev1.Node {
 	node := newNode(name)
-	maps.Copy(node.Labels, d.labels(d.NodeLabels, 88))
+	maps.Copy(node.Labels, d.labels(d.nodeLabels, 88))
 	node.Status.Allocatable = d.allocatable()
 	d.with(Taints, 45, func() {
 		d.Repeat(1, 3, func(int) {
@@ -126,12 +127,12 @@ func (d *drawer) spreadOwners() (objects []runtime.Object) {
 	d.Repeat(0, 3, func(id int) {
 		service := named(d.namespace(), fmt.Sprintf("service-%d", id), &corev1.Service{})
 		service.Spec.ClusterIP = corev1.ClusterIPNone
-		d.Maybe(90, func() { service.Spec.Selector = d.label(d.PodLabels) })
+		d.Maybe(90, func() { service.Spec.Selector = d.label(d.podLabels) })
 		objects = append(objects, service)
 	})
 	for _, kind := range controllerKinds {
 		d.Maybe(70, func() {
-			controller, labels := named(d.Namespaces[0], controllerName, kind.New()), d.label(d.PodLabels)
+			controller, labels := named(d.Namespaces[0], controllerName, kind.New()), d.label(d.podLabels)
 			if rc, ok := controller.(*corev1.ReplicationController); ok {
 				rc.Spec.Selector, rc.Spec.Template = maps.Clone(labels), &corev1.PodTemplateSpec{}
 			} else {

@@ -77,7 +77,9 @@ func (d *drawer) storageCapacity(id int) *storagev1.CSIStorageCapacity {
 		StorageClassName: poolClass,
 		Capacity:         new(d.quantity("100Gi", "5Gi", "2Gi")),
 	})
-	d.Maybe(95, func() { c.NodeTopology = d.selector(map[string][]string{corev1.LabelTopologyZone: d.zones()}) })
+	d.Maybe(95, func() {
+		c.NodeTopology = d.selector(vocabularyOf(map[string][]string{corev1.LabelTopologyZone: d.zones()}))
+	})
 	d.Maybe(25, func() { c.MaximumVolumeSize = new(d.quantity("1Gi", "8Gi")) })
 	return c
 }
@@ -98,7 +100,7 @@ func (d *drawer) claimSpec() corev1.PersistentVolumeClaimSpec {
 	return spec
 }
 
-var volumeLabels = map[string][]string{"speed": {"fast", "slow"}}
+var volumeLabels = vocabularyOf(map[string][]string{"speed": {"fast", "slow"}})
 
 func (d *drawer) claim(namespace, name string) *corev1.PersistentVolumeClaim {
 	claim := named(namespace, name, &corev1.PersistentVolumeClaim{Spec: d.claimSpec()})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/leanovate/gopter"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/lru"
 
 	"github.com/podfit/podfit/schedule/internal/choice"
@@ -15,10 +16,15 @@ import (
 // as they shrink. Get one from a [Space]. It is safe for concurrent use.
 type Generator[T any] struct {
 	draw func(*choice.Source) T
+	// If generated is set, a value is what that draws with the objects of around.
+	generated func(*choice.Source) T
+	around    []runtime.Object
 }
 
 // FromSeed returns the value that seed stands for: always the same one.
-func (g Generator[T]) FromSeed(seed int64) T { return g.draw(choice.FromSeed(uint64(seed))) }
+func (g Generator[T]) FromSeed(seed int64) T {
+	return g.draw(choice.FromSeed(uint64(seed)).Unrecorded())
+}
 
 // FromBytes returns the value that data stands for, for use in a fuzz target.
 // Any bytes will do; no bytes give the simplest value.
@@ -85,12 +91,12 @@ func (g Generator[T]) Gen() gopter.Gen {
 
 // Map returns a generator of f's results, which shrinks as g does.
 func Map[T, U any](g Generator[T], f func(T) U) Generator[U] {
-	return Generator[U]{func(s *choice.Source) U { return f(g.draw(s)) }}
+	return Generator[U]{draw: func(s *choice.Source) U { return f(g.draw(s)) }}
 }
 
 // Combine returns a generator of f's results on one value from each of a and b.
 func Combine[A, B, T any](a Generator[A], b Generator[B], f func(A, B) T) Generator[T] {
-	return Generator[T]{func(s *choice.Source) T {
+	return Generator[T]{draw: func(s *choice.Source) T {
 		var first A
 		s.Maybe(100, func() { first = a.draw(s) }) // enclosed, so that shrinking it leaves b's choices in place
 		return f(first, b.draw(s))
@@ -99,7 +105,7 @@ func Combine[A, B, T any](a Generator[A], b Generator[B], f func(A, B) T) Genera
 
 // SliceOf returns a generator of between least and most values from g.
 func SliceOf[T any](g Generator[T], least, most int) Generator[[]T] {
-	return Generator[[]T]{func(s *choice.Source) (values []T) {
+	return Generator[[]T]{draw: func(s *choice.Source) (values []T) {
 		s.Repeat(max(least, 0), most, func(int) { values = append(values, g.draw(s)) })
 		return values
 	}}

@@ -31,13 +31,18 @@ type Scenario struct {
 func (s Scenario) String() string {
 	var documents []string
 	for _, object := range s.all() {
-		if kind := kube.KindOf(object); kind != nil {
-			object = object.DeepCopyObject()
-			object.GetObjectKind().SetGroupVersionKind(kind.GVK())
-		}
-		documents = append(documents, toYAML(terse(object)))
+		documents = append(documents, toYAML(terse(typed(object))))
 	}
 	return strings.Join(documents, "---\n")
+}
+
+// typed returns the object with its apiVersion and kind.
+func typed(object runtime.Object) runtime.Object {
+	if kind := kube.KindOf(object); kind != nil {
+		object = object.DeepCopyObject()
+		object.GetObjectKind().SetGroupVersionKind(kind.GVK())
+	}
+	return object
 }
 
 func (s Scenario) all() []runtime.Object {

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/schedule/internal/choice"
 )
 
 // Features is a set of the parts of Kubernetes that generated objects may use.
@@ -121,7 +120,7 @@ func appendNew[T comparable](values []T, v T) []T {
 
 // Labels generates the labels of a node.
 func (sp Space) Labels() Generator[map[string]string] {
-	return generate(sp, func(d *drawer) map[string]string { return d.labels(d.NodeLabels, 80) })
+	return generate(sp, func(d *drawer) map[string]string { return d.labels(d.nodeLabels, 80) })
 }
 
 // NodeSelectorTerms generates a term of node affinity.
@@ -166,7 +165,11 @@ func (sp Space) Pods() Generator[*corev1.Pod] {
 // Scenarios generates a whole cluster and pods to place on it. The running pods are
 // put down without asking a scheduler, so, as in a cluster whose nodes have changed,
 // they may break their own rules or overfill their node.
-func (sp Space) Scenarios() Generator[Scenario] { return generate(sp, (*drawer).scenario) }
+func (sp Space) Scenarios() Generator[Scenario] {
+	g := generate(sp, (*drawer).scenario)
+	g.generated = g.draw
+	return g
+}
 
 // Around generates variations on a given cluster: it with further nodes, and with other people's
 // pods waiting for room. Unlike in [Space.Scenarios], there may be none of either.
@@ -176,7 +179,10 @@ func (sp Space) Around(cluster ...runtime.Object) Generator[Scenario] {
 	if len(sp.NodeSizes) == 0 {
 		sp.NodeSizes = SpaceOf(cluster...).NodeSizes
 	}
-	return Map(sp.Scenarios(), func(s Scenario) Scenario { return s.with(cluster...) })
+	scenarios := sp.Scenarios()
+	g := Map(scenarios, func(s Scenario) Scenario { return s.with(cluster...) })
+	g.generated, g.around = scenarios.draw, cluster
+	return g
 }
 
 func (sp Space) withDefaults() Space {
@@ -233,70 +239,3 @@ var (
 		{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoExecute},
 	}
 )
-
-// A drawer draws one value.
-type drawer struct {
-	Space
-	*choice.Source
-	claims  map[string][]string // the claims that pods may use, by namespace
-	started int                 // running pods so far
-}
-
-func generate[T any](sp Space, draw func(*drawer) T) Generator[T] {
-	sp = sp.withDefaults()
-	return Generator[T]{func(s *choice.Source) T {
-		d := &drawer{Space: sp, Source: s}
-		// With everything on at once nearly every pod is Pending, so each value gets a subset.
-		for f := Resources; sp.Features == 0 && f <= Gates; f <<= 1 {
-			if d.Chance(45) {
-				d.Features |= f
-			}
-		}
-		return draw(d)
-	}}
-}
-
-// with runs part in percent out of a hundred cases, if all of f is in use.
-func (d *drawer) with(f Features, percent int, part func()) {
-	if d.Features&f != f {
-		percent = 0
-	}
-	d.Maybe(percent, part)
-}
-
-func pick[T any](d *drawer, values ...T) T { return choice.Pick(d.Source, values...) }
-
-// several draws between least and most values.
-func several[T any](d *drawer, least, most int, draw func() T) (values []T) {
-	d.Repeat(least, most, func(int) { values = append(values, draw()) })
-	return values
-}
-
-// some picks between one and most distinct values.
-func some[T comparable](d *drawer, most int, values ...T) (picked []T) {
-	d.Repeat(1, most, func(int) { picked = appendNew(picked, pick(d, values...)) })
-	return picked
-}
-
-func keys(vocabulary map[string][]string) []string { return slices.Sorted(maps.Keys(vocabulary)) }
-
-// labels draws each key of vocabulary with the given chance.
-func (d *drawer) labels(vocabulary map[string][]string, percent int) map[string]string {
-	labels := map[string]string{}
-	for _, key := range keys(vocabulary) {
-		d.Maybe(percent, func() { labels[key] = pick(d, vocabulary[key]...) })
-	}
-	return labels
-}
-
-// label draws one label of vocabulary.
-func (d *drawer) label(vocabulary map[string][]string) map[string]string {
-	key := pick(d, keys(vocabulary)...)
-	return map[string]string{key: pick(d, vocabulary[key]...)}
-}
-
-func (d *drawer) namespace() string {
-	name := d.Namespaces[0]
-	d.Maybe(30, func() { name = pick(d, d.Namespaces...) })
-	return name
-}

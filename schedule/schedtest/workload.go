@@ -1,23 +1,21 @@
 package schedtest
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"slices"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
-	"github.com/podfit/podfit/schedule/internal/custom"
-	"github.com/podfit/podfit/schedule/load"
+	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/internal/choice"
+	"github.com/podfit/podfit/taints"
 )
 
-// A Workload is some pods of yours and the clusters to try them on. Each of its assertions
-// adds the pods to many such clusters, schedules the whole queue, and looks at the result.
+// A Workload is some pods of yours and the clusters to try them on. Each of its assertions adds the pods to many such clusters,
+// schedules the whole queue under one of several draws of Kubernetes' lots, and looks at the result. It logs in how many runs it
+// was put to the test and what those rest on, and fails if there were none.
 type Workload struct {
 	// Objects are pods or their controllers, as written, with whatever else they need, such as a PriorityClass.
 	Objects []runtime.Object
@@ -31,280 +29,140 @@ type Workload struct {
 }
 
 // Check asserts a property of your own. It is given the cluster after scheduling,
-// and the decision on each of the workload's pods.
+// in the documented draw, and the decision on each of the workload's pods.
 func (w Workload) Check(t TB, property func(*schedule.Cluster, []*schedule.Decision) error) {
 	t.Helper()
-	w.check(t, nil, func(tr *trial) error { return property(tr.cluster, tr.decisions) })
+	w.assert(t, expectation{says: "keeps the property", widen: withRoom, undrawn: true, judge: func(tr *trial) (bool, error) {
+		return len(tr.placed()) > 0, property(tr.cluster, tr.decisions)
+	}})
 }
 
 // AlwaysSchedules asserts that every pod gets a node.
 func (w Workload) AlwaysSchedules(t TB) {
 	t.Helper()
-	w.check(t, nil, (*trial).allPlaced)
+	w.assert(t, schedules())
 }
 
 // OnlyOn asserts that no pod goes, or could with a different draw among tied nodes,
 // to a node whose labels do not match selector: "dedicated=db", "zone in (a, b)".
 func (w Workload) OnlyOn(t TB, selector string) {
 	t.Helper()
-	wanted := parseLabels(t, selector)
-	w.check(t, nil, func(tr *trial) error {
-		for _, d := range tr.placed() {
-			for _, name := range d.Tied() {
-				if !wanted.Matches(labels.Set(tr.nodeLabels(name))) {
-					return fmt.Errorf("%s can go to node %s, which does not match %q", nameOf(d.Pod), name, selector)
-				}
-			}
-		}
-		return nil
-	})
+	w.assert(t, onlyOn(parseLabels(t, selector)))
 }
 
 // NeverBeside asserts that no pod shares a domain of topologyKey with another pod
 // that matches selector, in any namespace, whichever of them came first.
 func (w Workload) NeverBeside(t TB, selector, topologyKey string) {
 	t.Helper()
-	unwanted := parseLabels(t, selector)
-	w.check(t, nil, func(tr *trial) error {
-		for _, d := range tr.placed() {
-			domain, ok := tr.nodeLabels(d.Node)[topologyKey]
-			for _, other := range tr.cluster.Pods() {
-				theirs, has := tr.nodeLabels(other.Spec.NodeName)[topologyKey]
-				if ok && has && theirs == domain && nameOf(other) != nameOf(d.Pod) && unwanted.Matches(labels.Set(other.Labels)) {
-					return fmt.Errorf("%s is beside %s in %s=%s", nameOf(d.Pod), nameOf(other), topologyKey, domain)
-				}
-			}
-		}
-		return nil
-	})
+	w.assert(t, neverBeside(parseLabels(t, selector), topologyKey))
 }
 
 // SpreadOver asserts that the pods occupy at least n domains of topologyKey.
 // Where some stay Pending, the rest must have a domain each, up to n.
 func (w Workload) SpreadOver(t TB, n int, topologyKey string) {
 	t.Helper()
-	w.check(t, nil, func(tr *trial) error {
-		var domains []string
-		placed := tr.placed()
-		for _, d := range placed {
-			if domain, ok := tr.nodeLabels(d.Node)[topologyKey]; ok {
-				domains = appendNew(domains, domain)
-			}
-		}
-		if len(placed) == len(tr.decisions) && len(domains) < n || len(domains) < min(n, len(placed)) {
-			return fmt.Errorf("the pods are in only these domains of %s, not in %d: %v", topologyKey, n, domains)
-		}
-		return nil
-	})
+	w.assert(t, spreadOver(n, topologyKey))
 }
-
-// mostRivals bounds the copies of one rival, which nothing else does on a node with no limit on pods.
-const mostRivals = 2000
 
 // NeverPreemptedBy asserts that rivals, which are pods or their controllers, never evict the
 // workload's pods, even when they arrive later and are scaled up until the cluster is full.
 func (w Workload) NeverPreemptedBy(t TB, rivals ...runtime.Object) {
 	t.Helper()
-	w.check(t, rivals, func(tr *trial) error {
-		for _, rival := range tr.rivals {
-			c := tr.cluster.Fork()
-			for i := range mostRivals {
-				pod := replica(rival, i)
-				d, err := tr.scheduler.Schedule(c, pod)
-				if err != nil {
-					return err
-				}
-				if !d.Placed() {
-					break
-				}
-				if j := slices.IndexFunc(d.Victims, tr.owns); j >= 0 {
-					failure := fmt.Errorf("%s evicts %s from node %s", nameOf(pod), nameOf(d.Victims[j]), d.Node)
-					return errors.Join(c.Add(pod), witnessed{failure, snapshot(c)})
-				}
-				if err := c.Commit(d); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
+	w.assert(t, neverPreemptedBy(rivals))
 }
 
-// SurvivesAnySingleFailure asserts that every pod gets a node, and still has one after
-// the loss of any one node or, if there are several, of any one zone.
+// SurvivesAnySingleFailure asserts that every pod gets a node, and still has one after the loss of any one node or, if there
+// are several, of any one zone. A bare pod stands for its own replacement. Controllers must pass podfit check's losses too.
 func (w Workload) SurvivesAnySingleFailure(t TB) {
 	t.Helper()
-	w.check(t, nil, func(tr *trial) error {
-		var failures, zoneFailures []Disruption
-		var zones []string
-		for _, node := range tr.cluster.Nodes() {
-			failures = append(failures, Disruption{Kind: LoseNode, Node: node.Name()})
-			if zone, ok := node.Object().Labels[corev1.LabelTopologyZone]; ok && !slices.Contains(zones, zone) {
-				zones, zoneFailures = append(zones, zone), append(zoneFailures, Disruption{Kind: LoseZone, Node: node.Name()})
-			}
-		}
-		if len(zones) > 1 {
-			failures = append(failures, zoneFailures...)
-		}
-		err := tr.allPlaced()
-		for i := 0; err == nil && i < len(failures); i++ {
-			err = tr.survives(failures[i])
-		}
-		return err
-	})
+	w.assert(t, survivesAnySingleFailure())
 }
 
 // Survives asserts that every pod gets a node, and still has one after each step of a sequence of disruptions.
 func (w Workload) Survives(t TB, disruptions Generator[[]Disruption]) {
 	t.Helper()
-	type story struct {
-		Scenario
-		events []Disruption
-	}
-	if disruptions.draw == nil {
-		t.Fatalf("nothing to try: Survives needs a generator from Space.Disruptions")
-		return
-	}
-	stories := Combine(w.scenarios(nil), disruptions, func(s Scenario, events []Disruption) story { return story{s, events} })
-	ForAll(t, stories, func(s story) error {
-		tr, err := w.run(s.Scenario, nil)
-		if err == nil {
-			err = tr.allPlaced()
-		}
-		if err != nil {
-			return witnessed{err, s.Scenario}
-		}
-		return tr.survives(s.events...)
-	}, w.Options...)
+	w.assert(t, survivesEvents(), disruptions)
 }
 
-func (w Workload) scenarios(rivals []runtime.Object) Generator[Scenario] {
+// RolloutEnds asserts that every pod gets a node, and that a restart of each Deployment, StatefulSet and DaemonSet ends, as in podfit check.
+func (w Workload) RolloutEnds(t TB) {
+	t.Helper()
+	w.assert(t, passesCheck(advise.Rollout))
+}
+
+// DrainEnds asserts that every pod gets a node, and that none holds up the drain of that node for ever, as in podfit check.
+func (w Workload) DrainEnds(t TB) {
+	t.Helper()
+	w.assert(t, passesCheck(advise.Drain))
+}
+
+// KeepsReady asserts that at least n replicas are ready at every moment of a sequence of disruptions, such as
+// Space.Disruptions(4, LoseNode, Drain, Rollout). They are played in the simulator, each to its end, and a node that is lost or drained then comes back.
+func (w Workload) KeepsReady(t TB, n int, disruptions Generator[[]Disruption]) {
+	t.Helper()
+	w.assert(t, keepsReady(n), disruptions)
+}
+
+// LeavesTainted asserts that each pod is deleted at most so long after its node gets a taint, which is written as for kubectl.
+func (w Workload) LeavesTainted(t TB, taint string, within time.Duration) {
+	t.Helper()
+	w.assert(t, leavesTainted(parse(t, "taint", taint, taints.Parse), within))
+}
+
+// defaultDraws is in how many ways the runs draw Kubernetes' lots, as in podfit check.
+const defaultDraws = 5
+
+// assert tries an expectation, with the events of one generator if it needs any.
+func (w Workload) assert(t TB, e expectation, events ...Generator[[]Disruption]) {
+	t.Helper()
+	if len(events) > 0 && events[0].draw == nil {
+		t.Fatalf("nothing to try: this needs a generator from Space.Disruptions")
+		return
+	}
 	clusters := w.Clusters
 	if clusters.draw == nil {
 		clusters = Space{}.Scenarios()
 	}
-	return Map(clusters, func(s Scenario) Scenario {
-		// Other people's pods go first, so that the workload meets a cluster in use.
-		return Scenario{Objects: s.all()}.with(slices.Concat(w.Objects, rivals)...)
-	})
-}
-
-func (w Workload) check(t TB, rivals []runtime.Object, property func(*trial) error) {
-	t.Helper()
-	meaningful := false
-	ForAll(t, w.scenarios(rivals), func(s Scenario) error {
-		tr, err := w.run(s, rivals)
-		if err == nil {
-			err = property(tr)
+	given, draw := slices.Concat(w.Objects, e.rivals), clusters.draw
+	s, under := settingsOf(w.Options), &subject{objects: w.Objects, scheduler: w.Scheduler, anyProfile: w.Scheduler != nil}
+	var quick func(Scenario, int) (*trial, error)
+	if e.quick && clusters.generated != nil {
+		given, draw = Scenario{Objects: clusters.around}.with(given...).Objects, clusters.generated
+		quick = under.quickly(given)
+	}
+	stories := Generator[story]{draw: func(source *choice.Source) (s story) {
+		source.Maybe(100, func() { s.Scenario = draw(source) }) // enclosed, so that shrinking it leaves the other choices in place
+		s.given = given
+		for _, g := range events {
+			s.events = g.draw(source)
 		}
-		meaningful = meaningful || err != nil || len(tr.placed()) > 0
+		if !e.undrawn {
+			s.draw = source.Intn(defaultDraws)
+		}
+		return s
+	}}
+	c := &count{name: e.says, widen: e.widen, applies: true}
+	if forAll(t, stories, func(s story) (err error) {
+		var tested bool
+		if quick != nil {
+			var tr *trial
+			if tr, err = quick(s.Scenario, s.draw); err == nil {
+				tested, err = e.judge(tr)
+			}
+		}
+		if quick == nil || err != nil {
+			tested, err = under.try(e, s.joined())
+		}
+		if tested {
+			c.tested++
+		}
 		return err
-	}, w.Options...)
-	if !meaningful {
-		t.Errorf("nothing was shown: none of the workload's pods got a node in any cluster tried")
+	}, s) {
+		conclude(t, "the workload", s.runs, under.caveats, c)
+	} else {
+		tellCaveats(t, under.caveats)
 	}
 }
-
-// A trial is the workload after scheduling on one cluster.
-type trial struct {
-	cluster   *schedule.Cluster
-	scheduler *schedule.Scheduler
-	decisions []*schedule.Decision // of the workload's pods
-	rivals    []*corev1.Pod        // one from each source, kept out of the cluster
-	refused   error                // why some of the workload's pods do not exist
-}
-
-func (w Workload) run(s Scenario, rivals []runtime.Object) (*trial, error) {
-	loaded, err := loadObjects(s.all())
-	if err != nil {
-		return nil, err
-	}
-	tr := &trial{cluster: loaded.Cluster, scheduler: cmp.Or(w.Scheduler, loaded.Scheduler)}
-	for _, rival := range rivals {
-		for i, pod := range podsFrom(loaded, rival) {
-			if tr.cluster.Remove(pod); i == 0 {
-				tr.rivals = append(tr.rivals, pod)
-			}
-		}
-	}
-	if len(rivals) > 0 && len(tr.rivals) == 0 {
-		return nil, errors.New("the rivals have no pod to place")
-	}
-	for _, refusal := range loaded.Admitted.Refusals {
-		if slices.ContainsFunc(w.Objects, func(own runtime.Object) bool { return kube.KeyOf(own) == kube.KeyOf(refusal.Subject) }) {
-			tr.refused = errors.Join(tr.refused, refusal.Problem)
-		}
-	}
-	own := podsFrom(loaded, w.Objects...)
-	all, err := tr.scheduler.ScheduleAll(tr.cluster)
-	tr.decisions = slices.DeleteFunc(all, func(d *schedule.Decision) bool {
-		return !slices.ContainsFunc(own, func(pod *corev1.Pod) bool { return nameOf(pod) == nameOf(d.Pod) })
-	})
-	return tr, err
-}
-
-// podsFrom returns the unbound pods that are among sources or were expanded from one.
-func podsFrom(loaded *load.Result, sources ...runtime.Object) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(loaded.Cluster.Queue()), func(pod *corev1.Pod) bool {
-		return !slices.ContainsFunc(sources, func(source runtime.Object) bool {
-			key := kube.KeyOf(source)
-			for resource := range custom.All([]runtime.Object{source}) {
-				return resource.Key() == kube.Known(loaded.Owner(pod))
-			}
-			return key != kube.Key{} && (key == kube.KeyOf(pod) || key == kube.KeyOf(loaded.Owner(pod)))
-		})
-	})
-}
-
-func (tr *trial) placed() []*schedule.Decision {
-	return slices.DeleteFunc(slices.Clone(tr.decisions), func(d *schedule.Decision) bool { return !d.Placed() })
-}
-
-func (tr *trial) owns(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(tr.decisions, func(d *schedule.Decision) bool { return nameOf(d.Pod) == nameOf(pod) })
-}
-
-func (tr *trial) nodeLabels(name string) map[string]string {
-	if node, ok := tr.cluster.Node(name); ok {
-		return node.Object().Labels
-	}
-	return nil
-}
-
-func (tr *trial) allPlaced() error { return cmp.Or(tr.refused, tr.unplaced(tr.decisions)) }
-
-// unplaced describes the first of decisions that leaves a pod of the workload without a node.
-func (tr *trial) unplaced(decisions []*schedule.Decision) error {
-	for _, d := range decisions {
-		if !d.Placed() && tr.owns(d.Pod) {
-			return fmt.Errorf("%s is %s: %s", nameOf(d.Pod), d.Outcome, d.Message)
-		}
-		if i := slices.IndexFunc(d.Victims, tr.owns); i >= 0 {
-			return fmt.Errorf("%s evicts %s", nameOf(d.Pod), nameOf(d.Victims[i]))
-		}
-	}
-	return nil
-}
-
-func (tr *trial) survives(events ...Disruption) error {
-	c := tr.cluster.Fork()
-	for i, event := range events {
-		if err := event.Apply(c); err != nil {
-			return err
-		}
-		before := c.Fork()
-		decisions, err := tr.scheduler.ScheduleAll(c)
-		if err != nil {
-			return err
-		}
-		if err := tr.unplaced(decisions); err != nil {
-			return witnessed{fmt.Errorf("after %v, %w", events[:i+1], err), snapshot(before)}
-		}
-	}
-	return nil
-}
-
-func nameOf(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
 
 func parseLabels(t TB, text string) labels.Selector {
 	t.Helper()
