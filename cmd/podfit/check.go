@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -111,10 +110,11 @@ func (f *gateFlags) gate(cmd *cobra.Command) (gate advise.Gate, err error) {
 		}
 		gate.Only = append(gate.Only, advise.Check(name))
 	}
+	if err := f.output.checkWrites(f.write); err != nil {
+		return gate, err
+	}
 	for _, write := range f.write {
-		if format, file, _ := strings.Cut(write, "="); file == "" || !slices.Contains(f.output.known, format) {
-			return gate, fmt.Errorf("--write: %q is not FORMAT=FILE, with a format of %s", write, f.output.list("or"))
-		} else if slices.ContainsFunc(f.accept, func(kept string) bool { return filepath.Clean(kept) == filepath.Clean(file) }) {
+		if _, file, _ := strings.Cut(write, "="); slices.ContainsFunc(f.accept, func(kept string) bool { return filepath.Clean(kept) == filepath.Clean(file) }) {
 			return gate, fmt.Errorf("--write would replace %s and lose its reasons: add to it with -o accept >> %[1]s", file)
 		}
 	}
@@ -146,12 +146,8 @@ func (f *gateFlags) judge(cmd *cobra.Command, with loader, ask func(*load.Result
 		if err != nil {
 			return nil, err
 		}
-		for _, write := range f.write {
-			format, file, _ := strings.Cut(write, "=")
-			var text bytes.Buffer
-			if err := errors.Join(doc.Write(&text, format), os.WriteFile(file, text.Bytes(), 0o666)); err != nil {
-				return nil, fmt.Errorf("--write: %w", err)
-			}
+		if err := writeFiles(doc, f.write); err != nil {
+			return nil, err
 		}
 		if f.output.name == "text" {
 			doc.Warnings = nil // they are among its findings, and standard error would repeat them

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/internal/report"
@@ -64,8 +65,8 @@ func newRootCommand(program string) *cobra.Command {
 		Long: `podfit gives kube-scheduler's answer without a cluster: where each pod goes,
 why not elsewhere, whom it evicts, and what to change.
 
-Exit status: 0 if all is placed or passed, 1 if a pod is Pending, a check fails,
-a change brings a new failure or there is no plan, 2 for bad input or usage.`,
+Exit status: 0 if all is placed or passed, 1 if a pod is Pending, a check or a
+test fails, a change brings a new failure or there is no plan, 2 for bad input or usage.`,
 		Example: `  podfit schedule -f cluster.yaml -f app.yaml
   helm template ./chart | podfit schedule -f - --nodes count=6,cpu=4,memory=16Gi
   podfit explain --live -n shop`,
@@ -82,6 +83,13 @@ a change brings a new failure or there is no plan, 2 for bad input or usage.`,
 		if !cmd.HasParent() && cmd.Flags().NArg() > 0 {
 			return knownCommand(cmd, cmd.Flags().Args())
 		}
+		if missing, ok := errors.AsType[*pflag.NotExistError](err); ok && missing.GetSpecifiedShortnames() == "" {
+			var names []string
+			cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+			if nearest := words.Nearest(missing.GetSpecifiedName(), names...); nearest != "" {
+				return fmt.Errorf("%w; did you mean --%s?", err, nearest)
+			}
+		}
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
@@ -92,6 +100,7 @@ a change brings a new failure or there is no plan, 2 for bad input or usage.`,
 		newDiffCommand(),
 		newPlanCommand(),
 		newUsageCommand(),
+		newTestCommand(),
 		newRunCommand(),
 		newVersionCommand(),
 	)

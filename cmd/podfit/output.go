@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -19,6 +21,32 @@ type document interface {
 	Text(io.Writer, report.Style) error
 	// Failed reports whether the answer calls for exit status 1.
 	Failed() bool
+}
+
+// A formatted document has formats besides text and JSON.
+type formatted interface {
+	Write(w io.Writer, format string) error
+}
+
+// checkWrites refuses a value of --write that is not FORMAT=FILE.
+func (f *formatFlag) checkWrites(writes []string) error {
+	for _, write := range writes {
+		if format, file, _ := strings.Cut(write, "="); file == "" || !slices.Contains(f.known, format) {
+			return fmt.Errorf("--write: %q is not FORMAT=FILE, with a format of %s", write, f.list("or"))
+		}
+	}
+	return nil
+}
+
+func writeFiles(doc formatted, writes []string) error {
+	for _, write := range writes {
+		format, file, _ := strings.Cut(write, "=")
+		var text bytes.Buffer
+		if err := errors.Join(doc.Write(&text, format), os.WriteFile(file, text.Bytes(), 0o666)); err != nil {
+			return fmt.Errorf("--write: %w", err)
+		}
+	}
+	return nil
 }
 
 // A formatFlag says how a command answers. It is checked as the flag is parsed, before any long work.
@@ -43,8 +71,8 @@ func (f *formatFlag) print(cmd *cobra.Command, doc document) (err error) {
 		err = doc.Text(out, styleOf(out))
 	case "json":
 		err = report.WriteJSON(out, doc)
-	default: // only a gate has others
-		err = doc.(*report.CheckDocument).Write(out, f.name)
+	default:
+		err = doc.(formatted).Write(out, f.name)
 	}
 	if err == nil && doc.Failed() {
 		return statusFailed

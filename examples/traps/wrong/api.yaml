@@ -1,0 +1,26 @@
+# Terms are ORed, and every node is either not spot or not batch.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: api
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app: api}
+  template:
+    metadata:
+      labels: {app: api}
+    spec:
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - {key: pool, operator: NotIn, values: [spot]}
+            - matchExpressions:
+              - {key: pool, operator: NotIn, values: [batch]}
+      containers:
+      - name: main
+        image: api:1
+        resources:
+          requests: {cpu: 500m, memory: 1Gi}

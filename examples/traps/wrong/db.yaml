@@ -1,0 +1,20 @@
+# A toleration lets the pod onto the tainted node. It does not send it there.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: db
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {app: db}
+  template:
+    metadata:
+      labels: {app: db}
+    spec:
+      tolerations:
+      - {key: dedicated, value: db, effect: NoSchedule}
+      containers:
+      - name: main
+        image: db:1
+        resources:
+          requests: {cpu: 500m, memory: 1Gi}
