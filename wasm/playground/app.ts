@@ -5,7 +5,7 @@ import { adopt } from "../src/platform.browser.js";
 import { examples } from "./examples/index.js";
 import { readText, saveFile } from "./files.js";
 import { type Language, preferredLanguage } from "./i18n.js";
-import type { Catalog, Fix, Location, Order, Place } from "./model.js";
+import type { Attempt, Catalog, Fix, Location, Order, Place } from "./model.js";
 import { Runner } from "./runner.js";
 import { type Notice, type Panel, type State, Store, type Tab } from "./state.js";
 import { loadWorkspace, recallList, remember, saveWorkspace } from "./storage.js";
@@ -139,7 +139,7 @@ export class App extends Store {
     this.set({
       picture, opened: this.state.opened + 1, outputs: [], warnings: [], fault: undefined, decision: undefined, advice: undefined, colours: new Map(),
       workload: undefined, node: undefined, filter: "", playing: false, typed: "", editing: undefined, drafts: new Map(),
-      tab: "manifest", live: undefined, reveal: undefined, side, panel: side === "lesson" ? "lesson" : "cluster",
+      tour: undefined, tab: "manifest", live: undefined, reveal: undefined, side, panel: side === "lesson" ? "lesson" : "cluster",
     });
     this.#change(workspace);
     this.#runner.rebuild();
@@ -341,6 +341,20 @@ export class App extends Store {
       if (command !== undefined) this.applyFix({ command });
       else if (decision) this.set({ advice: { ...advice, refusals, pod: decision.pod } });
     }, "order");
+  }
+
+  /** Searches for clusters that break what is expected of a pod's workload. Each wish is a flag of podfit test, and its value. */
+  tryToBreak(pod: string, wishes: [string, string][]): Promise<Attempt[]> {
+    return new Promise((resolve, reject) => {
+      this.#runner.enqueue(() => this.#runner.ask<Attempt[]>("break", { pod, wishes }).then(resolve, reject));
+    });
+  }
+
+  /** Opens a counterexample at its start, with its steps still to take. */
+  tour({ workspace, counterexample }: Attempt): void {
+    if (!workspace || !counterexample) return;
+    this.open({ ...workspace, steps: [], pod: counterexample.pod });
+    this.set({ tour: { summary: counterexample.summary, steps: workspace.steps.flatMap((step) => ("run" in step ? [step.run] : [])) } });
   }
 
   // The clock.

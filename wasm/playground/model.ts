@@ -1,6 +1,7 @@
 // What the engine tells the page: the JSON of wasm/internal/playground.
 // Times are seconds since the cluster started. Go leaves empty lists out.
-import type { Outcome, Problem } from "../src/types.js";
+import type { Outcome, Problem, TestResult } from "../src/types.js";
+import type { Workspace } from "./workspace.js";
 
 export interface Chunk {
   text: string;
@@ -183,6 +184,11 @@ export interface Advice {
 export interface Order {
   command?: string;
   refusals?: string[];
+}
+
+/** How an expectation has fared, with its counterexample as a workspace. */
+export interface Attempt extends TestResult {
+  workspace?: Workspace;
 }
 
 export interface Lesson {

@@ -36,6 +36,8 @@ export interface State {
   picture?: Picture | undefined;
   decision?: Decision | undefined;
   advice?: (Advice & Pick<Order, "refusals"> & { pod: string }) | undefined;
+  /** The counterexample that the workspace is, and the commands that play it. */
+  tour?: { summary: string; steps: string[] } | undefined;
   /** The palette entry of each workload. */
   colours: Map<string, number>;
 

@@ -17,7 +17,7 @@ export interface Workspace {
   kubernetesVersion?: string;
   steps: Step[];
   /** The pod whose decision is shown, as NAMESPACE/NAME. */
-  pod?: string;
+  pod?: string | undefined;
 }
 
 export class FormatError extends Error {

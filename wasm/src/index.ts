@@ -69,6 +69,11 @@ export function plan(input: types.Input, options?: types.PlanOptions): Promise<t
   return ask("plan", input, options);
 }
 
+/** Searches clusters like the input's for the smallest that breaks an expectation. These are an object, or the YAML of the command's `--expect`. */
+export function test(input: types.Input, expectations: types.Expectations | string, options?: types.TestOptions): Promise<types.Test> {
+  return ask("test", input, options, { expect: { name: "expectations", text: typeof expectations === "string" ? expectations : JSON.stringify(expectations) } });
+}
+
 /** Sets what pods request against what nodes offer, and finds the room that is stranded and that which is left. */
 export function usage(input: types.Input, options?: types.Options): Promise<types.Usage> {
   return ask("usage", input, options);

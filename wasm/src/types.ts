@@ -516,3 +516,69 @@ export interface Usage {
   kubernetesVersion: string;
   platform: Platform;
 }
+
+/** What is expected of each workload, which is named as in "deployment/web". The values are those of the command's flags. */
+export type Expectations = Record<string, {
+  schedules?: true;
+  "only-on"?: string | readonly string[];
+  "never-beside"?: string | readonly string[];
+  "spread-over"?: number | string | readonly (number | string)[];
+  "never-preempted-by"?: string | readonly string[];
+  survives?: Survivable | readonly Survivable[];
+  "min-ready"?: number;
+  "leaves-tainted"?: string | readonly string[];
+}>;
+
+type Survivable = Exclude<CheckName, "fits" | "upgrade">;
+
+export interface TestOptions extends Options {
+  /** How many clusters to try for each expectation. */
+  runs?: number;
+  /** The seed of the first. */
+  seed?: number;
+  draws?: number;
+  /** Also count the failures that more room would mend. */
+  full?: boolean;
+}
+
+/** The answer of `test`. */
+export interface Test {
+  passed: boolean;
+  status: Status;
+  expectations: TestResult[];
+  /** The first of theirs. */
+  counterexample?: Counterexample;
+  kubernetesVersion: string;
+  platform: Platform;
+}
+
+export interface TestResult {
+  workload: string;
+  /** As the command's flag is written, and in a sentence. */
+  expectation: string;
+  claim: string;
+  status: Status;
+  /** How many clusters were tried, and how many put it to the test. With none it fails, and `widen` says what would. */
+  runs: number;
+  judged: number;
+  widen?: string;
+  caveats?: string[];
+  counterexample?: Counterexample;
+}
+
+/** The smallest cluster that was found to break an expectation. */
+export interface Counterexample {
+  seed: number;
+  /** The seed under which a session replays the script. */
+  draw: number;
+  summary: string;
+  why?: string[];
+  pod?: string;
+  objects: KubernetesObject[];
+  /** YAML of the nodes and the other pods, less so many `omitted`. */
+  brief: string;
+  omitted?: number;
+  script?: string;
+  /** A change with which the same search finds nothing. */
+  fix?: { summary: string; objects: KubernetesObject[]; patch: string };
+}

@@ -113,6 +113,7 @@ var methods = map[string]handler{
 	"check":      method((*Bridge).check),
 	"diff":       method((*Bridge).diff),
 	"plan":       search("plan"),
+	"test":       search("test"),
 	"usage":      method((*Bridge).usage),
 
 	"cluster.create": method((*Bridge).createCluster),
@@ -138,6 +139,7 @@ var methods = map[string]handler{
 	"playground.decision":   pageMethod((*playground.Playground).Decision),
 	"playground.advice":     pageMethod((*playground.Playground).Advice),
 	"playground.order":      search("order"),
+	"playground.break":      search("break"),
 	"playground.locate":     pageMethod((*playground.Playground).Locate),
 	"playground.export":     pageMethod((*playground.Playground).Export),
 }

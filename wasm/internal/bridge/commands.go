@@ -16,6 +16,8 @@ type inputParams struct {
 	Namespace         string      `json:"namespace"`
 	Nodes             []string    `json:"nodes"`
 	InstanceTypes     *inputFile  `json:"instanceTypes"`
+	// whole keeps the fields that do not bear on placement.
+	whole bool
 }
 
 type inputFile struct {
@@ -43,7 +45,7 @@ func answer[D any](b *Bridge, p inputParams, ask func(*load.Result) (*D, error))
 	if err != nil {
 		return nil, err
 	}
-	options.Trim = true
+	options.Trim = !p.whole
 	in, err := load.Load(sources, options)
 	if err != nil {
 		return nil, err

@@ -13,9 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/load"
 )
 
 // An Order is the nodes on which every Pending pod runs, or why there are none.
@@ -84,4 +86,25 @@ func costOf(nodes []schedule.Node) (cost *float64) {
 		}
 	}
 	return cost
+}
+
+// Snapshot returns the cluster as an input, and the workload of a pod as a command's argument.
+func (p *Playground) Snapshot(pod string) (in *load.Result, workload string, _ error) {
+	text, err := p.Export(struct{}{})
+	if err == nil {
+		in, err = load.Load([]load.Source{load.Text("the cluster", text)}, load.Options{Version: p.session.Sim().Cluster().Version()})
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	namespace, name, _ := strings.Cut(pod, "/")
+	key := kube.Pod.Key(namespace, name)
+	for range 2 { // its controller, and that one's
+		if obj, _ := p.session.Sim().Get(key.Kind, key.Namespace, key.Name); obj != nil {
+			if owner := kube.Controller(obj.(kube.Object)); kube.KindNamed(owner.Kind) != nil && owner.Kind != kube.Node.Name {
+				key = owner
+			}
+		}
+	}
+	return in, strings.ToLower(key.Kind) + "/" + key.Namespace + "/" + key.Name, nil
 }

@@ -2,6 +2,7 @@ import { useMemo } from "preact/hooks";
 
 import { classes, clock, podName } from "../format.js";
 import type { Candidate, Decision } from "../model.js";
+import { Breaker } from "./breaker.js";
 import { useApp } from "./context.js";
 import { IconButton } from "./controls.js";
 import { Icon, type IconName } from "./icon.js";
@@ -17,6 +18,7 @@ export function DecisionPane() {
     <div class="decision">
       <Headline decision={decision} />
       <Advice decision={decision} />
+      <Breaker key={decision.workload} pod={decision.pod} workload={decision.workload} />
       {decision.candidates && <Candidates candidates={decision.candidates} />}
       {verdicts}
       {decision.message && (

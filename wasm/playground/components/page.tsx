@@ -3,6 +3,7 @@ import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { App } from "../app.js";
 import { strings } from "../i18n.js";
 import type { Panel } from "../state.js";
+import { Tour } from "./breaker.js";
 import { ClockBar } from "./clock.js";
 import { ClusterPane } from "./cluster.js";
 import { StateContext, ToolsContext, useApp } from "./context.js";
@@ -108,6 +109,7 @@ function SidePane() {
         ))}
       </Toolbar>
       <div class="scroll" hidden={state.side !== "decision"}>
+        <Tour />
         <DecisionPane />
       </div>
       <div class="scroll" hidden={state.side !== "lesson"}>

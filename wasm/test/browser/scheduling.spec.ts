@@ -143,3 +143,21 @@ test("a Pending pod gets nodes added for it at a cost, or the reasons why none w
   await expect(p.pods(/^train-.*Running/, "b-3")).toBeVisible();
   await expect(page.locator(".summary")).toContainText("2.06 an hour");
 });
+
+test("a workload is broken on request, and the counterexample plays in the picture", async ({ playground: p, page }) => {
+  const traps = (name: string) => readFileSync(new URL(`../../../examples/traps/${name}.yaml`, import.meta.url), "utf8");
+  await p.open();
+  await p.openFile("traps.yaml", `${traps("nodes")}---\n${traps("wrong/web")}`);
+  await p.cluster.getByRole("button", { name: /^web-/ }).first().click();
+  await p.button("Try to break it").click();
+  await page.getByRole("checkbox", { name: "Every pod gets a node" }).check();
+  await page.getByRole("checkbox", { name: "Survives a lost zone" }).check();
+  await p.button("Search").click();
+  await expect(page.getByRole("dialog")).toContainText(/--schedules It held in \d+ clusters.*zone-loss It breaks.*nodeTaintsPolicy/s, { timeout: 90_000 });
+  await p.expectAccessible();
+  await p.button("Show it in the picture").click();
+  await expect(p.pods(/^web-.*Pending/)).toHaveCount(0);
+  const steps = Number(/\d+$/.exec(await p.button(/^Step 1 of/).innerText())?.[0]);
+  for (let step = 1; step <= steps; step++) await p.button(`Step ${step} of ${steps}`).click();
+  await expect(p.pods(/^web-.*Pending/)).toHaveCount(1);
+});

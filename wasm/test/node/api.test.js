@@ -25,7 +25,7 @@ const outcome = async () => (await schedule(pod(1), { nodes })).decisions[0].out
 
 test("the exported names are those of version 1, and the few that were added", () => {
   assert.deepEqual(Object.keys(podfit), [
-    "PodfitError", "capacity", "check", "createCluster", "createSession", "diff", "explain", "initialize", "matchesNode", "matchesPod", "plan", "schedule", "sharedNode", "stop", "tolerates", "usage",
+    "PodfitError", "capacity", "check", "createCluster", "createSession", "diff", "explain", "initialize", "matchesNode", "matchesPod", "plan", "schedule", "sharedNode", "stop", "test", "tolerates", "usage",
   ]);
 });
 
