@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -235,46 +234,21 @@ func WorkspaceOf(x *schedtest.Counterexample, version string) Workspace {
 
 // writeJUnit has a test for each expectation. An incomplete one is skipped, as in a check.
 func (d *TestDocument) writeJUnit(w io.Writer) error {
-	type outcome struct {
-		Message string `xml:"message,attr"`
-		Text    string `xml:",chardata"`
-	}
-	type test struct {
-		Name    string   `xml:"name,attr"`
-		Class   string   `xml:"classname,attr"`
-		Failure *outcome `xml:"failure"`
-		Skipped *outcome `xml:"skipped"`
-	}
-	var all struct {
-		XMLName xml.Name `xml:"testsuites"`
-		Suite   struct {
-			Name     string `xml:"name,attr"`
-			Count    int    `xml:"tests,attr"`
-			Failures int    `xml:"failures,attr"`
-			Skipped  int    `xml:"skipped,attr"`
-			Tests    []test `xml:"testcase"`
-		} `xml:"testsuite"`
-	}
-	suite := &all.Suite
-	suite.Name, suite.Count = "podfit test", len(d.Expectations)
+	var tests []words.JUnitTest
 	for _, r := range d.Expectations {
-		t := test{Name: r.Expectation, Class: r.Workload}
+		t := words.JUnitTest{Suite: "podfit test", Class: words.Printable(r.Workload), Name: words.Printable(r.Expectation)}
 		switch r.Status {
 		case advise.StatusFailed:
 			var text strings.Builder
 			p := newPrinter(&text, Style{})
 			writeFailure(p, r)
 			_ = p.flush() // a Builder takes all
-			message, _, _ := strings.Cut(text.String(), "\n")
-			t.Failure, suite.Failures = &outcome{message, text.String()}, suite.Failures+1
+			t.Outcome, t.Text = words.JUnitFailure, text.String()
+			t.Message, _, _ = strings.Cut(t.Text, "\n")
 		case advise.StatusIncomplete:
-			t.Skipped, suite.Skipped = &outcome{"incomplete", strings.Join(r.Caveats, "\n")}, suite.Skipped+1
+			t.Outcome, t.Message, t.Text = words.JUnitSkipped, "incomplete", strings.Join(each(r.Caveats, words.Printable), "\n")
 		}
-		suite.Tests = append(suite.Tests, t)
+		tests = append(tests, t)
 	}
-	text, err := xml.MarshalIndent(all, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
-	}
-	return err
+	return words.WriteJUnit(w, tests)
 }
