@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/acts"
 )
 
 // A Check is a question about a cluster that passes or fails.
@@ -111,7 +112,7 @@ type Note struct {
 }
 
 const (
-	defaultDraws = 5
+	defaultDraws = acts.DefaultDraws
 	mostDraws    = 1000
 )
 

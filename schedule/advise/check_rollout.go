@@ -91,7 +91,7 @@ func (c *checker) roll(s *sim.Simulator, key kube.Key) (*outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.script = []string{words.Command("kubectl", "rollout", "restart", acts.Target(key), "-n", key.Namespace), status(waited)}
+	o.script = []string{acts.RestartCommand(key), status(waited)}
 	if _, done := acts.Progress(acts.ObjectIn(s, key)); done {
 		return o, w.judgeVictims(o, key)
 	}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/admit"
 )
 
@@ -47,7 +48,7 @@ var gapsOf = map[string]Check{"unknown-scale": Drain, "unread-" + kube.PodDisrup
 // unjudged returns what a check's verdict rests on that was guessed, or could not be read.
 func (c *checker) unjudged(check Check, tests suite) (found []Finding) {
 	add := func(cause, workload, summary string) *Finding {
-		found = append(found, Finding{ID: idOf("", cause, workload), Check: check, Severity: SeverityUnjudged, Cause: cause, Workload: workload, Summary: sentence(summary)})
+		found = append(found, Finding{ID: idOf("", cause, workload), Check: check, Severity: SeverityUnjudged, Cause: cause, Workload: workload, Summary: words.Sentence(summary)})
 		return &found[len(found)-1]
 	}
 	input, _ := c.admitted() // the checker has met any error
@@ -103,7 +104,7 @@ func (a *Advisor) mistakes(options CheckOptions, r Result) (found []Finding) {
 	covered := slices.DeleteFunc(slices.Clone(a.pods()), func(pod *corev1.Pod) bool { return !options.covers(pod.Namespace, pod.Labels) })
 	for _, w := range a.Warnings(covered...) {
 		name := a.nameOf(a.ownerOf(w.Pod))
-		f := Finding{ID: idOf("", string(w.Kind), name), Cause: string(w.Kind), Workload: name, Summary: sentence(w.Message)}
+		f := Finding{ID: idOf("", string(w.Kind), name), Cause: string(w.Kind), Workload: name, Summary: words.Sentence(w.Message)}
 		if a.loaded != nil {
 			f.Source = a.loaded.Locate(w.Pod, w.Field)
 		}

@@ -112,13 +112,6 @@ func (a *Advisor) findSources() map[kube.Key]manifest.Position {
 	return sources
 }
 
-func sentence(text string) string {
-	if text == "" {
-		return ""
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
-}
-
 // A Status is the verdict of a check.
 type Status string
 

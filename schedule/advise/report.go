@@ -214,5 +214,5 @@ func (f Fix) String() string {
 	if len(parts) == 0 {
 		return f.Summary + "."
 	}
-	return f.Summary + ". " + sentence(strings.Join(parts, "; ")) + "."
+	return f.Summary + ". " + words.Sentence(strings.Join(parts, "; ")) + "."
 }

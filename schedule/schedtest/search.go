@@ -12,6 +12,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/internal/pools"
 	"github.com/podfit/podfit/schedule/load"
 )
@@ -89,7 +90,7 @@ func (s Search) Run(ctx context.Context) ([]Result, error) {
 	case s.Runs < 0 || s.Runs > mostRuns || s.Draws < 0 || s.Seed < 0:
 		return nil, fmt.Errorf("the runs are from 1 to %d, and the draws and the seed at least 1", mostRuns)
 	}
-	s.Seed, s.Draws = cmp.Or(s.Seed, 1), cmp.Or(s.Draws, defaultDraws)
+	s.Seed, s.Draws = cmp.Or(s.Seed, 1), cmp.Or(s.Draws, acts.DefaultDraws)
 	hunts := make([]*hunt, len(s.Expectations))
 	for i, e := range s.Expectations {
 		compiled, err := e.compile()

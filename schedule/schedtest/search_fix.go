@@ -46,10 +46,14 @@ func (e edit) then(next edit) edit {
 func (h *hunt) fix(held []*hunt) *Fix {
 	l, input := h.landscape, h.Input.Objects()
 	var candidates []Fix
-	for i := 0; h.edits != nil && kube.Spec(l.objects[0]) != nil && i < len(h.edits(l)); i++ {
-		e, workload := h.edits(l)[i], l.objects[0].DeepCopyObject().(kube.Object)
+	var edits []edit
+	if h.edits != nil && kube.Spec(l.objects[0]) != nil {
+		edits = h.edits(l)
+	}
+	for _, e := range edits {
+		workload := l.objects[0].DeepCopyObject().(kube.Object)
 		if more, applies := e.apply(workload, kube.Spec(workload)); applies {
-			candidates = append(candidates, Fix{Summary: strings.ToUpper(e.summary[:1]) + e.summary[1:], Objects: append([]runtime.Object{workload}, more...)})
+			candidates = append(candidates, Fix{Summary: words.Sentence(e.summary), Objects: append([]runtime.Object{workload}, more...)})
 		}
 	}
 	if h.found.fixes != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/advise"
+	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/internal/choice"
 	"github.com/podfit/podfit/taints"
 )
@@ -109,9 +110,6 @@ func (w Workload) LeavesTainted(t TB, taint string, within time.Duration) {
 	w.assert(t, leavesTainted(parse(t, "taint", taint, taints.Parse), within))
 }
 
-// defaultDraws is in how many ways the runs draw Kubernetes' lots, as in podfit check.
-const defaultDraws = 5
-
 // assert tries an expectation, with the events of one generator if it needs any.
 func (w Workload) assert(t TB, e expectation, events ...Generator[[]Disruption]) {
 	t.Helper()
@@ -137,7 +135,7 @@ func (w Workload) assert(t TB, e expectation, events ...Generator[[]Disruption])
 			s.events = g.draw(source)
 		}
 		if !e.undrawn {
-			s.draw = source.Intn(defaultDraws)
+			s.draw = source.Intn(acts.DefaultDraws)
 		}
 		return s
 	}}

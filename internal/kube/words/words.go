@@ -84,3 +84,11 @@ func Distance(a, b string) int {
 	}
 	return row[len(b)]
 }
+
+// Sentence gives text a capital.
+func Sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}

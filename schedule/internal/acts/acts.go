@@ -28,6 +28,9 @@ const (
 	Patience = 24 * time.Hour
 )
 
+// DefaultDraws is in how many ways checks and expectations draw Kubernetes' lots.
+const DefaultDraws = 5
+
 // Await moves the clock from one event to the next until done, and returns how far.
 // It gives up when nothing more is due.
 func Await(s *sim.Simulator, done func() bool) (time.Duration, error) {
@@ -208,4 +211,9 @@ func Evict(s *sim.Simulator, pods []*corev1.Pod, tried func(*corev1.Pod, *apierr
 		return Evict(s, left, tried)
 	}
 	return left, nil
+}
+
+// RestartCommand returns kubectl's for [Restart].
+func RestartCommand(key kube.Key) string {
+	return words.Command("kubectl", "rollout", "restart", Target(key), "-n", key.Namespace)
 }
