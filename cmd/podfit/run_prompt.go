@@ -19,6 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/podfit/podfit/internal/console"
+	"github.com/podfit/podfit/internal/console/shell"
 	"github.com/podfit/podfit/internal/kube/words"
 )
 
@@ -207,7 +208,7 @@ func (p *prompt) complete(line string, cursor int, key rune) (string, int, bool)
 }
 
 // edit runs the user's editor on a temporary copy. It is the only program that the prompt starts.
-func (p *prompt) edit(_ context.Context, name, text string) (string, error) {
+func (p *prompt) edit(_ *shell.Process, name, text string) (string, error) {
 	dir, err := os.MkdirTemp("", "podfit-edit-")
 	if err != nil {
 		return "", err

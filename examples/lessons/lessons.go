@@ -19,7 +19,10 @@ type (
 	// An Attempt is the state that a learner has reached.
 	Attempt lessons.Attempt
 	// A Criterion is one part of a goal.
-	Criterion lessons.Criterion
+	Criterion struct {
+		Text string `json:"text"`
+		Met  bool   `json:"met"`
+	}
 	// A Report says how far an attempt has got.
 	Report []Criterion
 )
@@ -49,10 +52,10 @@ func (l *Lesson) Text(language Language) Text {
 	return Text((*lessons.Lesson)(l).Text(lessons.Language(language)))
 }
 
-// Check judges an attempt. It changes nothing.
+// Check judges an attempt by its state alone, where the console also judges how that came about. It changes nothing.
 func (l *Lesson) Check(a Attempt, language Language) (r Report) {
 	for _, c := range (*lessons.Lesson)(l).Check(lessons.Attempt(a), lessons.Language(language)) {
-		r = append(r, Criterion(c))
+		r = append(r, Criterion{c.Text, c.Met})
 	}
 	return r
 }

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/podfit/podfit/internal/console/shell"
 	"github.com/podfit/podfit/internal/console/tools"
 	"github.com/podfit/podfit/internal/console/vfs"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/sim"
@@ -34,8 +36,10 @@ type Options struct {
 	// Host, rooted at "/", lies beneath the files in memory and is only read.
 	Host fs.FS
 	// Edit serves `kubectl edit` and `edit FILE`. It returns the text when the user is done.
-	Edit func(ctx context.Context, name, text string) (string, error)
-	// Language is that of a lesson's texts: "en", the default, or "es".
+	Edit func(p *shell.Process, name, text string) (string, error)
+	// Pacer may be nil.
+	Pacer shell.Pacer
+	// Language is that of the help and of a lesson's texts: "en", the default, or "es".
 	Language string
 	// Width is where lessons and explanations wrap; 0 leaves their lines whole.
 	Width int
@@ -48,30 +52,33 @@ type Options struct {
 
 // A Session is a cluster, files and a shell that last from one Run to the next. It serves one caller at a time.
 type Session struct {
-	client   kubectl.Client
-	shell    *shell.Shell
-	edit     func(ctx context.Context, name, text string) (string, error)
+	client kubectl.Client
+	shell  *shell.Shell
+	edit   func(p *shell.Process, name, text string) (string, error)
+	pacer  shell.Pacer
+	// history has the scripts that were run.
+	history  []string
 	language lessons.Language
 	home     string
 	width    int
 
-	lesson  *lessons.Lesson
-	started time.Time // the end of the lesson's setup
-	hints   int       // how many have been shown
+	sitting *lessons.Sitting
+	hints   int // how many have been shown
 }
 
 // New returns a session that takes over cluster.
 func New(cluster *sim.Simulator, o Options) (*Session, error) {
 	s := &Session{
 		client: kubectl.Client{Sim: cluster, Namespace: o.Namespace},
-		edit:   o.Edit, width: o.Width, language: lessons.Language(o.Language), home: vfs.Abs("/", cmp.Or(o.Dir, "/home/learner")),
+		edit:   o.Edit, pacer: o.Pacer, width: o.Width, language: lessons.Language(o.Language), home: vfs.Abs("/", cmp.Or(o.Dir, "/home/learner")),
 	}
 	commands := tools.Commands()
-	maps.Copy(commands, map[string]shell.Command{"kubectl": s.client.Run, "k": s.client.Run, "podfit": s.podfit, "help": s.help})
+	maps.Copy(commands, map[string]shell.Command{"kubectl": s.client.Run, "k": s.client.Run, "podfit": s.podfit, "help": s.help, "history": s.listHistory})
 	for _, editor := range []string{"edit", "nano", "vi", "vim"} {
 		commands[editor] = s.editFile
 	}
 	s.shell = shell.New(vfs.New(o.Host), cluster, s.home, commands)
+	s.shell.Pacer = o.Pacer
 	if err := s.shell.FS.MkdirAll(s.home); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.home, err)
 	}
@@ -81,7 +88,24 @@ func New(cluster *sim.Simulator, o Options) (*Session, error) {
 // Run runs a script, or one input of a prompt, and returns its exit status. That is 2 for a syntax
 // error, when nothing has run; 125 if the script met a limit; and 130 if ctx ended it.
 func (s *Session) Run(ctx context.Context, script string, stdout, stderr io.Writer) int {
+	s.history = append(s.history, strings.TrimSpace(script))
+	defer s.sitting.Look()
 	return s.shell.Run(ctx, "", script, stdout, stderr)
+}
+
+func (s *Session) listHistory(p *shell.Process) int {
+	from := 0
+	if len(p.Args) > 1 {
+		n, err := strconv.Atoi(p.Args[1])
+		if err != nil || n < 0 || len(p.Args) > 2 {
+			return p.Failf("usage: history [COUNT]")
+		}
+		from = max(0, len(s.history)-n)
+	}
+	for i, script := range s.history[from:] {
+		fmt.Fprintf(p.Stdout, "%5d  %s\n", from+i+1, script)
+	}
+	return 0
 }
 
 // RunFile is Run for a script that has a name, for its errors, and arguments.
@@ -95,6 +119,7 @@ func (s *Session) SetInput(stdin io.Reader) error { return s.shell.SetInput(stdi
 
 // Advance moves the clock, and lets background jobs run meanwhile.
 func (s *Session) Advance(ctx context.Context, d time.Duration, stdout, stderr io.Writer) error {
+	defer s.sitting.Look()
 	return s.shell.Advance(ctx, d, stdout, stderr)
 }
 
@@ -103,6 +128,12 @@ func (s *Session) Close(stdout, stderr io.Writer) { s.shell.Close(stdout, stderr
 
 // Sim returns the cluster.
 func (s *Session) Sim() *sim.Simulator { return s.client.Sim }
+
+// SourceOf returns the file from which kubectl last applied an object, which is "" for standard input.
+func (s *Session) SourceOf(key kube.Key) (file string, applied bool) {
+	file, applied = s.client.Sources[key]
+	return file, applied
+}
 
 // Exited reports whether the last Run ended the shell, as exit does.
 func (s *Session) Exited() bool { return s.shell.Exited() }
@@ -129,6 +160,7 @@ func (s *Session) ReadFile(name string) (string, error) {
 
 // WriteFile creates or replaces a file in memory, and the folders above it.
 func (s *Session) WriteFile(name, text string) error {
+	defer s.sitting.Look()
 	abs := vfs.Abs(s.Dir(), name)
 	err := s.shell.FS.MkdirAll(path.Dir(abs))
 	if err == nil {
@@ -169,7 +201,7 @@ func (s *Session) editFile(p *shell.Process) int {
 	if err != nil && (!errors.Is(err, vfs.ErrNotExist) || !p.FS.IsDir(path.Dir(p.Abs(name)))) {
 		return p.Failf("%s: %v", name, err)
 	}
-	after, err := s.edit(p.Context(), name, string(before))
+	after, err := s.edit(p, name, string(before))
 	if err == nil && after != string(before) {
 		err = p.FS.WriteFile(p.Abs(name), []byte(after))
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/podfit/podfit/internal/console"
+	"github.com/podfit/podfit/internal/console/shell"
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule/sim"
@@ -40,6 +41,14 @@ func TestScripts(t *testing.T) {
 		"only waiting moves the clock": {
 			onEast + `kubectl get pods >/dev/null; echo $SECONDS; kubectl delete pod p -o name; echo $SECONDS`,
 			"0\npod/p\n30\n",
+		},
+		"history lists the scripts": {"history", "    1  history\n"},
+		"explain describes a field, and lists those within it": {
+			`kubectl explain deploy.spec.template.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution
+			kubectl explain pod.spec.affinity --recursive | grep -c topologyKey; kubectl explain pod.spec.afinity`,
+			"GROUP:      apps\nKIND:       Deployment\nVERSION:    v1\n\nFIELD: requiredDuringSchedulingIgnoredDuringExecution <NodeSelector>\n\n" +
+				"DESCRIPTION:\n    What the node must match. A pod that runs stays, even if the labels change.\n\n" +
+				"FIELDS:\n  nodeSelectorTerms\t<[]NodeSelectorTerm>\n    The node must match one of these: they are ORed.\n\n4\nerror: field \"afinity\" does not exist\n",
 		},
 		"a node fails and recovers": {
 			onEast + `podfit fail node east; sleep 349; kubectl get node/east pod/p --no-headers | awk '{print $2, $3}'
@@ -203,7 +212,7 @@ func TestAdvanceRunsJobs(t *testing.T) {
 
 func TestHostEditor(t *testing.T) {
 	var shown []string
-	s := newSession(t, sim.Limits{}, console.Options{Edit: func(_ context.Context, _, text string) (string, error) {
+	s := newSession(t, sim.Limits{}, console.Options{Edit: func(_ *shell.Process, _, text string) (string, error) {
 		shown = append(shown, text)
 		return strings.NewReplacer("replicas: 1\n  rev", "replicas: -1\n  rev", "replicas: -1\n", "replicas: 2\n").Replace(text), nil
 	}})

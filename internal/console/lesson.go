@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
+	"time"
 
 	"github.com/podfit/podfit/internal/console/vfs"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule/load"
 	"github.com/podfit/podfit/schedule/sim"
@@ -31,27 +32,46 @@ func NewLesson(ctx context.Context, name string, o Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.shell.Pacer = nil
 	var stderr strings.Builder
 	if status := s.Run(ctx, lesson.Setup, io.Discard, &stderr); status != 0 {
 		return nil, fmt.Errorf("the setup of lesson %s ended with status %d: %s", name, status, strings.TrimSpace(stderr.String()))
 	}
-	s.lesson, s.started = lesson, cluster.Now()
+	s.sitting = lesson.Begin(cluster, func(name string) ([]byte, error) { return s.shell.FS.ReadFile(vfs.Abs(s.home, name)) })
+	s.history, s.shell.Pacer = nil, examiner{s}
 	return s, nil
 }
 
+// An examiner looks at the work between commands, so that a script keeps a pass that it reaches on its way.
+type examiner struct{ *Session }
+
+func (e examiner) Command() {
+	if e.sitting.Look(); e.pacer != nil {
+		e.pacer.Command()
+	}
+}
+
+func (e examiner) Wait(d time.Duration) time.Duration {
+	if e.sitting.Look(); e.pacer != nil {
+		return e.pacer.Wait(d)
+	}
+	return d
+}
+
 // Lesson returns the session's lesson, or nil.
-func (s *Session) Lesson() *lessons.Lesson { return s.lesson }
+func (s *Session) Lesson() *lessons.Lesson {
+	if s.sitting == nil {
+		return nil
+	}
+	return s.sitting.Lesson
+}
 
 // CheckLesson judges each part of the lesson's goal. Outside a lesson it returns nothing.
 func (s *Session) CheckLesson() lessons.Report {
-	if s.lesson == nil {
+	if s.sitting == nil {
 		return nil
 	}
-	return s.lesson.Check(lessons.Attempt{
-		Sim:      s.Sim(),
-		ReadFile: func(name string) ([]byte, error) { return s.shell.FS.ReadFile(vfs.Abs(s.home, name)) },
-		Elapsed:  s.Sim().Now().Sub(s.started),
-	}, s.language)
+	return s.sitting.Check(s.language)
 }
 
 var lessonVerbs = []string{"check", "goal", "hint", "solution"}
@@ -69,10 +89,10 @@ func (s *Session) phrases() lessonPhrases {
 }
 
 func (s *Session) lessonCommand(w io.Writer, args []string) error {
-	if s.lesson == nil {
+	if s.sitting == nil {
 		return errors.New("no lesson is under way; start one with podfit run --lesson NAME")
 	}
-	text, phrases := s.lesson.Text(s.language), s.phrases()
+	text, phrases := s.sitting.Text(s.language), s.phrases()
 	switch verb := strings.Join(args, " "); verb {
 	case "":
 		s.show(w, strings.Join([]string{text.Title, strings.TrimSpace(text.Body), phrases.goal + ": " + text.Goal, phrases.next}, "\n\n"))
@@ -85,11 +105,14 @@ func (s *Session) lessonCommand(w io.Writer, args []string) error {
 			s.show(w, fmt.Sprintf(phrases.hint+": %s", i+1, len(text.Hints), hint))
 		}
 	case "solution":
-		fmt.Fprintln(w, strings.TrimSpace(s.lesson.Solution))
+		fmt.Fprintln(w, strings.TrimSpace(s.sitting.Solution))
 	case "check":
 		report := s.CheckLesson()
 		for _, criterion := range report {
 			fmt.Fprintln(w, map[bool]string{true: "[x]", false: "[ ]"}[criterion.Met], criterion.Text)
+			if criterion.Hint != "" {
+				s.show(w, "- "+criterion.Hint)
+			}
 		}
 		if !report.Passed() {
 			fmt.Fprintln(w, phrases.notYet)
@@ -104,8 +127,8 @@ func (s *Session) lessonCommand(w io.Writer, args []string) error {
 }
 
 func (s *Session) showTimeLeft(w io.Writer) {
-	if limit := s.lesson.TimeLimit; limit > 0 {
-		left := int(max(0, limit-s.Sim().Now().Sub(s.started)).Seconds())
+	if limit := s.sitting.TimeLimit; limit > 0 {
+		left := int(max(0, limit-s.sitting.Elapsed()).Seconds())
 		fmt.Fprintf(w, "%s: %d:%02d\n", s.phrases().timeLeft, left/60, left%60)
 	}
 }
@@ -120,27 +143,11 @@ func (s *Session) show(w io.Writer, markdown string) {
 		case inCode:
 			fmt.Fprintln(w, "    "+line)
 		default:
-			fmt.Fprintln(w, wrap(strings.ReplaceAll(line, "**", ""), s.width))
+			indent := ""
+			if strings.HasPrefix(line, "- ") {
+				indent = "  "
+			}
+			fmt.Fprintln(w, words.Wrap(strings.ReplaceAll(line, "**", ""), s.width, "", indent))
 		}
 	}
-}
-
-// wrap breaks a paragraph or a list's item between words.
-func wrap(paragraph string, width int) string {
-	indent := ""
-	if strings.HasPrefix(paragraph, "- ") {
-		indent = "  "
-	}
-	lines := []string{""}
-	for word := range strings.FieldsSeq(paragraph) {
-		switch last := &lines[len(lines)-1]; {
-		case *last == "":
-			*last = word
-		case width > 0 && utf8.RuneCountInString(*last+word) >= width:
-			lines = append(lines, indent+word)
-		default:
-			*last += " " + word
-		}
-	}
-	return strings.Join(lines, "\n")
 }

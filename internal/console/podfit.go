@@ -22,14 +22,6 @@ import (
 	"github.com/podfit/podfit/schedule/manifest"
 )
 
-const podfitUsage = `  podfit explain [POD…] [-o json]    why a pod is Pending or where it would go, node by node
-  podfit fail node|zone NAME…        make kubelets stop answering
-  podfit recover node|zone NAME…     bring them back
-  podfit memory [POD [QUANTITY]]     set what a pod really uses, or list it
-  podfit finish POD [EXIT-CODE]      make a pod's containers exit
-  podfit lesson [goal|hint|check|solution]
-`
-
 var podfitVerbs = []string{"explain", "fail", "finish", "lesson", "memory", "recover"}
 
 // errFailed sets the exit status 1 when all has been said.
@@ -48,9 +40,9 @@ func (s *Session) podfit(p *shell.Process) int {
 	inNamespace := cmp.Or(*namespace, s.Namespace())
 	switch {
 	case errors.Is(err, pflag.ErrHelp) || err == nil && (verb == "" || verb == "help"):
-		fmt.Fprint(p.Stdout, "Usage:\n"+podfitUsage)
+		fmt.Fprint(p.Stdout, s.helpText().usage+s.helpText().podfit)
 		return 0
-	case verb == "diff" || verb == "check" && (s.lesson == nil || flags.NFlag() > 0 || err != nil):
+	case verb == "diff" || verb == "check" && (s.sitting == nil || flags.NFlag() > 0 || err != nil):
 		// In a lesson, a bare "podfit check" is short for "podfit lesson check".
 		err = fmt.Errorf("podfit %s judges manifests, outside the console; here, try a case with podfit fail, kubectl drain or kubectl rollout", verb)
 	case err != nil:
@@ -201,20 +193,4 @@ func (s *Session) finish(w io.Writer, args []string, namespace string) error {
 	}
 	fmt.Fprintf(w, "pod/%s exited with %d\n", name, code)
 	return nil
-}
-
-func (s *Session) help(p *shell.Process) int {
-	const width = 75 // after the indentation
-	fmt.Fprint(p.Stdout, `This is a shell on a simulated cluster. Files that you write live in memory.
-
-  kubectl, k                         as kubectl 1.34; "kubectl help" lists the commands
-  sleep 300                          move the clock, at once
-`+podfitUsage+`  edit FILE                          open the editor
-
-Pipes, heredocs, loops, variables and & work as in bash. All the commands:
-`)
-	for line := range strings.SplitSeq(wrap(strings.Join(s.shell.Commands(), " "), width), "\n") {
-		fmt.Fprintln(p.Stdout, "  "+line)
-	}
-	return 0
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/podfit/podfit/schedule/sim"
 )
 
-//go:embed */*.md */*.yaml */*.sh */files
+//go:embed mistakes.*.md */*.md */*.yaml */*.sh */files
 var folders embed.FS
 
 // A Language is one that the lessons are written in.
@@ -28,6 +28,13 @@ const (
 	English Language = "en"
 	Spanish Language = "es"
 )
+
+func (l Language) known() Language {
+	if l == Spanish {
+		return l
+	}
+	return English
+}
 
 // A Lesson is a scenario with a goal.
 type Lesson struct {
@@ -91,12 +98,9 @@ type Text struct {
 
 // Text returns the lesson in a language, or in English if it is not written in that one.
 func (l *Lesson) Text(language Language) Text {
-	if language != Spanish {
-		language = English
-	}
 	// After the title and the body come three headed sections: goal, criteria, hints.
 	var sections [4]struct{ heading, text string }
-	for i, section := range strings.SplitN(l.read(string(language)+".md"), "\n## ", len(sections)) {
+	for i, section := range strings.SplitN(l.read(string(language.known())+".md"), "\n## ", len(sections)) {
 		heading, text, _ := strings.Cut(section, "\n")
 		sections[i].heading, sections[i].text = heading, strings.TrimSpace(text)
 	}
@@ -120,6 +124,8 @@ type Attempt struct {
 type Criterion struct {
 	Text string `json:"text"`
 	Met  bool   `json:"met"`
+	// Hint, in Markdown, says which known mistake keeps it from being met, if any does.
+	Hint string `json:"hint,omitempty"`
 }
 
 // A Report says how far an attempt has got.
@@ -130,15 +136,26 @@ func (r Report) Passed() bool {
 	return len(r) > 0 && !slices.ContainsFunc(r, func(c Criterion) bool { return !c.Met })
 }
 
-// Check judges an attempt. It changes nothing.
+// Check judges an attempt by its state alone. It changes nothing.
 func (l *Lesson) Check(a Attempt, language Language) Report {
-	met := l.goal(view{a})
+	return l.report(l.judge(view{Attempt: a, start: a.Sim}), language)
+}
+
+func (l *Lesson) judge(v view) []result {
+	results := l.goal(v)
 	if l.TimeLimit > 0 {
-		met = append(met, a.Elapsed <= l.TimeLimit)
+		results = append(results, is(v.Elapsed <= l.TimeLimit))
 	}
-	report := make(Report, len(met))
+	return results
+}
+
+func (l *Lesson) report(results []result, language Language) Report {
+	mistakes, _ := folders.ReadFile("mistakes." + string(language.known()) + ".md")
+	report := make(Report, len(results))
 	for i, text := range l.Text(language).criteria {
-		report[i] = Criterion{text, met[i]}
+		_, hint, _ := strings.Cut(string(mistakes), "\n- "+results[i].mistake+": ")
+		hint, _, _ = strings.Cut(hint, "\n")
+		report[i] = Criterion{text, results[i].met, hint}
 	}
 	return report
 }

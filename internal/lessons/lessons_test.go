@@ -92,28 +92,6 @@ func TestScenariosBeginAsTheirTextsSay(t *testing.T) {
 	}
 }
 
-func TestShortcutsDoNotPass(t *testing.T) {
-	exam, err := lessons.Get("exam")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, tc := range []struct{ lesson, script, unmet string }{
-		{"node-selector", "kubectl label node --all storage=nvme", "no other node"},
-		{"ignored-during-execution", "kubectl label node alder tier-; kubectl label node birch tier=edge; sleep 600", "both on `birch`"},
-		{"dedicated-node", "kubectl cordon alder birch; kubectl delete pod postgres; kubectl apply -f postgres.yaml", "rules out every other node"},
-		{"diagnose-pending", "kubectl taint node birch accelerator-", "keep their labels and taints"},
-		{"preemption", "kubectl delete -f batch.yaml; sleep 30", "preempted"},
-		{"global-default", "kubectl create priorityclass standard --value=1000 --global-default; kubectl apply -f crawler.yaml; sleep 30", "is `Pending`"},
-		{"exam", "sleep 901\n" + exam.Solution, "time limit"},
-	} {
-		l := begin(t, tc.lesson)
-		l.run(tc.script)
-		if unmet := l.unmet(); !slices.ContainsFunc(unmet, func(text string) bool { return strings.Contains(text, tc.unmet) }) {
-			t.Errorf("%s: after %q the unmet criteria are %q, want one with %q", tc.lesson, tc.script, unmet, tc.unmet)
-		}
-	}
-}
-
 var codeBlock = regexp.MustCompile("(?s)```\n(.*?)```")
 
 func TestCommandsInTheTextsRun(t *testing.T) {

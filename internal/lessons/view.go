@@ -1,6 +1,7 @@
 package lessons
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -10,14 +11,22 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/sim"
 )
 
 // A view answers the questions that goals ask. What does not exist is returned empty, never nil.
 // Names may be given as "namespace/name".
-type view struct{ Attempt }
+type view struct {
+	Attempt
+	// start is the cluster as the lesson began. bornBound has the pods that were created with a node.
+	start     *sim.Simulator
+	endings   []ending
+	bornBound map[types.UID]bool
+}
 
 func find[T runtime.Object](v view, kind *kube.Kind, name string) T {
 	namespace, name := path.Split(name)
@@ -41,6 +50,7 @@ func (v view) deployment(name string) *appsv1.Deployment {
 // template returns a pod like those that a Deployment makes.
 func (v view) template(name string) *corev1.Pod {
 	t := v.deployment(name).Spec.Template
+	t.Namespace = v.deployment(name).Namespace
 	return &corev1.Pod{ObjectMeta: t.ObjectMeta, Spec: t.Spec}
 }
 
@@ -115,11 +125,12 @@ func (v view) taints(node string) string {
 	return strings.Join(all, " ")
 }
 
-// tainted reports whether a node has this key with this effect, and with no other.
-func (v view) tainted(node, key string, effect corev1.TaintEffect) bool {
-	otherKey := func(t corev1.Taint) bool { return t.Key != key }
-	withKey := slices.DeleteFunc(slices.Clone(v.node(node).Spec.Taints), otherKey)
-	return len(withKey) == 1 && withKey[0].Effect == effect
+// wantsTaint is met by such a taint, and tells of one with the right key and another effect.
+func (v view) wantsTaint(node, key string, effect corev1.TaintEffect, besides bool, mistakes ...string) result {
+	has := func(right bool) bool {
+		return slices.ContainsFunc(v.node(node).Spec.Taints, func(t corev1.Taint) bool { return t.Key == key && (t.Effect == effect) == right })
+	}
+	return is(has(true) && besides, when(has(false), "wrong-effect"), cmp.Or(mistakes...))
 }
 
 // preempted returns the names of the pods that the scheduler has preempted.
@@ -162,18 +173,30 @@ func mentions(terms []corev1.NodeSelectorTerm, key string) bool {
 	})
 }
 
-// targets reports whether one of the terms has this topology key and selects the pod.
-func targets(terms []corev1.PodAffinityTerm, key string, pod *corev1.Pod) bool {
-	return slices.ContainsFunc(terms, func(term corev1.PodAffinityTerm) bool {
-		selector, err := affinity.CompileSelector(term.LabelSelector)
-		return err == nil && term.TopologyKey == key && selector.Match(pod.Labels)
+// podRules returns a pod's terms about other pods, or none if they do not compile.
+func podRules(pod *corev1.Pod) affinity.PodRules {
+	rules, _ := affinity.ForPods(pod)
+	return rules
+}
+
+// targets reports whether one of the terms selects the pod, and has this topology key unless that is "".
+func (v view) targets(terms []affinity.PodTerm, key string, pod *corev1.Pod) bool {
+	namespace := find[*corev1.Namespace](v, kube.Namespace, pod.Namespace)
+	return slices.ContainsFunc(terms, func(term affinity.PodTerm) bool {
+		return (key == "" || term.TopologyKey == key) && term.Match(pod, namespace.Labels)
 	})
 }
 
-func repelsItself(pod *corev1.Pod, key string) bool {
-	a := pod.Spec.Affinity
-	return a != nil && a.PodAntiAffinity != nil &&
-		targets(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, key, pod)
+func (v view) repelsItself(pod *corev1.Pod, key string) bool {
+	return v.targets(podRules(pod).AntiAffinity, key, pod)
+}
+
+// insistsOn reports whether a pod's required node affinity accepts only nodes that meet the requirement.
+func insistsOn(pod *corev1.Pod, key string, operator corev1.NodeSelectorOperator, values ...string) bool {
+	rules, _ := affinity.ForNodes(pod)
+	wanted := affinity.Selector{Requirements: []affinity.Requirement{{Key: key, Operator: operator, Values: values}}}
+	_, implied := affinity.NodeRules{Required: rules.Required}.Implies(affinity.NodeRules{Selector: wanted})
+	return implied
 }
 
 func neverPreempts(class *schedulingv1.PriorityClass) bool {

@@ -30,9 +30,21 @@ func (c *command) eachManifest(f func(manifest) error) func([]string) error {
 			return fmt.Errorf("no objects passed to %s", c.verb)
 		}
 		for i := 0; i < len(manifests) && !c.Stopped(); i++ {
-			c.fail(f(manifests[i]))
+			if m := manifests[i]; !c.fail(f(m)) && !c.isDryRun() {
+				c.noteSource(m)
+			}
 		}
 		return nil
+	}
+}
+
+func (c *command) noteSource(m manifest) {
+	if c.Sources == nil {
+		c.Sources = map[kube.Key]string{}
+	}
+	key := m.kind.Key(m.namespace, m.name)
+	if c.Sources[key] = ""; m.source != "STDIN" {
+		c.Sources[key] = c.Abs(m.source)
 	}
 }
 

@@ -3,6 +3,7 @@ package kubectl
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/internal/patch"
 )
 
@@ -88,17 +90,47 @@ func (c *command) openEditor(file string, text []byte) ([]byte, error) {
 
 // saveEdit sends only what the user changed, since the object may have moved on meanwhile.
 func (c *command) saveEdit(live kube.Object, original patch.Object, text []byte) error {
-	documents, err := parseDocuments(text)
+	edited, err := oneObject(text)
 	if err != nil {
 		return err
-	}
-	edited, ok := append(documents, nil)[0].(patch.Object)
-	if !ok || len(documents) != 1 {
-		return errors.New("the file must hold one object")
 	}
 	obj, err := c.applyChanges(live, patch.ThreeWay(original, edited, original, kube.KindOf(live).Type()))
 	if err == nil {
 		c.report(obj, "edited")
 	}
 	return err
+}
+
+func oneObject(text []byte) (patch.Object, error) {
+	documents, err := parseDocuments(text)
+	if err != nil {
+		return nil, err
+	}
+	obj, ok := append(documents, nil)[0].(patch.Object)
+	if !ok || len(documents) != 1 {
+		return nil, errors.New("the file must hold one object")
+	}
+	return obj, nil
+}
+
+// PatchCommand returns the command that sends what kubectl edit would have, had its editor opened on before and closed on after.
+func PatchCommand(before, after string) (string, error) {
+	original, err := oneObject([]byte(before))
+	if err != nil {
+		return "", err
+	}
+	edited, err := oneObject([]byte(after))
+	if err != nil {
+		return "", err
+	}
+	kind, metadata := kube.KindNamed(text(original, "kind")), member(original, "metadata")
+	if kind == nil {
+		return "", fmt.Errorf("there is no kind %q", text(original, "kind"))
+	}
+	changes, _ := json.Marshal(patch.ThreeWay(original, edited, original, kind.Type())) // it was decoded from JSON
+	command := []string{"kubectl", "patch", strings.ToLower(kind.Name), text(metadata, "name"), "-p", string(changes)}
+	if kind.Namespaced {
+		command = append(command, "-n", text(metadata, "namespace"))
+	}
+	return words.Command(command...), nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/console/shell"
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -22,6 +23,8 @@ import (
 type Client struct {
 	Sim       *sim.Simulator
 	Namespace string // of the current context
+	// Sources has the file from which each object was last created, applied or replaced. It is "" for standard input.
+	Sources map[kube.Key]string
 }
 
 // A verb's setup declares its own flags on the command and returns what runs it.
@@ -71,6 +74,7 @@ func init() {
 		"drain":                  {drain, "-l --dry-run --chunk-size", "NODE…"},
 		"edit":                   {bare(edit), "-f --validate", target},
 		"events":                 {events, "-A --chunk-size " + reads, ""},
+		"explain":                {explain, "", "TYPE[.FIELD…]"},
 		"expose":                 {expose, "-f " + writes, target + " --port=PORT"},
 		"get":                    {get, selects + "--ignore-not-found --chunk-size " + reads, getTarget},
 		"label":                  {label, selects + "--all " + writes, target + " KEY=VALUE… KEY-…"},

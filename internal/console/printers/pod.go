@@ -42,7 +42,7 @@ func (r row) pod(o *corev1.Pod) {
 		gates = fmt.Sprintf("%d/%d", len(open), n)
 	}
 	r.add("READY", fmt.Sprintf("%d/%d", ready, total))
-	r.add("STATUS", podStatus(o))
+	r.add("STATUS", PodStatus(o))
 	r.add("RESTARTS", restarted)
 	r.age()
 	r.wide("IP", cmp.Or(o.Status.PodIP, none))
@@ -51,8 +51,8 @@ func (r row) pod(o *corev1.Pod) {
 	r.wide("READINESS GATES", gates)
 }
 
-// podStatus returns the STATUS column: the most telling of the pod's and its containers' states.
-func podStatus(pod *corev1.Pod) string {
+// PodStatus returns the STATUS column: the most telling of the pod's and its containers' states.
+func PodStatus(pod *corev1.Pod) string {
 	switch {
 	case pod.DeletionTimestamp != nil && pod.Status.Reason == "NodeLost":
 		return "Unknown"

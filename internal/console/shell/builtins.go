@@ -31,7 +31,7 @@ func (s *Shell) builtins() map[string]Command {
 var reparsing = []string{"eval", "source", ".", "alias", "unalias", "trap"}
 
 // absent are the builtins that the interpreter knows by name only.
-var absent = strings.Fields("bg bind caller compgen complete compopt disown fc fg history logout newgrp suspend times ulimit")
+var absent = strings.Fields("bg bind caller compgen complete compopt disown fc fg logout newgrp suspend times ulimit")
 
 // absentOptions match the options of bash's builtins that the interpreter lacks.
 var absentOptions = map[string]*regexp.Regexp{
@@ -46,6 +46,11 @@ var promptOption = regexp.MustCompile(`^-[rsa]*p$`)
 func (s *Shell) call(ctx context.Context, args []string) ([]string, error) {
 	for _, arg := range args {
 		s.charge(len(arg) + 1)
+	}
+	if s.Pacer != nil && !strings.HasPrefix(args[0], mark) {
+		if s.Pacer.Command(); s.run.ctx.Err() != nil {
+			return nil, s.step()
+		}
 	}
 	if s.current.runner.Funcs[args[0]] != nil {
 		return args, nil

@@ -98,8 +98,10 @@ func (s *Shell) killJobs() {
 	}
 }
 
-// wait implements Process.Wait.
-func (s *Shell) wait(deadline time.Time) bool {
+// wait is Process.Wait for the shell's own waiting, which is for a time that the script has asked for.
+func (s *Shell) wait(deadline time.Time) bool { return s.waitAt(nil, deadline) }
+
+func (s *Shell) waitAt(pace Pacer, deadline time.Time) bool {
 	now := s.Clock.Now()
 	if s.step() != nil || !deadline.IsZero() && !now.Before(deadline) {
 		return false
@@ -119,7 +121,11 @@ func (s *Shell) wait(deadline time.Time) bool {
 	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) == 0 {
 		return false
 	}
-	s.advance(max(0, slices.MinFunc(times, time.Time.Compare).Sub(now)))
+	d := max(0, slices.MinFunc(times, time.Time.Compare).Sub(now))
+	if pace != nil {
+		d = pace.Wait(d)
+	}
+	s.advance(d)
 	s.pollJobs()
 	return s.run.stopped == nil
 }

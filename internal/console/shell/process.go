@@ -69,7 +69,7 @@ func (p *Process) Sleep(d time.Duration) { p.shell.sleep(d) }
 
 // Wait lets time pass until something may have changed. It returns false instead if the
 // deadline has come, if the command must stop or if, with a zero deadline, nothing will ever change.
-func (p *Process) Wait(deadline time.Time) bool { return p.shell.wait(deadline) }
+func (p *Process) Wait(deadline time.Time) bool { return p.shell.waitAt(p.shell.Pacer, deadline) }
 
 // Run runs another command with this one's streams and returns its status.
 func (p *Process) Run(args []string) int {

@@ -45,12 +45,22 @@ type Clock interface {
 	NextDue() (time.Time, bool)
 }
 
+// A Pacer is told of a run's progress, and may hold it up. It interrupts the run by ending its context.
+type Pacer interface {
+	// Command is called before each simple command.
+	Command()
+	// Wait is called before a command that waits for the cluster moves the clock by d. It returns how far the clock may go.
+	Wait(d time.Duration) time.Duration
+}
+
 // A Shell keeps variables, functions and background jobs from one Run to the next.
 // It serves one caller at a time.
 type Shell struct {
 	// FS and Clock may be replaced between runs.
 	FS    *vfs.FS
 	Clock Clock
+	// Pacer may be nil.
+	Pacer Pacer
 
 	commands  map[string]Command
 	main      *task

@@ -92,3 +92,19 @@ func Sentence(text string) string {
 	}
 	return strings.ToUpper(text[:1]) + text[1:]
 }
+
+// Wrap breaks a paragraph between words, unless the width is 0. Its first line starts with first, and the others with indent.
+func Wrap(paragraph string, width int, first, indent string) string {
+	lines := []string{first}
+	for i, word := range strings.Fields(paragraph) {
+		switch last := &lines[len(lines)-1]; {
+		case i == 0:
+			*last += word
+		case width > 0 && utf8.RuneCountInString(*last+word) >= width:
+			lines = append(lines, indent+word)
+		default:
+			*last += " " + word
+		}
+	}
+	return strings.Join(lines, "\n")
+}
