@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/claims"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/store"
@@ -117,10 +118,10 @@ func (cy *cycle) reserve(d *Decision, n nodeView) {
 func (cy *cycle) generalCaveats() {
 	cy.caveat(cy.profile.Caveats...)
 	if len(cy.profile.Predicates) == 0 {
-		cy.caveat("profile " + cy.profile.Name + " has no predicates, so any pod fits any node: start from DefaultProfile")
+		cy.caveat(words.Say("profile %s has no predicates, so any pod fits any node: start from DefaultProfile", cy.profile.Name))
 	}
 	if v := (Version{cy.store.Version}); v != v.Nearest() {
-		cy.caveat(fmt.Sprintf("Kubernetes %v is not modelled, so this is the answer of %v", v, v.Nearest()))
+		cy.caveat(words.Say("Kubernetes %v is not modelled, so this is the answer of %v", v, v.Nearest()))
 	}
 	if cy.allocator == nil && (len(cy.pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(cy.demand.Others, cy.isBacked)) {
 		cy.caveat("the pod's device claims are not modelled: they are taken to fit on every node")

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 // NodeDeclaredFeatures is the predicate that, from Kubernetes 1.36, keeps a pod
@@ -27,7 +29,7 @@ func (p NodeDeclaredFeatures) Prepare(c *Cluster, pod *corev1.Pod) (Filter, erro
 		if slices.Contains(n.Object().Status.DeclaredFeatures, feature) {
 			return nil
 		}
-		const cause = remark("the node does not declare " + feature)
+		cause := remark(words.Say("the node does not declare %s", feature))
 		return []Reason{unresolvable("node(s) didn't match Pod's required features", cause)}
 	}), nodeOnly), nil
 }

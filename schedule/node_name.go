@@ -1,6 +1,10 @@
 package schedule
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/podfit/podfit/internal/kube/words"
+)
 
 // NodeName is the predicate that holds a pod with a spec.nodeName to that node.
 type NodeName struct{}
@@ -14,7 +18,7 @@ func (p NodeName) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 	if err != nil || pod.Spec.NodeName == "" {
 		return nil, err
 	}
-	var cause Cause = remark("spec.nodeName is " + pod.Spec.NodeName)
+	var cause Cause = remark(words.Say("spec.nodeName is %s", pod.Spec.NodeName))
 	return cy.newFilter(p.Name(), ruleFunc(func(n nodeView) []Reason {
 		if n.Name() == pod.Spec.NodeName {
 			return nil

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/store"
 	"github.com/podfit/podfit/schedule/internal/volumes"
 )
@@ -90,7 +90,7 @@ func (r *volumeLimitRule) reasons(n nodeView) (reasons []Reason) {
 			continue
 		}
 		if attached, added := r.count(n, driver); added > 0 && attached+added > limit {
-			problem := fmt.Sprintf("needs %d more volume(s) of %s, and the node has %d of at most %d",
+			problem := words.Say("needs %d more volume(s) of %s, and the node has %d of at most %d",
 				added, driver, attached, limit)
 			reasons = append(reasons, resolvable("node(s) exceed max volume count", VolumeProblem{Problem: problem}))
 		}

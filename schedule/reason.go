@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/store"
 )
 
@@ -107,7 +107,7 @@ type UntoleratedTaint struct {
 }
 
 func (c UntoleratedTaint) String() string {
-	return "taint " + c.Taint.ToString() + " is not tolerated"
+	return words.Say("taint %s is not tolerated", c.Taint.ToString())
 }
 
 // A Source is where a demand on a node's labels comes from.
@@ -132,14 +132,14 @@ type UnmetRequirement struct {
 }
 
 func (c UnmetRequirement) String() string {
-	where, has := string(c.Source), "no such label"
+	where := any(c.Source)
 	if c.Source != FromNodeSelector {
-		where = fmt.Sprintf("%s term %d", where, c.Term+1)
+		where = words.Say("%s term %d", c.Source, c.Term+1)
 	}
 	if c.Present {
-		has = c.Requirement.Key + "=" + c.Value
+		return words.Say("%s needs %v, and the node has %s=%s", where, c.Requirement, c.Requirement.Key, c.Value)
 	}
-	return fmt.Sprintf("%s needs %v, and the node has %s", where, c.Requirement, has)
+	return words.Say("%s needs %v, and the node has no such label", where, c.Requirement)
 }
 
 // UnusableTerm is a required node affinity term that can match no node.
@@ -152,9 +152,9 @@ type UnusableTerm struct {
 
 func (c UnusableTerm) String() string {
 	if c.Err == nil {
-		return fmt.Sprintf("%s term %d is empty, so it matches no node", c.Source, c.Term+1)
+		return words.Say("%s term %d is empty, so it matches no node", c.Source, c.Term+1)
 	}
-	return fmt.Sprintf("%s term %d does not parse, so it matches no node: %v", c.Source, c.Term+1, c.Err)
+	return words.Say("%s term %d does not parse, so it matches no node: %v", c.Source, c.Term+1, c.Err)
 }
 
 // PortInUse is a host port that the pod asks for and another holds.
@@ -165,7 +165,7 @@ type PortInUse struct {
 }
 
 func (c PortInUse) String() string {
-	return fmt.Sprintf("host port %d/%s is held by %s", c.Port, c.Protocol, podName(c.Holder))
+	return words.Say("host port %d/%s is held by %s", c.Port, c.Protocol, podName(c.Holder))
 }
 
 // Shortage is a resource that the node has too little of. Amounts are in the units of [Node.Allocatable].
@@ -178,11 +178,11 @@ type Shortage struct {
 func (c Shortage) String() string {
 	switch {
 	case c.Resource == corev1.ResourcePods:
-		return fmt.Sprintf("the node holds %d pods and allows %d", c.Allocatable-c.Free, c.Allocatable)
+		return words.Say("the node holds %d pods and allows %d", c.Allocatable-c.Free, c.Allocatable)
 	case c.Allocatable == 0:
-		return fmt.Sprintf("needs %s %s, and the node offers none", c.word(c.Requested), c.Resource)
+		return words.Say("needs %s %s, and the node offers none", c.word(c.Requested), c.Resource)
 	}
-	return fmt.Sprintf("needs %s %s, and %s of %s is free: %s short",
+	return words.Say("needs %s %s, and %s of %s is free: %s short",
 		c.word(c.Requested), c.Resource, c.word(max(c.Free, 0)), c.word(c.Allocatable), c.word(kube.Plus(c.Requested, -c.Free)))
 }
 
@@ -226,7 +226,7 @@ type MissingTopology struct {
 	TopologyKey string
 }
 
-func (c MissingTopology) String() string { return "the node has no " + c.TopologyKey + " label" }
+func (c MissingTopology) String() string { return words.Say("the node has no %s label", c.TopologyKey) }
 
 // Skew is a hard spread constraint that the pod would break in the node's domain.
 type Skew struct {
@@ -239,11 +239,11 @@ type Skew struct {
 }
 
 func (c Skew) String() string {
-	against := fmt.Sprintf("the emptiest domain has %d", c.Floor)
+	against := words.Say("the emptiest domain has %d", c.Floor)
 	if c.Domains < int(c.Constraint.MinDomains) {
-		against = fmt.Sprintf("skew counts from 0 with %d of minDomains %d", c.Domains, c.Constraint.MinDomains)
+		against = words.Say("skew counts from 0 with %d of minDomains %d", c.Domains, c.Constraint.MinDomains)
 	}
-	return fmt.Sprintf("%s=%s has %d matching pod(s) and %s: maxSkew %d allows no more",
+	return words.Say("%s=%s has %d matching pod(s) and %s: maxSkew %d allows no more",
 		c.Constraint.TopologyKey, c.Domain, c.Count, against, c.Constraint.MaxSkew)
 }
 
@@ -260,7 +260,7 @@ func (c MissingCompanion) String() string {
 	if c.Terms > 1 {
 		also = " and the other affinity terms"
 	}
-	return fmt.Sprintf("no pod matching %v%s runs in %s=%s", c.Term.Selector, also, c.Term.TopologyKey, c.Domain)
+	return words.Say("no pod matching %v%s runs in %s=%s", c.Term.Selector, also, c.Term.TopologyKey, c.Domain)
 }
 
 // Repelled is a pod in the node's domain that required anti-affinity keeps this one away from.
@@ -275,10 +275,10 @@ type Repelled struct {
 
 func (c Repelled) String() string {
 	if c.Theirs {
-		return fmt.Sprintf("%s runs in %s=%s and has anti-affinity to %v",
+		return words.Say("%s runs in %s=%s and has anti-affinity to %v",
 			podName(c.By), c.Term.TopologyKey, c.Domain, c.Term.Selector)
 	}
-	return fmt.Sprintf("anti-affinity to %v, and %s runs in %s=%s",
+	return words.Say("anti-affinity to %v, and %s runs in %s=%s",
 		c.Term.Selector, podName(c.By), c.Term.TopologyKey, c.Domain)
 }
 

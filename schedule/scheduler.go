@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 )
 
 // A Scheduler answers questions about a pod and a [Cluster]. It holds no state but its profiles,
@@ -157,7 +158,7 @@ func ask[T any](s *Scheduler, c *Cluster, pod *corev1.Pod, question func(*cycle)
 	cy.profile, named = s.profileFor(pod.Spec.SchedulerName)
 	if !named {
 		wanted := cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
-		cy.caveat(fmt.Sprintf("no profile is named %q, so this is the answer of %s", wanted, cy.profile.Name))
+		cy.caveat(words.Say("no profile is named %q, so this is the answer of %s", wanted, cy.profile.Name))
 	}
 	cy.prepare()
 	answer, err := question(cy)

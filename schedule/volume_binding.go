@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/store"
 	"github.com/podfit/podfit/schedule/internal/volumes"
@@ -68,7 +68,7 @@ func (p VolumeBinding) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 		}
 	}
 	if immediate != nil {
-		problem := "claim " + immediate.Name + " is not bound, and does not wait for a pod to be"
+		problem := words.Say("claim %s is not bound, and does not wait for a pod to be", immediate.Name)
 		const message = "pod has unbound immediate PersistentVolumeClaims"
 		return refuse(message, VolumeProblem{Claim: immediate.Name, Problem: problem})
 	}
@@ -128,7 +128,7 @@ type volumeBindingRule struct {
 
 func (r *volumeBindingRule) reasons(n nodeView) (reasons []Reason) {
 	blame := func(message string, claim *corev1.PersistentVolumeClaim, format string, args ...any) {
-		problem := VolumeProblem{claim.Name, claim.Spec.VolumeName, fmt.Sprintf(format, args...)}
+		problem := VolumeProblem{claim.Name, claim.Spec.VolumeName, words.Say(format, args...)}
 		reasons = append(reasons, unresolvable(message, problem))
 	}
 	for _, b := range r.bound {
@@ -170,11 +170,11 @@ func (r *volumeBindingRule) reachMessage() string {
 }
 
 func wordReach(reach affinity.NodeRules) string {
-	words := make([]string, len(reach.Required))
+	terms := make([]string, len(reach.Required))
 	for i, term := range reach.Required {
-		words[i] = affinity.Selector{Requirements: term.Requirements, None: !term.Usable()}.String()
+		terms[i] = affinity.Selector{Requirements: term.Requirements, None: !term.Usable()}.String()
 	}
-	return strings.Join(words, " or ")
+	return words.Join(terms, " or ")
 }
 
 func (r *volumeBindingRule) narrow(nodes index.Bits, why *diagnosis) {

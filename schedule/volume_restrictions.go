@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/store"
 )
@@ -72,7 +73,7 @@ func (r *restrictionRule) passes(n nodeView) bool {
 
 func (r *restrictionRule) reasons(n nodeView) (reasons []Reason) {
 	if disk, holder := r.sharedDisk(n); holder != nil {
-		problem := fmt.Sprintf("the disk of volume %s is in use by %s", disk.Name, podName(holder))
+		problem := words.Say("the disk of volume %s is in use by %s", disk.Name, podName(holder))
 		reasons = append(reasons, resolvable("node(s) had no available disk", VolumeProblem{Problem: problem}))
 	}
 	if r.conflicts > 0 {
@@ -81,7 +82,7 @@ func (r *restrictionRule) reasons(n nodeView) (reasons []Reason) {
 			message = "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode " +
 				"already in-use by another pod"
 		}
-		problem := "claim " + r.contested + " is ReadWriteOncePod, and another pod uses it"
+		problem := words.Say("claim %s is ReadWriteOncePod, and another pod uses it", r.contested)
 		reasons = append(reasons, resolvable(message, VolumeProblem{Claim: r.contested, Problem: problem}))
 	}
 	return firstCounts(reasons)

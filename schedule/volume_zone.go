@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/store"
 )
@@ -94,8 +95,8 @@ type volumeZoneRule struct {
 func (r *volumeZoneRule) reasons(n nodeView) (reasons []Reason) {
 	for _, z := range r.zones {
 		if !z.nodes.Match(n.Object()) {
-			values := strings.Join(z.values, " or ")
-			problem := fmt.Sprintf("volume %s of claim %s is in %s=%s", z.volume, z.claim, z.key, values)
+			values := words.Join(z.values, " or ")
+			problem := words.Say("volume %s of claim %s is in %s=%s", z.volume, z.claim, z.key, values)
 			reasons = append(reasons, unresolvable(volumeZoneMessage, VolumeProblem{z.claim, z.volume, problem}))
 		}
 	}

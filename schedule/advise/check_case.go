@@ -112,16 +112,18 @@ func (o *outcome) lack(severity Severity, cause string, owner kube.Key, stuck St
 func (f *fault) text() string {
 	switch n := len(f.stuck); {
 	case f.cause == causePending:
-		return podsThat(n, "stays", "stay") + " Pending" + f.unhelped
+		return podsThat(n, "stays Pending%s", "stay Pending%s", f.unhelped)
 	case f.cause == causeVolume:
-		return words.Count(n, "pod") + " " + f.stuck[0].Message
+		return words.Say("%s %s", words.Count(n, "pod"), f.stuck[0].Message)
 	case f.cause == causeRefused && f.missing:
-		return f.owner.String() + " " + f.stuck[0].Message
+		return words.Say("%s %s", f.owner, f.stuck[0].Message)
 	}
 	return f.because
 }
 
-func (o *outcome) summary(f *fault) string { return cmp.Or(f.summary, o.lead+f.text()) }
+func (o *outcome) summary(f *fault) string {
+	return cmp.Or(f.summary, words.Say("%s%s", o.lead, f.text()))
+}
 
 func (o *outcome) note(message string, pod *corev1.Pod) {
 	o.notes = append(o.notes, Note{Message: message, Pods: []*corev1.Pod{pod}})
@@ -132,7 +134,7 @@ func (c *checker) remark(o *outcome, severity Severity, cause string, pod *corev
 	o.note(message, pod)
 	f := o.fault(severity, cause, c.ownerOf(pod))
 	f.stuck = append(f.stuck, Stuck{pod, message})
-	f.because = podsThat(len(f.stuck), "is ", "are ") + message
+	f.because = podsThat(len(f.stuck), "is %s", "are %s", message)
 }
 
 // An excuse reports whether a pod that does not run is not to count, having recorded why.
@@ -218,13 +220,13 @@ func (o *outcome) judgeHeld(severity Severity, owner kube.Key, pods, missing []*
 	if slices.ContainsFunc(o.faults, told) {
 		return true
 	}
-	because := owner.String() + " waits for " + pods[i].Name + ", which never gets ready"
+	because := words.Say("%s waits for %s, which never gets ready", owner, pods[i].Name)
 	for _, pod := range missing {
 		o.lack(severity, causeHeld, owner, Stuck{pod, "not created again: " + because})
 	}
 	f := o.fault(severity, causeHeld, owner)
 	if f.because = because; len(missing) > 0 {
-		f.because = podsThat(len(missing), "does", "do") + " not come back: " + because
+		f.because = podsThat(len(missing), "does not come back: %s", "do not come back: %s", because)
 	} else {
 		f.stuck = []Stuck{{pods[i], "not ready"}}
 	}

@@ -2,7 +2,6 @@ package advise
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -61,7 +60,7 @@ func (c *checker) judgeDemands(s *sim.Simulator, o *outcome, st *standing) error
 		return err
 	}
 	if why != "" {
-		o.fault(SeverityWarning, causeNextUpgrade, st.owner).summary = fmt.Sprintf("The hook %s would not fit beside this release's pods, before the next upgrade: %s", st.owner, why)
+		o.fault(SeverityWarning, causeNextUpgrade, st.owner).summary = words.Say("The hook %s would not fit beside this release's pods, before the next upgrade: %s", st.owner, why)
 	}
 	return nil
 }
@@ -81,7 +80,7 @@ func (c *checker) judgeMaximum(s *sim.Simulator, o *outcome, owner kube.Key, sca
 		}
 		if why != "" {
 			placed := slices.DeleteFunc(acts.PodsOf(s, acts.ObjectIn(s, owner)), func(pod *corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })
-			o.fault(SeverityWarning, causeMaximum, owner).summary = fmt.Sprintf("%s may scale %s to %s, and there is room for %d: %s",
+			o.fault(SeverityWarning, causeMaximum, owner).summary = words.Say("%s may scale %s to %s, and there is room for %d: %s",
 				scaler.Key(), c.nameOf(owner), words.Count(int(scaler.Max), "pod"), len(placed), why)
 			return nil
 		}

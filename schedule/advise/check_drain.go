@@ -30,7 +30,7 @@ type denial struct {
 
 // drainNode does what kubectl drain does: it cordons the node, and evicts its pods as their budgets allow.
 func (c *checker) drainNode(s *sim.Simulator, name string) (*outcome, error) {
-	o := &outcome{lost: []string{name}, lead: "In a drain of node " + name + ", "}
+	o := &outcome{lost: []string{name}, lead: words.Say("In a drain of node %s, ", name)}
 	if o.certain = !slices.ContainsFunc(acts.Movable(s, name), c.counts); o.certain {
 		return o, nil
 	}
@@ -89,14 +89,14 @@ func (c *checker) deny(s *sim.Simulator, o *outcome, node string, d denial) *fau
 	}
 	if i := slices.IndexFunc(o.faults, holdsUp); i >= 0 && f.because == "" {
 		g := o.faults[i]
-		if f.pending, f.because = g.pending, " while "+g.text(); g.pending != nil {
-			f.because = " while " + podName(g.pending) + " stays Pending"
+		if f.pending, f.because = g.pending, words.Say(" while %s", g.text()); g.pending != nil {
+			f.because = words.Say(" while %s stays Pending", podName(g.pending))
 		}
 		if g.owner == owner {
 			o.faults = slices.Delete(o.faults, i, i+1)
 		}
 	}
-	f.summary = "Node " + node + " cannot be drained: " + words.Count(len(f.stuck), "pod") + " cannot be evicted" + f.because
+	f.summary = words.Say("Node %s cannot be drained: %s cannot be evicted%s", node, words.Count(len(f.stuck), "pod"), f.because)
 	return f
 }
 

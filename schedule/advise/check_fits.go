@@ -1,7 +1,6 @@
 package advise
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -52,7 +51,7 @@ func (c *checker) fits() suite {
 		for _, victim := range d.Victims {
 			if kube.Active(victim) && c.counts(victim) {
 				st := of(c.ownerOf(victim))
-				st.evicted = append(st.evicted, Stuck{victim, "evicted to make room for " + c.nameOf(c.ownerOf(d.Pod))})
+				st.evicted = append(st.evicted, Stuck{victim, words.Say("evicted to make room for %s", c.nameOf(c.ownerOf(d.Pod)))})
 			}
 		}
 	}
@@ -76,7 +75,7 @@ func (c *checker) fits() suite {
 }
 
 func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error) {
-	o := &outcome{lead: c.nameOf(st.owner) + " does not fit: ", certain: true}
+	o := &outcome{lead: words.Say("%s does not fit: ", c.nameOf(st.owner)), certain: true}
 	if err := c.judgePending(s, o, SeverityError, st.pods, noExcuse); err != nil {
 		return nil, err
 	}
@@ -97,7 +96,7 @@ func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error
 	case st.wants <= len(st.pods) || len(o.faults) > 0:
 	case workload.Of(acts.ObjectIn(s, st.owner)).Ordered() && o.judgeHeld(SeverityError, st.owner, st.pods, nil):
 	default:
-		o.fault(SeverityUnjudged, causeMissingPods, st.owner).summary = fmt.Sprintf("%s wants %s, and the input has %d and does not say why", c.nameOf(st.owner), words.Count(st.wants, "pod"), len(st.pods))
+		o.fault(SeverityUnjudged, causeMissingPods, st.owner).summary = words.Say("%s wants %s, and the input has %d and does not say why", c.nameOf(st.owner), words.Count(st.wants, "pod"), len(st.pods))
 	}
 	if len(st.evicted) > 0 {
 		severity, cause, fate := SeverityWarning, causeEvicted, ""
@@ -107,7 +106,7 @@ func (c *checker) judgeStanding(s *sim.Simulator, st *standing) (*outcome, error
 			severity, cause, fate = SeverityError, causeNoRetries, ", and its Job has no retries left"
 		}
 		f := o.fault(severity, cause, st.owner)
-		f.stuck, f.summary = st.evicted, podsThat(len(st.evicted), "is ", "are ")+st.evicted[0].Message+fate
+		f.stuck, f.summary = st.evicted, podsThat(len(st.evicted), "is %s", "are %s", words.Say("%s%s", st.evicted[0].Message, fate))
 	}
 	if len(o.faults) > 0 {
 		return o, nil

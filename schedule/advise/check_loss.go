@@ -9,6 +9,7 @@ import (
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/acts"
@@ -57,7 +58,10 @@ func (c *checker) zoneLoss() suite {
 // lose plays over time what [schedule.Cluster.FailNode] does at once, to one node or to those
 // of a zone. selection chooses them on kubectl's command line.
 func (c *checker) lose(s *sim.Simulator, noun, name string, lost []string, selection ...string) (*outcome, error) {
-	o := &outcome{lost: lost, lead: "Without " + noun + " " + name + ", "}
+	o := &outcome{lost: lost, lead: words.Say("Without node %s, ", name)}
+	if noun == "zone" {
+		o.lead = words.Say("Without zone %s, ", name)
+	}
 	var residents []*corev1.Pod
 	for _, node := range lost {
 		residents = append(residents, acts.Movable(s, node)...)

@@ -1,7 +1,6 @@
 package advise
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
@@ -146,13 +146,13 @@ func (w *observer) judge(o *outcome, severity Severity, excused excuse) error {
 		switch {
 		case hasFailed(controller):
 			cause, message = causeNoRetries, jobFailure(controller.(*batchv1.Job)).Message
-			o.fault(severity, cause, owner).because = key.String() + " fails, and its pods do not come back: " + message
+			o.fault(severity, cause, owner).because = words.Say("%s fails, and its pods do not come back: %s", key, message)
 		case message != "":
 		case o.judgeHeld(severity, owner, acts.PodsOf(w.s, controller), missing):
 			continue
 		default:
 			cause, message = causeHeld, "not created again"
-			o.fault(severity, cause, owner).because = podsThat(len(missing), "does", "do") + " not come back"
+			o.fault(severity, cause, owner).because = podsThat(len(missing), "does not come back", "do not come back")
 		}
 		for _, pod := range missing {
 			o.lack(severity, cause, owner, Stuck{pod, message})
@@ -213,7 +213,7 @@ func (w *observer) judgeAvailability(o *outcome) {
 		all := w.serving()[owner]
 		least, _ := intstr.GetScaledValueFromIntOrPercent(w.MinAvailable, all, true) // it has been validated
 		if left := all - w.worst[owner]; left < min(least, all) {
-			o.fault(SeverityError, causeAvailability, owner).because = fmt.Sprintf("the ready replicas fall from %d to %d at the worst moment, below the least of %d", all, left, least)
+			o.fault(SeverityError, causeAvailability, owner).because = words.Say("the ready replicas fall from %d to %d at the worst moment, below the least of %d", all, left, least)
 		}
 	}
 }

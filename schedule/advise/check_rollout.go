@@ -61,7 +61,7 @@ func (c *checker) roll(s *sim.Simulator, key kube.Key) (*outcome, error) {
 	// A workload is chosen as a whole, whatever labels its pods have.
 	whole := *c
 	whole.Selector, whole.MinAvailable = nil, nil
-	o, w := &outcome{lead: "The rollout of " + c.nameOf(key) + " never finishes: "}, whole.observe(s)
+	o, w := &outcome{lead: words.Say("The rollout of %s never finishes: ", c.nameOf(key))}, whole.observe(s)
 	for _, r := range s.Refusals() {
 		if r.Update && kube.KeyOf(r.Subject) == key {
 			o.lack(SeverityError, causeRefused, key, c.obstacle(r).Stuck).summary = c.nameOf(key) + " " + r.Message
@@ -97,7 +97,7 @@ func (c *checker) roll(s *sim.Simulator, key kube.Key) (*outcome, error) {
 	}
 	err = whole.judgeStall(s, o, key)
 	if c.updated[key] {
-		o.soften(causeNextRollout, "This change rolls out, but the next rollout of "+c.nameOf(key)+" would never finish: ")
+		o.soften(causeNextRollout, words.Say("This change rolls out, but the next rollout of %s would never finish: ", c.nameOf(key)))
 	}
 	return o, err
 }
@@ -106,7 +106,7 @@ func (c *checker) roll(s *sim.Simulator, key kube.Key) (*outcome, error) {
 func (o *outcome) soften(cause, lead string) {
 	for _, f := range o.faults {
 		if f.severity == SeverityError {
-			f.summary = lead + f.text()
+			f.summary = words.Say("%s%s", lead, f.text())
 			f.severity, f.cause = SeverityWarning, cause
 		}
 	}
@@ -141,7 +141,7 @@ func (w *observer) judgeVictims(o *outcome, key kube.Key) error {
 		return err
 	}
 	err := w.judge(o, SeverityError, func(pod *corev1.Pod) bool { return w.ownerOf(pod) == key })
-	o.soften(causeEvicted, "After the rollout of "+w.nameOf(key)+" has evicted its pods, ")
+	o.soften(causeEvicted, words.Say("After the rollout of %s has evicted its pods, ", w.nameOf(key)))
 	return err
 }
 
@@ -160,7 +160,7 @@ func (w *observer) replaceEach(o *outcome, key kube.Key) error {
 		}
 		if ready(acts.PodsOf(w.s, acts.ObjectIn(w.s, key))) < before {
 			err := w.judgeStall(w.s, o, key)
-			o.soften(causeOnDelete, "Nothing rolls under OnDelete, but "+pod.Name+" does not come back once it is deleted: ")
+			o.soften(causeOnDelete, words.Say("Nothing rolls under OnDelete, but %s does not come back once it is deleted: ", pod.Name))
 			return err
 		}
 	}

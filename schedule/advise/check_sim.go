@@ -34,9 +34,9 @@ func (c *checker) showPending(namespace string) string {
 }
 
 // podsThat returns "1 pod stays" or "2 pods stay", given both forms of the verb.
-func podsThat(n int, one, many string) string {
+func podsThat(n int, one, many string, args ...any) string {
 	if n == 1 {
-		return "1 pod " + one
+		many = one
 	}
-	return words.Count(n, "pod") + " " + many
+	return words.Say("%s %s", words.Count(n, "pod"), words.Say(many, args...))
 }

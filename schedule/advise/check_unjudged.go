@@ -64,7 +64,7 @@ func (c *checker) unjudged(check Check, tests suite) (found []Finding) {
 	}
 	assumptions := c.assumptions()
 	if len(assumptions) == 1 && (len(tests.cases) == 0 || check != Fits && check != Rollout) {
-		add(causeNothing, "", "nothing was checked: "+c.emptiness())
+		add(causeNothing, "", words.Say("nothing was checked: %s", c.emptiness()))
 	}
 	moved := false
 	for _, a := range assumptions[1:] {
@@ -73,11 +73,11 @@ func (c *checker) unjudged(check Check, tests suite) (found []Finding) {
 		}
 		if moved = true; len(a.caveats) > 0 {
 			owner := c.ownerOf(a.pod)
-			add(causeAssumed, c.nameOf(owner), strings.Join(a.caveats, "; ")).Source = c.sourceOf(owner)
+			add(causeAssumed, c.nameOf(owner), words.Join(a.caveats, "; ")).Source = c.sourceOf(owner)
 		}
 	}
 	if general := assumptions[0].caveats; moved && len(general) > 0 {
-		add(causeAssumed, "", strings.Join(general, "; "))
+		add(causeAssumed, "", words.Join(general, "; "))
 	}
 	return found
 }

@@ -16,7 +16,8 @@ import (
 )
 
 // Diff says what a change makes worse or better. after is loaded from the sources of before, and then those of the change.
-// The world before settles and runs, even if it is only written, and the change is applied to that.
+// The world before settles and runs, even if it is only written, and the change is applied to that. If after lacks an
+// object of before, as a later dump does, it is judged as it stands.
 //
 // The results are those of [Advisor.Check] after the change, in all namespaces. A finding that was there before and is no
 // worse is Old, and fails nothing. mended has the findings that the change puts an end to.
@@ -37,6 +38,9 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 	applied, err := withHooksRun(ctx, after.Admitted, running, change)
 	if err != nil {
 		return nil, nil, err
+	}
+	if removes(before, after) {
+		applied = after.Objects()
 	}
 	old, now := over(before, running), over(after, applied)
 	if results, err = now.check(ctx, options); err != nil {
@@ -127,6 +131,11 @@ func changeBetween(before, after *load.Result) (change []runtime.Object) {
 		}
 	}
 	return change
+}
+
+func removes(before, after *load.Result) bool {
+	is := newCatalogue(after.Objects())
+	return slices.ContainsFunc(before.Objects(), func(obj runtime.Object) bool { return kube.KeyOf(obj).Name != "" && is.byKey[kube.KeyOf(obj)] == nil })
 }
 
 // over returns an Advisor that checks other objects, and knows the input's files and gaps.

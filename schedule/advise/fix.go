@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
-	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -174,20 +173,18 @@ func (p plan) changes() []Change {
 	return changes
 }
 
-func summarise(changes ...Change) string {
-	var b strings.Builder
+func summarise(changes ...Change) (all string) {
 	for i, c := range changes {
 		switch i {
 		case 0:
-			first, size := utf8.DecodeRuneInString(c.Summary)
-			b.WriteString(strings.ToUpper(string(first)) + c.Summary[size:])
+			all = words.Sentence(c.Summary)
 		case len(changes) - 1:
-			b.WriteString(", and " + c.Summary)
+			all = words.Say("%s, and %s", all, c.Summary)
 		default:
-			b.WriteString(", " + c.Summary)
+			all = words.Say("%s, %s", all, c.Summary)
 		}
 	}
-	return b.String()
+	return all
 }
 
 // fixing is what an [Advisor] remembers for its fixes.

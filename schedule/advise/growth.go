@@ -99,9 +99,9 @@ func (c *checker) unhelped(o *outcome, pod *corev1.Pod) string {
 	}
 	var reasons []string
 	for _, r := range c.fleet().Autoscaler(c.scheduler, o.cluster, func(zone string) bool { return zone != "" && zone == o.lostZone }).Refusals(pod) {
-		reasons = append(reasons, r.Pool+": "+r.Reason)
+		reasons = append(reasons, words.Say("%s: %s", r.Pool, r.Reason))
 	}
-	return ", and no pool has a node for it (" + cmp.Or(words.Some(reasons, 5), "none grows outside the zone") + ")"
+	return words.Say(", and no pool has a node for it (%s)", cmp.Or(words.Some(reasons, 5), "none grows outside the zone"))
 }
 
 // watchGrowth notes in a case's outcome the pods that it has put on a pool's new nodes.

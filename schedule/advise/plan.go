@@ -231,7 +231,7 @@ func (p *planner) tell(plan *Plan) error {
 // tellStuck says why there is no plan.
 func (p *planner) tellStuck(plan *Plan, f *failure) {
 	if plan.Status, plan.Obstacle = StatusFailed, f.reason; len(p.checks) == 1 && len(f.pods) > 0 {
-		plan.Obstacle = podsThat(len(f.pods), "fits", "fit") + " no pool"
+		plan.Obstacle = podsThat(len(f.pods), "fits no pool", "fit no pool")
 	}
 	index := map[kube.Key]int{}
 	for _, pod := range f.pods {

@@ -99,7 +99,7 @@ func (p *planner) packed(m mix) *failure {
 	cluster, left, err := p.pack(m)
 	if p.err = cmp.Or(p.err, err); err != nil || len(left) > 0 {
 		p.fails[m.key()] = true
-		return &failure{reason: podsThat(len(left), "stays", "stay") + " Pending", pods: left, cluster: cluster}
+		return &failure{reason: podsThat(len(left), "stays Pending%s", "stay Pending%s", ""), pods: left, cluster: cluster}
 	}
 	p.packs[m.key()] = true
 	return nil
@@ -327,7 +327,7 @@ func (c *checker) doubts(checks []Check, drained []string) (all []string) {
 		}
 	}
 	if n := len(slices.DeleteFunc(c.settled.Pending(), func(pod *corev1.Pod) bool { return len(pod.Spec.SchedulingGates) == 0 })); n > 0 {
-		all = append(all, podsThat(n, "is", "are")+" held back by a scheduling gate, and not planned for")
+		all = append(all, podsThat(n, "is %s", "are %s", "held back by a scheduling gate, and not planned for"))
 	}
 	return all
 }

@@ -1,7 +1,6 @@
 package advise
 
 import (
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/nodes"
 	"github.com/podfit/podfit/schedule/internal/workload"
@@ -68,7 +68,7 @@ func (p *patient) remediesFor(w *world, nodeName string, reasons []schedule.Reas
 }
 
 func podStep(kind ChangeKind, cost int, edit func(*corev1.PodSpec) bool, format string, args ...any) step {
-	return step{Change: Change{kind, fmt.Sprintf(format, args...)}, cost: cost, spec: edit}
+	return step{Change: Change{kind, words.Say(format, args...)}, cost: cost, spec: edit}
 }
 
 func (s site) forTaint(taint corev1.Taint) []step {
@@ -170,7 +170,7 @@ func deletePod(pod *corev1.Pod) []step {
 		workload.UnmergeLabelKeys(&gone.Spec)
 	}
 	return []step{{
-		Change: Change{DeletePod, "delete pod " + podName(pod)}, cost: costLastResort,
+		Change: Change{DeletePod, words.Say("delete pod %s", podName(pod))}, cost: costLastResort,
 		objects: []runtime.Object{gone}, admitted: []runtime.Object{gone},
 		commands: []string{kubectl("delete", kube.KeyOf(pod))},
 		play:     func(s *sim.Simulator) error { return remove(s, kube.KeyOf(pod)) },

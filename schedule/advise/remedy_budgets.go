@@ -2,7 +2,6 @@ package advise
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/acts"
 	"github.com/podfit/podfit/schedule/sim"
 )
@@ -73,7 +73,7 @@ func loosenings(g guard) (all []budgetChange) {
 	healthy := ready(slices.Clone(g.pods))
 	unhealthy := max(len(g.pods), int(g.Status.ExpectedPods)) - healthy
 	limit := func(field string, n int) budgetChange {
-		return budgetChange{fmt.Sprintf("set %s: %d", field, n), func(spec *policyv1.PodDisruptionBudgetSpec) {
+		return budgetChange{words.Say("set %s: %d", field, n), func(spec *policyv1.PodDisruptionBudgetSpec) {
 			if spec.MinAvailable, spec.MaxUnavailable = nil, new(intstr.FromInt(n)); field == "minAvailable" {
 				spec.MinAvailable, spec.MaxUnavailable = spec.MaxUnavailable, nil
 			}
@@ -93,7 +93,7 @@ func loosenings(g guard) (all []budgetChange) {
 	}}
 	all = append(all, allow)
 	for _, l := range limits {
-		all = append(all, l, budgetChange{l.summary + " and unhealthyPodEvictionPolicy: AlwaysAllow", func(spec *policyv1.PodDisruptionBudgetSpec) {
+		all = append(all, l, budgetChange{words.Say("%s and unhealthyPodEvictionPolicy: AlwaysAllow", l.summary), func(spec *policyv1.PodDisruptionBudgetSpec) {
 			l.edit(spec)
 			allow.edit(spec)
 		}})
@@ -119,7 +119,7 @@ func (c *checker) leaveTo(kept guard, others []guard, pod *corev1.Pod) (steps pl
 			return nil, false
 		}
 		key, value := keys[0], pod.Labels[keys[0]]
-		steps = steps.with(c.budgetStep(g, budgetChange{"stop selecting " + key + "=" + value, func(spec *policyv1.PodDisruptionBudgetSpec) {
+		steps = steps.with(c.budgetStep(g, budgetChange{words.Say("stop selecting %s=%s", key, value), func(spec *policyv1.PodDisruptionBudgetSpec) {
 			spec.Selector.MatchExpressions = append(spec.Selector.MatchExpressions,
 				metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpNotIn, Values: []string{value}})
 		}}))
@@ -143,7 +143,7 @@ func (c *checker) budgetStep(g guard, change budgetChange) step {
 		patch["selector"] = fixed.Spec.Selector
 	}
 	return step{
-		Change: Change{ChangeBudget, change.summary + " in PodDisruptionBudget " + key.Name}, cost: costStrategy, play: play, objects: []runtime.Object{fixed},
+		Change: Change{ChangeBudget, words.Say("%s in PodDisruptionBudget %s", change.summary, key.Name)}, cost: costStrategy, play: play, objects: []runtime.Object{fixed},
 		commands: []string{cmp.Or(editAtSource(fixed), kubectl("patch", key, "-p", encode(object{"spec": patch})))},
 	}
 }
@@ -151,7 +151,7 @@ func (c *checker) budgetStep(g guard, change budgetChange) step {
 // deleteBudget has an input keep the budget, but with no selector, which selects nothing.
 func (c *checker) deleteBudget(g guard, kept string) step {
 	s, key := c.budgetStep(g, budgetChange{edit: func(spec *policyv1.PodDisruptionBudgetSpec) { spec.Selector = nil }}), kube.KeyOf(g.PodDisruptionBudget)
-	s.Summary = "delete PodDisruptionBudget " + g.Name + ", all of whose pods " + kept + " guards"
+	s.Summary = words.Say("delete PodDisruptionBudget %s, all of whose pods %s guards", g.Name, kept)
 	s.commands = []string{cmp.Or(editAtSource(g.PodDisruptionBudget), kubectl("delete", key))}
 	s.play = func(s *sim.Simulator) error { return remove(s, key) }
 	return s

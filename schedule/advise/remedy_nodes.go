@@ -31,14 +31,14 @@ func dropTaints(node *corev1.Node, unwanted func(corev1.Taint) bool) {
 }
 
 func uncordon(name string) step {
-	return nodeStep(Uncordon, costUncordon, name, "uncordon node "+name, func(node *corev1.Node) {
+	return nodeStep(Uncordon, costUncordon, name, words.Say("uncordon node %s", name), func(node *corev1.Node) {
 		node.Spec.Unschedulable = false
 		dropTaints(node, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable })
 	}, "kubectl", "uncordon", name)
 }
 
 func untaint(name string, taint corev1.Taint) step {
-	return nodeStep(Untaint, costAlterNode, name, "remove taint "+taint.ToString()+" from node "+name, func(node *corev1.Node) {
+	return nodeStep(Untaint, costAlterNode, name, words.Say("remove taint %s from node %s", taint.ToString(), name), func(node *corev1.Node) {
 		dropTaints(node, func(t corev1.Taint) bool { return t.MatchTaint(&taint) })
 	}, "kubectl", "taint", "node", name, taint.Key+":"+string(taint.Effect)+"-")
 }
@@ -46,7 +46,7 @@ func untaint(name string, taint corev1.Taint) step {
 // repair stands for work on the machine, after which Kubernetes lifts the taint. The command shows what is wrong.
 func repair(name string, taint corev1.Taint) step {
 	_, state, _ := strings.Cut(taint.Key, "/")
-	return nodeStep(RepairNode, costRepair, name, "repair node "+name+" ("+state+")", func(node *corev1.Node) {
+	return nodeStep(RepairNode, costRepair, name, words.Say("repair node %s (%s)", name, state), func(node *corev1.Node) {
 		dropTaints(node, func(t corev1.Taint) bool { return t.Key == taint.Key })
 	}, "kubectl", "describe", "node", name)
 }
@@ -65,9 +65,9 @@ func (s site) relabel(key, value string, present bool) []step {
 	case s.isNew && (key == corev1.LabelHostname && value != name || isControlPlane(key)):
 		return nil
 	case s.isNew && wouldLie(s.node, key, value): // such a machine can be had to order
-		summary := "choose one with " + key + "=" + value
+		summary := words.Say("choose one with %s=%s", key, value)
 		if !present {
-			summary = "choose one without " + key
+			summary = words.Say("choose one without %s", key)
 		}
 		return []step{nodeStep(AddNode, cost, name, summary, edit)}
 	case s.isNew:
@@ -77,13 +77,13 @@ func (s site) relabel(key, value string, present bool) []step {
 		cost = costAlterNode
 	}
 	if !present {
-		return []step{nodeStep(LabelNode, cost, name, "remove label "+key+" from node "+name, edit, "kubectl", "label", "node", name, key+"-")}
+		return []step{nodeStep(LabelNode, cost, name, words.Say("remove label %s from node %s", key, name), edit, "kubectl", "label", "node", name, key+"-")}
 	}
 	command := []string{"kubectl", "label", "node", name, key + "=" + value}
 	if had {
 		command = append(command, "--overwrite")
 	}
-	return []step{nodeStep(LabelNode, cost, name, "label node "+name+" "+key+"="+value, edit, command...)}
+	return []step{nodeStep(LabelNode, cost, name, words.Say("label node %s %s=%s", name, key, value), edit, command...)}
 }
 
 // stemFor leaves room for a number in a new node's name, which is also the value of its hostname label.
@@ -97,7 +97,7 @@ func (p *patient) addNode(model string) step {
 	for n := 2; p.nodeLabels().values[metav1.ObjectNameField][name]; n++ {
 		name = stem + "-" + strconv.Itoa(n)
 	}
-	return step{Change: Change{AddNode, "add a node like " + model}, cost: costAddNode, name: name, model: model}
+	return step{Change: Change{AddNode, words.Say("add a node like %s", model)}, cost: costAddNode, name: name, model: model}
 }
 
 // grow adds a node to the world.
@@ -119,7 +119,7 @@ func (p *patient) equip(w *world, name string) {
 }
 
 func addMoreNodes(n int) step {
-	summary := "add " + strconv.Itoa(n) + " more like it for the other pods that wait"
+	summary := words.Say("add %d more like it for the other pods that wait", n)
 	return step{Change: Change{AddNode, summary}, cost: costFineTune, more: n}
 }
 

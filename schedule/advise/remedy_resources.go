@@ -2,7 +2,6 @@ package advise
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 )
 
@@ -146,7 +146,7 @@ func setRequest(r *corev1.ResourceRequirements, name corev1.ResourceName, amount
 func enlarge(name string, c schedule.Shortage) step {
 	more := kube.Plus(c.Requested, -c.Free)
 	needed := quantity(c.Resource, kube.Plus(c.Allocatable, more))
-	return nodeStep(AddNode, costFineTune, name, fmt.Sprintf("give it %v allocatable %s", needed, c.Resource), func(node *corev1.Node) {
+	return nodeStep(AddNode, costFineTune, name, words.Say("give it %v allocatable %s", needed, c.Resource), func(node *corev1.Node) {
 		for _, list := range []*corev1.ResourceList{&node.Status.Capacity, &node.Status.Allocatable} {
 			if *list == nil {
 				*list = corev1.ResourceList{}

@@ -1,12 +1,11 @@
 package advise
 
 import (
-	"fmt"
-
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
@@ -39,7 +38,7 @@ func (p *patient) unblock(steps plan) plan {
 }
 
 func setPartition(partition int32) step {
-	summary := fmt.Sprintf("set partition: %d, so that the new template reaches the pod", partition)
+	summary := words.Say("set partition: %d, so that the new template reaches the pod", partition)
 	return strategyStep(summary, object{"updateStrategy": object{"rollingUpdate": object{"partition": partition}}}, func(obj kube.Object) {
 		strategy := &obj.(*appsv1.StatefulSet).Spec.UpdateStrategy
 		if strategy.RollingUpdate == nil {
@@ -83,7 +82,7 @@ func retireFirst(owner kube.Key, unavailable int) step {
 	if owner.Kind == kube.DaemonSet.Name {
 		field = "updateStrategy"
 	}
-	summary := fmt.Sprintf("set maxSurge: 0 and maxUnavailable: %d, so that an old pod makes way for each new one", unavailable)
+	summary := words.Say("set maxSurge: 0 and maxUnavailable: %d, so that an old pod makes way for each new one", unavailable)
 	patch := object{field: object{"type": "RollingUpdate", "rollingUpdate": object{"maxSurge": 0, "maxUnavailable": unavailable}}}
 	return strategyStep(summary, patch, func(obj kube.Object) {
 		switch o := obj.(type) {

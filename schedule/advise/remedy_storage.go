@@ -14,6 +14,7 @@ import (
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/internal/volumes"
@@ -129,9 +130,9 @@ func (s site) provide(claim *corev1.PersistentVolumeClaim, exists bool) (steps [
 	for _, class := range choices {
 		written := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: claim.Namespace, Name: claim.Name, Labels: claim.Labels}, Spec: claim.Spec}
 		written.Spec.StorageClassName = class
-		change := step{Change: Change{ChangeStorage, "create claim " + claim.Name}, cost: costFineTune, commands: []string{create(written)}}
+		change := step{Change: Change{ChangeStorage, words.Say("create claim %s", claim.Name)}, cost: costFineTune, commands: []string{create(written)}}
 		if exists {
-			change.Summary, change.cost = "create the unbound claim "+claim.Name+" again", costStorage
+			change.Summary, change.cost = words.Say("create the unbound claim %s again", claim.Name), costStorage
 			change.commands = slices.Insert(change.commands, 0, kubectl("delete", kube.KeyOf(claim)))
 			written.Annotations = map[string]string{kube.RecreatedAnnotation: "true"}
 		}
@@ -141,13 +142,13 @@ func (s site) provide(claim *corev1.PersistentVolumeClaim, exists bool) (steps [
 		}
 		name := volumes.ClaimClass(admitted[0].(*corev1.PersistentVolumeClaim))
 		if name != "" {
-			change.Summary += " with class " + name
+			change.Summary = words.Say("%s with class %s", change.Summary, name)
 		} else if len(classes) > 0 {
 			continue // none of them is the default
 		}
 		change.objects, change.admitted = []runtime.Object{written}, admitted
 		if twin != nil && name == twin.Name {
-			change.Summary, change.cost = change.Summary+", a new one that waits for the first consumer", change.cost+costFineTune
+			change.Summary, change.cost = words.Say("%s, a new one that waits for the first consumer", change.Summary), change.cost+costFineTune
 			change.objects, change.admitted = append(change.objects, twin), append(change.admitted, twin)
 			change.commands = slices.Insert(change.commands, 0, create(twin))
 		}

@@ -185,20 +185,20 @@ func (f Fix) String() string {
 	e := f.Effect
 	switch {
 	case e.Waiting == 1 && e.Placed == 1 && f.Node != "":
-		parts = append(parts, "it then runs on "+f.Node)
+		parts = append(parts, words.Say("it then runs on %s", f.Node))
 	case e.Placed == 0:
 	case e.Placed < e.Waiting:
-		parts = append(parts, fmt.Sprintf("that places %d of %d waiting replicas", e.Placed, e.Waiting))
+		parts = append(parts, words.Say("that places %d of %d waiting replicas", e.Placed, e.Waiting))
 	case e.Waiting == 1:
 		parts = append(parts, "the waiting replica then runs")
 	default:
-		parts = append(parts, fmt.Sprintf("all %d waiting replicas then run", e.Waiting))
+		parts = append(parts, words.Say("all %d waiting replicas then run", e.Waiting))
 	}
 	if e.Waiting > 1 && len(parts) > 0 && f.Node != "" {
-		parts[0] += ", this one on " + f.Node
+		parts[0] = words.Say("%s, this one on %s", parts[0], f.Node)
 	}
 	if e.Restarted > 0 {
-		parts = append(parts, "the rollout replaces "+words.Count(e.Restarted, "running replica"))
+		parts = append(parts, words.Say("the rollout replaces %s", words.Count(e.Restarted, "running replica")))
 	}
 	if len(e.Evicted) > 0 {
 		names := make([]string, len(e.Evicted))
@@ -206,13 +206,13 @@ func (f Fix) String() string {
 			names[i] = podName(pod)
 		}
 		if e.Varies {
-			parts = append(parts, "as luck has it, it may evict "+words.Some(names, 5))
+			parts = append(parts, words.Say("as luck has it, it may evict %s", words.Some(names, 5)))
 		} else {
-			parts = append(parts, "it evicts "+words.Some(names, 5))
+			parts = append(parts, words.Say("it evicts %s", words.Some(names, 5)))
 		}
 	}
 	if len(parts) == 0 {
-		return f.Summary + "."
+		return words.Say("%s.", f.Summary)
 	}
-	return f.Summary + ". " + words.Sentence(strings.Join(parts, "; ")) + "."
+	return words.Say("%s. %s.", f.Summary, words.Sentence(words.Join(parts, "; ")))
 }

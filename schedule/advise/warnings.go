@@ -103,7 +103,7 @@ type inspection struct {
 }
 
 func (in *inspection) warn(kind WarningKind, field, format string, args ...any) {
-	in.found = append(in.found, Warning{Kind: kind, Pod: in.pod, Field: field, Message: fmt.Sprintf(format, args...)})
+	in.found = append(in.found, Warning{Kind: kind, Pod: in.pod, Field: field, Message: words.Say(format, args...)})
 }
 
 func (in *inspection) nodeTerms() {
@@ -162,10 +162,10 @@ func (in *inspection) nodeSpelling(field string, r affinity.Requirement) {
 // wordUnknown names the part of a requirement that its correction changes.
 func wordUnknown(r, meant affinity.Requirement) string {
 	if r.Key != meant.Key {
-		return "the label " + r.Key
+		return words.Say("the label %s", r.Key)
 	}
 	unknown := slices.DeleteFunc(slices.Clone(r.Values), func(value string) bool { return slices.Contains(meant.Values, value) })
-	return r.Key + "=" + strings.Join(unknown, " or ")
+	return words.Say("%s=%s", r.Key, words.Join(unknown, " or "))
 }
 
 // exclusions warns if the required terms would match the same nodes without their NotIn requirements.
@@ -195,7 +195,7 @@ func (in *inspection) exclusions() {
 		return
 	}
 	if _, same := rest.Implies(in.rules); same {
-		in.warn(ExcludesNothing, nodeTermsField, "%s exclude no node, because terms are ORed: put them in one term", strings.Join(excluded, " and "))
+		in.warn(ExcludesNothing, nodeTermsField, "%s exclude no node, because terms are ORed: put them in one term", words.Join(excluded, " and "))
 	}
 }
 
@@ -229,7 +229,7 @@ func (in *inspection) podTerm(field, topologyKey string, selector affinity.Selec
 	if labels := in.nodeLabels(); len(in.nodes()) > 0 && !labels.hasKey(topologyKey) {
 		hint := ""
 		if meant := labels.correctKey(topologyKey); meant != "" {
-			hint = "; did you mean " + meant + "?"
+			hint = words.Say("; did you mean %s?", meant)
 		}
 		in.warn(UnknownTopologyKey, field+".topologyKey", "no node has the topology key %s%s", topologyKey, hint)
 	}
@@ -298,9 +298,9 @@ func (in *inspection) undrawn(t corev1.Toleration) string {
 	}
 	advice := "label the pool and add a nodeSelector"
 	if label := distinguishing(pool, outside, taint.Key); label != "" {
-		advice = "add the nodeSelector " + label
+		advice = words.Say("add the nodeSelector %s", label)
 	}
-	return fmt.Sprintf("tolerating %s lets the pod onto that pool, but nothing draws it there, so it may as well land on %s: %s",
+	return words.Say("tolerating %s lets the pod onto that pool, but nothing draws it there, so it may as well land on %s: %s",
 		taint.ToString(), outside[0].Name, advice)
 }
 

@@ -55,7 +55,7 @@ func (a *Advisor) Why(d *schedule.Decision) Explanation {
 }
 
 func (e *Explanation) say(format string, args ...any) {
-	e.Summary = append(e.Summary, fmt.Sprintf(format, args...))
+	e.Summary = append(e.Summary, words.Say(format, args...))
 }
 
 func (e *Explanation) explainChoice(d *schedule.Decision, chosen schedule.Verdict, others []schedule.Verdict) {
@@ -105,9 +105,9 @@ func wordDefeat(chosen, loser schedule.Verdict) string {
 	case lead == 0:
 		return "only ties"
 	case len(margins(chosen, loser)) == 0:
-		return fmt.Sprintf("is %d behind", lead)
+		return words.Say("is %d behind", lead)
 	default:
-		return fmt.Sprintf("%s leads it by %d (%s)", chosen.Node, lead, wordMargins(margins(chosen, loser)))
+		return words.Say("%s leads it by %d (%s)", chosen.Node, lead, wordMargins(margins(chosen, loser)))
 	}
 }
 
@@ -122,7 +122,7 @@ func (a *Advisor) explainNodePreferences(e *Explanation, d *schedule.Decision, c
 		if !term.Usable() || matches(chosen) {
 			continue
 		}
-		wish := fmt.Sprintf("The preference for %v (weight %d)", affinity.Selector{Requirements: term.Requirements}, term.Weight)
+		wish := words.Say("The preference for %v (weight %d)", affinity.Selector{Requirements: term.Requirements}, term.Weight)
 		if i := slices.IndexFunc(others, matches); i >= 0 {
 			e.say("%s lost: %s has it, but %s.", wish, others[i].Node, wordDefeat(chosen, others[i]))
 			continue
@@ -162,13 +162,13 @@ func wordReasons(reasons []schedule.Reason) string {
 	for i, r := range reasons {
 		details[i] = r.Detail()
 	}
-	return strings.Join(details, "; ")
+	return words.Join(details, "; ")
 }
 
 func (e *Explanation) explainVictims(d *schedule.Decision, chosen schedule.Verdict) {
 	victims := make([]string, len(d.Victims))
 	for i, victim := range d.Victims {
-		victims[i] = fmt.Sprintf("%s (priority %d)", podName(victim), priority.Of(victim))
+		victims[i] = words.Say("%s (priority %d)", podName(victim), priority.Of(victim))
 	}
 	e.say("No node fits as it is. On %s: %s.", d.Node, wordReasons(chosen.Reasons))
 	e.say("Of the pods there below priority %d, the scheduler spares all it can: first those that a budget protects, then by priority and age. That leaves %s.",
@@ -196,11 +196,11 @@ func (e *Explanation) explainVictims(d *schedule.Decision, chosen schedule.Verdi
 func wordAdvantage(best, next priority.Cost) string {
 	switch {
 	case best.Violations != next.Violations:
-		return fmt.Sprintf("fewer of its victims overdraw a budget: %d against %d", best.Violations, next.Violations)
+		return words.Say("fewer of its victims overdraw a budget: %d against %d", best.Violations, next.Violations)
 	case best.Top.Priority != next.Top.Priority:
-		return fmt.Sprintf("its most important victim has a lower priority: %d against %d", best.Top.Priority, next.Top.Priority)
+		return words.Say("its most important victim has a lower priority: %d against %d", best.Top.Priority, next.Top.Priority)
 	case best.Victims < next.Victims:
-		return fmt.Sprintf("it has fewer victims: %d against %d", best.Victims, next.Victims)
+		return words.Say("it has fewer victims: %d against %d", best.Victims, next.Victims)
 	case best.Weight != next.Weight:
 		return "its victims' priorities add up to less"
 	}

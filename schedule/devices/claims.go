@@ -11,6 +11,7 @@ import (
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/claims"
 )
@@ -104,7 +105,7 @@ func (f *filter) findClaims() {
 	}
 	for _, c := range f.held {
 		if users := len(claims.Others(c.ResourceClaim, f.pod)); users >= f.gates.MostUsers {
-			f.refuse(c.own, "resourceclaim in use", fmt.Sprintf("ResourceClaim %s has %d users, and may have no more", c.Name, users))
+			f.refuse(c.own, "resourceclaim in use", words.Say("ResourceClaim %s has %d users, and may have no more", c.Name, users))
 		}
 	}
 }
@@ -117,7 +118,7 @@ func (f *filter) find(own *corev1.PodResourceClaim) *resourcev1.ResourceClaim {
 		wanted := ptr.Deref(own.ResourceClaimTemplateName, "")
 		template, ok := f.cluster.Get(kube.ResourceClaimTemplate.Name, pod.Namespace, wanted).(*resourcev1.ResourceClaimTemplate)
 		if !ok {
-			f.refuse(own.Name, claims.NotMade(f.pod), fmt.Sprintf("claim %s is made from ResourceClaimTemplate %s, which does not exist", own.Name, wanted))
+			f.refuse(own.Name, claims.NotMade(f.pod), words.Say("claim %s is made from ResourceClaimTemplate %s, which does not exist", own.Name, wanted))
 			return nil
 		}
 		return claims.FromTemplate(f.pod, own.Name, template)
@@ -125,12 +126,12 @@ func (f *filter) find(own *corev1.PodResourceClaim) *resourcev1.ResourceClaim {
 	switch found, ok := f.cluster.Get(kube.ResourceClaim.Name, pod.Namespace, name).(*resourcev1.ResourceClaim); {
 	case name == "":
 	case !ok:
-		f.refuse(own.Name, fmt.Sprintf("could not find ResourceClaim %q", pod.Namespace+"/"+name), "ResourceClaim "+name+" does not exist")
+		f.refuse(own.Name, fmt.Sprintf("could not find ResourceClaim %q", pod.Namespace+"/"+name), words.Say("ResourceClaim %s does not exist", name))
 	case found.DeletionTimestamp != nil:
-		f.refuse(own.Name, fmt.Sprintf("resourceclaim %q is being deleted", name), "ResourceClaim "+name+" is being deleted")
+		f.refuse(own.Name, fmt.Sprintf("resourceclaim %q is being deleted", name), words.Say("ResourceClaim %s is being deleted", name))
 	case own.ResourceClaimName == nil && !claims.MadeFor(found, f.pod):
 		message := fmt.Sprintf("ResourceClaim %s/%s was not created for pod %[1]s/%[3]s (pod is not owner)", pod.Namespace, name, pod.Name)
-		f.refuse(own.Name, message, "ResourceClaim "+name+" was made for another pod")
+		f.refuse(own.Name, message, words.Say("ResourceClaim %s was made for another pod", name))
 	default:
 		return found
 	}
@@ -153,7 +154,7 @@ func (f *filter) findClasses() {
 			for _, way := range claims.Alternatives(&request) {
 				if !add(way.DeviceClassName) {
 					message := fmt.Sprintf("request %s: device class %s does not exist", requestName(request, way), way.DeviceClassName)
-					f.refuse(c.own, message, "claim "+c.own+", "+message)
+					f.refuse(c.own, message, words.Say("claim %s, %s", c.own, message))
 					return
 				}
 			}

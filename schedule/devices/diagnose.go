@@ -1,7 +1,6 @@
 package devices
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -30,7 +29,7 @@ func elsewhereProblem(c claim) schedule.DeviceProblem {
 	for _, term := range c.reach.Required {
 		where = append(where, affinity.Selector{Requirements: term.Requirements}.String())
 	}
-	problem := fmt.Sprintf("claim %s has its devices already, and they need a node with %s", c.own, strings.Join(where, " or "))
+	problem := words.Say("claim %s has its devices already, and they need a node with %s", c.own, words.Join(where, " or "))
 	return schedule.DeviceProblem{Claim: c.own, Kind: elsewhere, Problem: problem}
 }
 
@@ -52,17 +51,17 @@ func diagnose(s *allocator.Search, wanted []claim) schedule.DeviceProblem {
 		var rules []string
 		for _, rule := range c.Spec.Devices.Constraints {
 			if rule.MatchAttribute != nil {
-				rules = append(rules, "the same "+string(*rule.MatchAttribute))
+				rules = append(rules, words.Say("the same %s", *rule.MatchAttribute))
 			} else {
-				rules = append(rules, "a different "+string(ptr.Deref(rule.DistinctAttribute, "")))
+				rules = append(rules, words.Say("a different %s", ptr.Deref(rule.DistinctAttribute, "")))
 			}
 		}
-		problem := fmt.Sprintf("claim %s needs devices that each have %s, and the free ones do not", c.own, strings.Join(rules, " and "))
+		problem := words.Say("claim %s needs devices that each have %s, and the free ones do not", c.own, words.Join(rules, " and "))
 		return schedule.DeviceProblem{Claim: c.own, Kind: constraint, Problem: problem}
 	}
 	emptied := *s
 	if emptied.Holders = nil; len(s.Holders) > 0 && meets(&emptied, objectsOf(wanted)...) {
-		return schedule.DeviceProblem{Kind: taken, Holders: s.Holders, Problem: "the pod's requests cannot all be met beside those of " + wordHolders(s.Holders)}
+		return schedule.DeviceProblem{Kind: taken, Holders: s.Holders, Problem: words.Say("the pod's requests cannot all be met beside those of %s", wordHolders(s.Holders))}
 	}
 	const problem = "the node's devices cannot meet all of the pod's requests at once: they are tainted, too small, or share their parts"
 	return schedule.DeviceProblem{Kind: constraint, Problem: problem}
@@ -118,9 +117,9 @@ func (n need) lack() (kind, text string, holders []*resourcev1.ResourceClaim) {
 	case len(n.matching) == 0:
 		return absent, "the node has no such device", nil
 	case len(n.matching) < n.count:
-		return absent, fmt.Sprintf("the node has only %d", len(n.matching)), nil
+		return absent, words.Say("the node has only %d", len(n.matching)), nil
 	case free < n.count:
-		return taken, fmt.Sprintf("the node has %d, with %d taken by %s", len(n.matching), len(n.matching)-free, wordHolders(holders)), holders
+		return taken, words.Say("the node has %d, with %d taken by %s", len(n.matching), len(n.matching)-free, wordHolders(holders)), holders
 	}
 	return "", "", nil
 }
@@ -137,7 +136,7 @@ func shortage(s *allocator.Search, wanted []claim) (_ schedule.DeviceProblem, sh
 			for _, way := range ways {
 				n, amount := needOf(s, way, all, admin)
 				if kind, text, holders := n.lack(); kind != "" {
-					lacks = append(lacks, fmt.Sprintf("request %s needs %s, and %s", requestName(request, way), amount, text))
+					lacks = append(lacks, words.Say("request %s needs %s, and %s", requestName(request, way), amount, text))
 					if kind == taken {
 						problem.Kind, problem.Holders = taken, append(problem.Holders, holders...)
 					}
@@ -149,13 +148,13 @@ func shortage(s *allocator.Search, wanted []claim) (_ schedule.DeviceProblem, sh
 				}
 			}
 			if total.count += least; len(lacks) == len(ways) {
-				problem.Problem = "claim " + c.own + ": " + strings.Join(lacks, "; ")
+				problem.Problem = words.Say("claim %s: %s", c.own, words.Join(lacks, "; "))
 				return problem, true
 			}
 		}
 	}
 	kind, text, holders := total.lack()
-	problem := fmt.Sprintf("the pod's requests need %s together, and %s", words.Count(total.count, "device"), text)
+	problem := words.Say("the pod's requests need %s together, and %s", words.Count(total.count, "device"), text)
 	return schedule.DeviceProblem{Kind: kind, Holders: holders, Problem: problem}, kind != "" && total.count > 0
 }
 
@@ -174,13 +173,13 @@ func needOf(s *allocator.Search, way resourcev1.DeviceSubRequest, all []*device,
 	if way.AllocationMode == resourcev1.DeviceAllocationModeAll {
 		n.count, amount = max(len(n.matching), 1), "every device"
 	}
-	amount += " of class " + class.Name
+	amount = words.Say("%s of class %s", amount, class.Name)
 	var tests []string
 	for _, selector := range way.Selectors {
 		tests = append(tests, strings.Join(strings.Fields(ptr.Deref(selector.CEL, resourcev1.CELDeviceSelector{}).Expression), " "))
 	}
 	if tests != nil {
-		amount += " where " + strings.Join(tests, " and ")
+		amount = words.Say("%s where %s", amount, words.Join(tests, " and "))
 	}
 	return n, amount
 }

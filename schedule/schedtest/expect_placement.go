@@ -33,7 +33,7 @@ func onlyOn(wanted labels.Selector) expectation {
 			for _, d := range tr.placed() {
 				for _, name := range append([]string{d.Node}, d.Tied()...) {
 					if node, _ := tr.cluster.Node(name); isOutside(node) {
-						message := fmt.Sprintf("%s can go to node %s, which does not match %q", nameOf(d.Pod), name, wanted)
+						message := words.Say("%s can go to node %s, which does not match %q", nameOf(d.Pod), name, wanted)
 						return true, &breach{message: message, pod: d.Pod, nodes: []string{name}, why: func() []string { return whyAdmitted(d.Pod, node.Object()) }}
 					}
 				}
@@ -54,7 +54,7 @@ func whyAdmitted(pod *corev1.Pod, node *corev1.Node) []string {
 	case pod.Spec.NodeName != "":
 		why = "Its nodeName names that node."
 	case len(rules.Required) > 1:
-		why = fmt.Sprintf("The node meets term %d of its %d nodeSelectorTerms, and one is enough: terms are ORed, and the expressions within a term ANDed.", term+1, len(rules.Required))
+		why = words.Say("The node meets term %d of its %d nodeSelectorTerms, and one is enough: terms are ORed, and the expressions within a term ANDed.", term+1, len(rules.Required))
 	case len(rules.Required)+len(rules.Selector.Requirements) > 0:
 		why = "Its nodeSelector and its required node affinity allow that node."
 	case len(rules.Preferred) > 0:
@@ -78,9 +78,9 @@ func neverBeside(unwanted labels.Selector, key string) expectation {
 						continue
 					}
 					if theirs, has := tr.nodeLabels(other.Spec.NodeName)[key]; has && theirs == domain {
-						message := fmt.Sprintf("%s is beside %s in %s=%s", nameOf(d.Pod), nameOf(other), key, domain)
+						message := words.Say("%s is beside %s in %s=%s", nameOf(d.Pod), nameOf(other), key, domain)
 						return true, &breach{message: message, pod: d.Pod, nodes: []string{d.Node, other.Spec.NodeName}, why: func() []string {
-							return []string{fmt.Sprintf("No required anti-affinity term of either pod selects the other, in its namespace, over %s.", key)}
+							return []string{words.Say("No required anti-affinity term of either pod selects the other, in its namespace, over %s.", key)}
 						}}
 					}
 					tested = true
@@ -108,7 +108,7 @@ func spreadOver(n int, key string) expectation {
 			whole := len(placed) == len(tr.all())
 			if len(placed) > 0 && (whole && len(occupied) < n || len(occupied) < min(n, len(placed))) {
 				slices.Sort(occupied)
-				message := fmt.Sprintf("The pods are in only these domains of %s, not in %d: %v", key, n, occupied)
+				message := words.Say("The pods are in only these domains of %s, not in %d: %v", key, n, occupied)
 				return true, &breach{message: message, pod: placed[0].Pod, nodes: nodes, forLackOfRoom: !whole, why: func() []string {
 					return []string{"Only a spread constraint with DoNotSchedule and a maxSkew of 1, or a required anti-affinity, binds the scheduler to a domain for each pod."}
 				}}
@@ -156,9 +156,9 @@ func neverPreemptedBy(rivals []runtime.Object) expectation {
 
 func evicted(c *schedule.Cluster, d *schedule.Decision, victim *corev1.Pod, before int) *breach {
 	return &breach{
-		message: fmt.Sprintf("%s evicts %s from node %s", nameOf(d.Pod), nameOf(victim), d.Node), pod: victim, nodes: []string{d.Node},
+		message: words.Say("%s evicts %s from node %s", nameOf(d.Pod), nameOf(victim), d.Node), pod: victim, nodes: []string{d.Node},
 		why: func() []string {
-			return []string{fmt.Sprintf("It comes after %d like it, finds no room, and has the higher priority: %d against %d.", before, priority.Of(d.Pod), priority.Of(victim))}
+			return []string{words.Say("It comes after %d like it, finds no room, and has the higher priority: %d against %d.", before, priority.Of(d.Pod), priority.Of(victim))}
 		},
 		witness: func() Scenario { return snapshot(c).with(d.Pod) },
 	}

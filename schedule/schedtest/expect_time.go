@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,7 +31,7 @@ func keepsReady(n int) expectation {
 				return false, err
 			}
 			if len(p.ready) < n {
-				return true, p.breach(fmt.Sprintf("Only %d of its replicas are ready, not %d, before anything has happened", len(p.ready), n))
+				return true, p.breach(words.Say("Only %d of its replicas are ready, not %d, before anything has happened", len(p.ready), n))
 			}
 			for i, event := range tr.events {
 				before := maps.Clone(p.ready)
@@ -40,7 +39,7 @@ func keepsReady(n int) expectation {
 					return false, err
 				}
 				if tested = tested || !maps.Equal(before, p.ready); p.fewest < n {
-					b := p.breach(fmt.Sprintf("Its ready replicas fall to %d, below %d, in %s", p.fewest, n, told(tr.events[:i+1])), event.Node)
+					b := p.breach(words.Say("Its ready replicas fall to %d, below %d, in %s", p.fewest, n, told(tr.events[:i+1])), event.Node)
 					b.cause, b.why = string(event.Kind), func() []string { return []string{whyTooFew(event, before)} }
 					return true, b
 				}
@@ -59,17 +58,17 @@ func keepsReady(n int) expectation {
 func told(events []Disruption) string {
 	var all []string
 	for _, e := range slices.Backward(events) {
-		phrase := map[DisruptionKind]string{LoseNode: "the loss of node ", LoseZone: "the loss of the zone of node ", Drain: "the drain of node "}[e.Kind]
+		phrase := map[DisruptionKind]string{LoseNode: "the loss of node %s", LoseZone: "the loss of the zone of node %s", Drain: "the drain of node %s"}[e.Kind]
 		switch {
 		case e.Kind == Rollout:
 			all = append(all, "a rollout")
 		case phrase != "":
-			all = append(all, phrase+e.Node)
+			all = append(all, words.Say(phrase, e.Node))
 		default:
 			all = append(all, e.String())
 		}
 	}
-	return strings.Join(all, ", after ")
+	return words.Join(all, ", after ")
 }
 
 func whyTooFew(event Disruption, before map[types.UID]string) string {
@@ -79,16 +78,16 @@ func whyTooFew(event Disruption, before map[types.UID]string) string {
 			held++
 		}
 	}
-	share := fmt.Sprintf("Node %s holds %d of the %d that were ready", event.Node, held, len(before))
+	share := words.Say("Node %s holds %d of the %d that were ready", event.Node, held, len(before))
 	switch event.Kind {
 	case Rollout:
 		return "Its strategy lets a rollout take that many down at once."
 	case Drain:
-		return share + ", and no PodDisruptionBudget keeps enough of them."
+		return words.Say("%s, and no PodDisruptionBudget keeps enough of them.", share)
 	case LoseZone:
 		return "Too many of them are in that node's zone."
 	}
-	return share + "."
+	return words.Say("%s.", share)
 }
 
 func leavesTainted(taint corev1.Taint, within time.Duration) expectation {
@@ -140,9 +139,9 @@ func (p *play) leave(node string, taint corev1.Taint, within time.Duration) (err
 	for _, was := range residents {
 		if pod := p.s.Pod(was.Namespace, was.Name); pod != nil && pod.UID == was.UID && kube.Active(pod) {
 			p.say(acts.Sleep(within))
-			b, why := p.breach(fmt.Sprintf("%s is still on node %s %v after that got the taint %s", nameOf(pod), node, within, taint.ToString()), node), "It tolerates that taint for ever."
+			b, why := p.breach(words.Say("%s is still on node %s %v after that got the taint %s", nameOf(pod), node, within, taint.ToString()), node), "It tolerates that taint for ever."
 			if after, goes := taints.EvictAfter(pod.Spec.Tolerations, []corev1.Taint{taint}); goes {
-				why = fmt.Sprintf("It tolerates that taint for %v, by the first of its tolerations that matches.", after)
+				why = words.Say("It tolerates that taint for %v, by the first of its tolerations that matches.", after)
 			} else if taint.Effect != corev1.TaintEffectNoExecute {
 				why = "Only a taint with the effect NoExecute evicts."
 			}

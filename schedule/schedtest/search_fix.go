@@ -2,7 +2,6 @@ package schedtest
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -132,12 +131,12 @@ func confine(wanted labels.Selector) []edit {
 			*terms = []corev1.NodeSelectorTerm{merged}
 			return several
 		}),
-		editSpec("select the nodes with "+wanted.String(), func(spec *corev1.PodSpec) bool {
+		editSpec(words.Say("select the nodes with %s", wanted), func(spec *corev1.PodSpec) bool {
 			selector, err := labels.ConvertSelectorToLabelsMap(wanted.String())
 			spec.NodeSelector = labels.Merge(spec.NodeSelector, selector)
 			return err == nil
 		}),
-		editSpec("require "+wanted.String()+" in each term of its node affinity", func(spec *corev1.PodSpec) bool {
+		editSpec(words.Say("require %s in each term of its node affinity", wanted), func(spec *corev1.PodSpec) bool {
 			terms := requiredTerms(spec)
 			if len(*terms) == 0 {
 				*terms = make([]corev1.NodeSelectorTerm, 1)
@@ -153,7 +152,7 @@ func confine(wanted labels.Selector) []edit {
 }
 
 func repel(unwanted labels.Selector, key string, namespaces []string) []edit {
-	return []edit{editSpec(fmt.Sprintf("add a required anti-affinity to %s over %s", unwanted, key), func(spec *corev1.PodSpec) bool {
+	return []edit{editSpec(words.Say("add a required anti-affinity to %s over %s", unwanted, key), func(spec *corev1.PodSpec) bool {
 		selector, err := metav1.ParseToLabelSelector(unwanted.String())
 		term, terms := corev1.PodAffinityTerm{LabelSelector: selector, TopologyKey: key}, &ensure(&ensure(&spec.Affinity).PodAntiAffinity).RequiredDuringSchedulingIgnoredDuringExecution
 		if len(namespaces) > 1 {
@@ -165,7 +164,7 @@ func repel(unwanted labels.Selector, key string, namespaces []string) []edit {
 }
 
 func spreadHard(key string) edit {
-	return edit{"spread it over " + key + " with a maxSkew of 1 and DoNotSchedule", func(workload kube.Object, spec *corev1.PodSpec) ([]runtime.Object, bool) {
+	return edit{words.Say("spread it over %s with a maxSkew of 1 and DoNotSchedule", key), func(workload kube.Object, spec *corev1.PodSpec) ([]runtime.Object, bool) {
 		spec.TopologySpreadConstraints = append(slices.DeleteFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return c.TopologyKey == key }), corev1.TopologySpreadConstraint{
 			TopologyKey: key, MaxSkew: 1, WhenUnsatisfiable: corev1.DoNotSchedule, NodeTaintsPolicy: new(corev1.NodeInclusionPolicyHonor), LabelSelector: kube.LabelSelector(workload),
 		})
@@ -175,14 +174,14 @@ func spreadHard(key string) edit {
 
 func outrank(rivals []runtime.Object) []edit {
 	class := kube.Spec(rivals[0]).PriorityClassName
-	return []edit{editSpec("give it the priority class "+class+" too", func(spec *corev1.PodSpec) bool {
+	return []edit{editSpec(words.Say("give it the priority class %s too", class), func(spec *corev1.PodSpec) bool {
 		spec.PriorityClassName, spec.Priority = class, nil
 		return class != ""
 	})}
 }
 
 func tolerateFor(taint corev1.Taint, within time.Duration) []edit {
-	return []edit{editSpec(fmt.Sprintf("tolerate %s for only %v, ahead of its other tolerations", taint.ToString(), within), func(spec *corev1.PodSpec) bool {
+	return []edit{editSpec(words.Say("tolerate %s for only %v, ahead of its other tolerations", taint.ToString(), within), func(spec *corev1.PodSpec) bool {
 		first := corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists, Effect: taint.Effect, TolerationSeconds: new(int64(within.Seconds()))}
 		spec.Tolerations = slices.Insert(slices.DeleteFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == first.Key && t.Effect == first.Effect }), 0, first)
 		return taint.Effect == corev1.TaintEffectNoExecute

@@ -233,13 +233,13 @@ func (tr *trial) unplaced(c *schedule.Cluster, decisions []*schedule.Decision) *
 	for _, d := range decisions {
 		if !d.Placed() && tr.owns(d.Pod) {
 			message, _, _ := strings.Cut(d.Message, " preemption: ")
-			return &breach{message: fmt.Sprintf("%s is %s: %s", nameOf(d.Pod), d.Outcome, strings.TrimSuffix(message, ".")), pod: d.Pod, why: func() []string {
+			return &breach{message: words.Say("%s is %s: %s", nameOf(d.Pod), d.Outcome, strings.TrimSuffix(message, ".")), pod: d.Pod, why: func() []string {
 				explained, _ := tr.scheduler.Explain(c, d.Pod) // it has been asked before
 				return tr.obstacles(explained)
 			}}
 		}
 		if i := slices.IndexFunc(d.Victims, tr.owns); i >= 0 {
-			return &breach{message: fmt.Sprintf("%s evicts %s", nameOf(d.Pod), nameOf(d.Victims[i])), pod: d.Victims[i]}
+			return &breach{message: words.Say("%s evicts %s", nameOf(d.Pod), nameOf(d.Victims[i])), pod: d.Victims[i]}
 		}
 	}
 	return nil
@@ -252,7 +252,7 @@ func (tr *trial) obstacles(d *schedule.Decision) (lines []string) {
 	}
 	groups := advise.For(tr.loaded, tr.cluster).Why(d).Groups
 	for _, g := range groups[:min(len(groups), 3)] {
-		lines = append(lines, "Not on "+words.Some(g.Nodes, 3)+": "+g.Reasons[0].Detail()+".")
+		lines = append(lines, words.Say("Not on %s: %s.", words.Some(g.Nodes, 3), g.Reasons[0].Detail()))
 	}
 	return lines
 }

@@ -5,6 +5,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
@@ -25,11 +26,11 @@ func (s *Simulator) Refusals() (all []admit.Refusal) {
 	add := func(subject kube.Object, message string) {
 		if key := kube.KeyOf(subject); !seen[key] {
 			seen[key] = true
-			problem := admit.Problem{Index: -1, Object: key.String(), Message: "cannot create its pods: " + message}
+			problem := admit.Problem{Index: -1, Object: key.String(), Message: words.Say("cannot create its pods: %s", message)}
 			if pod, ok := subject.(*corev1.Pod); ok && s.unattached.has(pathOf(pod)) {
-				problem.Message = "cannot start: " + message
+				problem.Message = words.Say("cannot start: %s", message)
 			} else if ok {
-				problem.Message = "lacks a claim: " + message
+				problem.Message = words.Say("lacks a claim: %s", message)
 			}
 			all = append(all, admit.Refusal{Problem: problem, Subject: subject})
 		}

@@ -44,6 +44,9 @@ func (c *command) editObject(obj kube.Object) error {
 		return err
 	}
 	file := fmt.Sprintf("/tmp/kubectl-edit-%s.yaml", obj.GetName())
+	for n := 2; c.exists(file); n++ { // it holds an earlier edit that was refused
+		file = fmt.Sprintf("/tmp/kubectl-edit-%s-%d.yaml", obj.GetName(), n)
+	}
 	var refusal error
 	for range maxRounds {
 		header := editHeader
@@ -52,6 +55,9 @@ func (c *command) editObject(obj kube.Object) error {
 		}
 		edited, err := c.openEditor(file, append([]byte(header), body...))
 		if err != nil {
+			if refusal == nil { // it holds nothing of the user's
+				_ = c.FS.Remove(file)
+			}
 			return err
 		}
 		edited = leadingComments.ReplaceAll(edited, nil)
@@ -74,6 +80,11 @@ func (c *command) editObject(obj kube.Object) error {
 	}
 	fmt.Fprintf(c.Stderr, "%s\nA copy of your changes has been stored to %q\n", strings.TrimSpace(message(refusal, true)), file)
 	return errors.New("Edit cancelled, no valid changes were saved.") //nolint:revive,staticcheck // kubectl's words
+}
+
+func (c *command) exists(file string) bool {
+	_, err := c.FS.Stat(file)
+	return err == nil
 }
 
 // openEditor runs the script's own editor, such as "sed -i …", or else the console's edit command.

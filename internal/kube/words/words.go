@@ -27,22 +27,6 @@ func Printable(s string) string {
 	return b.String()
 }
 
-// Count returns "1 pod" or "3 pods".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-// Some lists the first few names and counts the rest: "a, b and 7 more".
-func Some(names []string, few int) string {
-	if len(names) <= few+1 {
-		return strings.Join(names, ", ")
-	}
-	return strings.Join(names[:few], ", ") + " and " + strconv.Itoa(len(names)-few) + " more"
-}
-
 // Nearest returns the candidate that word is most likely a misspelling of, or "".
 // Case is ignored, and one slip is allowed, or two in a word of eight letters or more.
 func Nearest(word string, candidates ...string) string {
@@ -83,14 +67,6 @@ func Distance(a, b string) int {
 		}
 	}
 	return row[len(b)]
-}
-
-// Sentence gives text a capital.
-func Sentence(text string) string {
-	if text == "" {
-		return ""
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
 }
 
 // Wrap breaks a paragraph between words, unless the width is 0. Its first line starts with first, and the others with indent.

@@ -5,11 +5,11 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule"
 )
 
@@ -215,7 +215,7 @@ func (g *Grower) Refusals(pod *corev1.Pod) (all []Refusal) {
 			a.reasons = []string{"a new node has room for it only if other pods do not take that first"}
 		}
 		if key := cmp.Or(a.Node.Labels[KarpenterGroup], a.Name); !told[key] {
-			told[key], all = true, append(all, Refusal{a.Name, strings.Join(a.reasons, "; ")})
+			told[key], all = true, append(all, Refusal{a.Name, words.Join(a.reasons, "; ")})
 		}
 	}
 	return all
