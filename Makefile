@@ -55,7 +55,7 @@ web-build: wasm/node_modules/.package-lock.json ## Build the playground in wasm/
 playground: web-build ## Build the playground and serve it on loopback, at PORT or 8080
 	cd wasm && npm run serve
 
-web-test: web-build ## Lint and test the npm package and the playground; needs Chromium
+web-test: web-build ## Lint and test the npm package and the playground; needs Chromium and Firefox
 	cd wasm && npm run lint && npm test
 
 web-bench: web-build ## Measure the playground's size and speed; needs Chromium

@@ -7,7 +7,7 @@ export default defineConfig(
   { ignores: ["dist", "site", "test-results"] },
   js.configs.recommended,
   { files: ["**/*.js"], languageOptions: { globals: globals.node } },
-  { files: ["scripts/bench.js", "test/node/pack.test.js"], languageOptions: { globals: globals.browser } },
+  { files: ["scripts/bench.js", "test/node/pack.test.js", "test/node/firefox.test.js"], languageOptions: { globals: globals.browser } },
   {
     files: ["**/*.{ts,tsx}"],
     extends: [typescript.configs.strictTypeChecked, typescript.configs.stylisticTypeChecked],

@@ -1,4 +1,4 @@
-import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
+import { defaultKeymap, history, historyKeymap, indentLess, indentMore } from "@codemirror/commands";
 import { yaml } from "@codemirror/lang-yaml";
 import { bracketMatching, HighlightStyle, indentOnInput, syntaxHighlighting } from "@codemirror/language";
 import { type Diagnostic, lintGutter, setDiagnostics } from "@codemirror/lint";
@@ -67,6 +67,8 @@ export class Editor {
   #sheet: Sheet | undefined;
   /** The document as a string, kept so that a dump is not joined anew for every comparison. */
   #text = "";
+  /** Tab indents only for someone who has clicked or typed in the editor. Anyone else is on their way through it. */
+  #entered = false;
 
   constructor(host: HTMLElement) {
     // In a shadow root CodeMirror adopts its styles instead of writing a <style>, which the page's policy forbids.
@@ -105,10 +107,12 @@ export class Editor {
     const { doc } = this.#view.state;
     const { from, to } = doc.line(Math.max(1, Math.min(line, doc.lines)));
     this.#view.dispatch({ selection: { anchor: to }, effects: [markLine.of(from), EditorView.scrollIntoView(from, { y: "center", xMargin: 100 })] });
+    this.#view.focus();
   }
 
-  focus(): void {
+  enter(): void {
     this.#view.focus();
+    this.#entered = true;
   }
 
   destroy(): void {
@@ -125,7 +129,15 @@ export class Editor {
       extensions: [
         lineNumbers(), lintGutter(), history(), drawSelection(), indentOnInput(), bracketMatching(), search({ top: true }),
         yaml(), syntaxHighlighting(colours), theme, markedLine,
-        keymap.of([{ key: "Mod-s", run: save }, { key: "Mod-Enter", run: save }, ...defaultKeymap, ...historyKeymap, ...searchKeymap, indentWithTab]),
+        keymap.of([{ key: "Mod-s", run: save }, { key: "Mod-Enter", run: save }, ...defaultKeymap, ...historyKeymap, ...searchKeymap]),
+        keymap.of([{ key: "Tab", run: (view) => this.#entered && indentMore(view), shift: (view) => this.#entered && indentLess(view) }]),
+        EditorView.domEventObservers({
+          mousedown: () => (this.#entered = true),
+          blur: () => (this.#entered = false),
+          keydown: (event) => {
+            if (!["Tab", "Shift", "Control", "Alt", "Meta"].includes(event.key)) this.#entered = event.key !== "Escape";
+          },
+        }),
         EditorState.readOnly.of(!onChange),
         EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
         EditorView.updateListener.of(({ docChanged, transactions, state }) => {

@@ -36,3 +36,10 @@ export function quote(word: string): string {
 export function classes(...names: (string | false | undefined)[]): string {
   return names.filter(Boolean).join(" ");
 }
+
+/** Splits a node's name into what may be cut short and the end that tells it from its like, less what all names end in. */
+export function nameParts(name: string, commonEnd = ""): [string, string] {
+  if (name.length <= 14) return [name, ""];
+  const own = name.slice(0, name.length - commonEnd.length).replace(/^([^.]*\d)\.[a-z].*/, "$1") || name;
+  return [own.slice(0, -8), own.slice(-8) + (own === name ? "" : "…")];
+}

@@ -6,7 +6,7 @@ import { App } from "./app.js";
 import { Page } from "./components/page.js";
 
 const app = new App();
-addEventListener("hashchange", () => void app.openLink());
+addEventListener("hashchange", () => void app.library.openLink());
 void app.start().then(() => {
   document.getElementById("splash")?.remove();
   render(<Page app={app} />, document.body);

@@ -1,7 +1,7 @@
 // What the engine tells the page: the JSON of wasm/internal/playground.
 // Times are seconds since the cluster started. Go leaves empty lists out.
 import type { Outcome, Problem, TestResult } from "../src/types.js";
-import type { Workspace } from "./workspace.js";
+import type { Position, Workspace } from "./workspace.js";
 
 export interface Chunk {
   text: string;
@@ -12,8 +12,27 @@ export interface Chunk {
 export interface Output {
   chunks?: Chunk[];
   status?: number;
-  /** Set if the step was not carried out, because it needs this text edited first. */
-  edit?: Document;
+  /** Set while the step is still under way. It may need the clock to move, or a text edited. */
+  pause?: { position: Position; waits?: boolean; edit?: Document & { object?: boolean } };
+}
+
+/** The first of some things, and how many there are. */
+export interface Listing<T> {
+  first?: T[];
+  count: number;
+}
+
+/** A pod that would be elsewhere without the rules. No node is "". */
+export interface Move {
+  pod: string;
+  from: string;
+  to: string;
+}
+
+export interface Plugin {
+  name: string;
+  filters?: boolean;
+  weight?: number;
 }
 
 export interface Document {
@@ -31,13 +50,17 @@ export interface Usage {
   allocatable: number;
 }
 
-export type PodState = "Running" | "Terminating" | "Pending" | "Nominated" | "Gated" | "Succeeded" | "Failed";
+export type PodState = "Running" | "Stalled" | "Terminating" | "Pending" | "Nominated" | "Gated" | "Succeeded" | "Failed";
 
 export interface PodView {
   /** NAMESPACE/NAME */
   pod: string;
   workload: string;
+  /** kubectl's column of that name. */
+  status: string;
   state: PodState;
+  node?: string;
+  move?: Move;
   priority: number;
   /** In millicores. */
   cpu: number;
@@ -77,7 +100,7 @@ export interface EventView {
 }
 
 export interface Progress {
-  criteria: { text: string; met: boolean }[];
+  criteria: { text: string; met: boolean; hint?: string }[];
   passed: boolean;
   deadline?: number;
 }
@@ -95,6 +118,19 @@ export interface Picture {
   dense?: boolean;
   nodes?: NodeView[];
   pending?: PodView[];
+  /** Counts by namespace the waiting pods that match the filter. */
+  pendingIn?: Record<string, number>;
+  /** The pods that are neither on a node of the cluster nor waiting for one. */
+  strays: Listing<PodView>;
+  refusals: Listing<{ place: Place; message: string }>;
+  /** The pods that waited in a dump, and were placed as it opened. */
+  placed: Listing<string>;
+  moves: Listing<Move>;
+  /** What the names of all nodes end in. */
+  nameEnd?: string;
+  plugins?: Plugin[];
+  /** The manifest has a KubeSchedulerConfiguration. */
+  configured?: boolean;
   events?: EventView[];
   files?: SessionFile[];
   progress?: Progress | undefined;
@@ -106,9 +142,10 @@ export interface Place {
   namespace?: string;
   name: string;
   path: string;
+  taint?: string;
 }
 
-/** A line of the manifest, of a file, or of the live object's YAML. */
+/** A line of the manifest, of a file, or of the live object's YAML. Line 0 means that the field is gone. */
 export interface Location {
   file?: string;
   live?: Document;
@@ -118,6 +155,8 @@ export interface Location {
 export interface Verdict {
   name: string;
   feasible: boolean;
+  /** One of the decision's sentences speaks of it. */
+  named?: boolean;
   scores?: Record<string, number>;
   total?: number;
   reasons?: { predicate: string; detail: string; place: Place }[];
@@ -131,6 +170,8 @@ export type Topic =
 export interface Term {
   topic?: Topic;
   operator?: "AND" | "OR";
+  /** That of a node affinity term, as the reasons count them. */
+  number?: number;
   text?: string;
   /** What the node has, where that decides. */
   actual?: string;
@@ -151,6 +192,13 @@ export interface Decision {
   workload: string;
   priority: number;
   place: Place;
+  /** As in the picture. */
+  status: string;
+  state: PodState;
+  /** The one that the pod waits for, if that is not simulated. */
+  scheduler?: string;
+  /** The nearest groups of nodes that refuse the pod alike. */
+  causes?: { nodes: string[]; count: number; reasons: string[] }[];
   /** When the scheduler decided so. If absent, this is what it would decide now. */
   at?: number;
   /** The pod's node, if it has one. */
@@ -172,7 +220,35 @@ export interface Decision {
 
 export interface Fix {
   summary: string;
+  /** How many replicas it places, and whom it evicts. */
+  effect: string;
   command: string;
+}
+
+export type Status = "passed" | "failed" | "incomplete";
+
+export interface Finding {
+  id: string;
+  severity: "error" | "warning" | "unjudged";
+  cause: string;
+  workload?: string;
+  summary: string;
+  old?: boolean;
+  /** It does not happen in every draw. `seed` is that of one in which it does. */
+  lucky?: boolean;
+  seed?: number;
+  place?: Place;
+  fixes?: Fix[];
+  story?: string[];
+}
+
+export interface Findings {
+  status: Status;
+  checks: { name: string; status: Status; cases: number }[];
+  findings?: Finding[];
+  mended?: Finding[];
+  /** What the checks did not see of the cluster. */
+  omissions?: string[];
 }
 
 export interface Advice {
@@ -188,7 +264,7 @@ export interface Order {
 
 /** How an expectation has fared, with its counterexample as a workspace. */
 export interface Attempt extends TestResult {
-  workspace?: Workspace;
+  workspace?: Workspace & { podfit: number };
 }
 
 export interface Lesson {

@@ -1,26 +1,64 @@
 import type { Problem } from "../src/types.js";
 import type { Language, Strings } from "./i18n.js";
-import type { Advice, Catalog, Decision, Document, Order, Output, Picture } from "./model.js";
-import type { Edit, Workspace } from "./workspace.js";
+import type { Advice, Catalog, Decision, Document, Findings, Order, Output, Picture } from "./model.js";
+import type { Step, Workspace } from "./workspace.js";
 
-/** What a narrow screen shows. A wide one shows all but one of "decision" and "lesson". */
-export type Panel = "cluster" | "decision" | "lesson" | "editor" | "terminal";
+/** What the right of a wide screen shows. A narrow one shows one panel in all. */
+export type Side = "decision" | "lesson" | "rules" | "findings";
+export type Panel = Side | "cluster" | "editor" | "terminal";
 
-/** What the editor shows: the manifest, a file, an object as it is now, or the text that a command waits for. */
-export type Tab = "manifest" | `file:${string}` | "live" | "edit";
+/** What the editor shows: the manifest, a file, an object as it is now, or a draft. */
+export type Tab = "manifest" | `file:${string}` | "live" | `draft:${number}`;
 
 export interface Notice {
   text: (t: Strings) => string;
   error?: boolean;
-  undo?: boolean;
+  /** Reports whether its cause is still there. Without it, an error goes with the next thing that is done. */
+  holds?: (state: State) => boolean;
 }
 
-export interface State {
+/** A text that a command has opened in the editor. It outlives the command, and is then saved by a step of its own. */
+export interface Draft extends Document {
+  id: number;
+  /** What the editor has now. `text` is what it opened on, and `base` is that before any refusal. */
+  typed: string;
+  base: string;
+  /** It is kubectl edit's. */
+  object: boolean;
+  refusal?: string | undefined;
+}
+
+/** A workspace, and all else that a person has typed around it. It is saved at every change. */
+export interface Desk {
+  name: string;
   workspace: Workspace;
-  /** The workspace that this one replaced, which undo brings back. */
-  previous?: Workspace | undefined;
+  /** The manifest as it was opened, and the last that could be read if the present one cannot. */
+  start: string;
+  good: string | undefined;
+  /** Nothing in it is a person's own, so it goes when another is opened. */
+  pristine: boolean;
+  drafts: Draft[];
+  /** The files that were typed into, until the engine has them. */
+  unwritten: Document[];
+  /** What was entered and has not begun to run: whole commands, and then the lines of one that is not complete. */
+  entered: string[];
+  /** What stands at the prompt. */
+  line: string;
+  /** What Undo has taken back, the latest last. */
+  undone: ({ step: Step } | { manifest: string })[];
+  /** The story that the workspace is, and the commands that play it. */
+  tour: { summary: string; steps: string[] } | undefined;
+}
+
+export function newDesk(name: string, workspace: Workspace, pristine = false): Desk {
+  return { name, workspace, start: workspace.manifest, good: undefined, pristine, drafts: [], unwritten: [], entered: [], line: "", undone: [], tour: undefined };
+}
+
+export interface State extends Desk {
   /** Counts the workspaces opened, so that what belongs to one can be dropped with it. */
   opened: number;
+  /** The browser's storage takes what it is given. */
+  saving: boolean;
 
   /** The share of the engine that has arrived, or why it did not. Absent once it runs. */
   loading?: { share: number } | { failure: string } | undefined;
@@ -33,31 +71,25 @@ export interface State {
   catalog?: Catalog;
   /** One for each step. */
   outputs: Output[];
+  /** Is set while the last step is under way. It may be waiting for the clock, or for a draft. */
+  running?: { waits?: boolean; draft?: number } | undefined;
+  /** How many steps the terminal was cleared of. */
+  cleared: number;
   picture?: Picture | undefined;
   decision?: Decision | undefined;
   advice?: (Advice & Pick<Order, "refusals"> & { pod: string }) | undefined;
-  /** The counterexample that the workspace is, and the commands that play it. */
-  tour?: { summary: string; steps: string[] } | undefined;
+  /** The gate's answer to a question, which is out of date once the question is another. */
+  findings?: { question: unknown[]; answer?: Findings; failure?: string } | undefined;
   /** The palette entry of each workload. */
   colours: Map<string, number>;
-
-  /** The workload to follow if the chosen pod goes. */
-  workload?: string | undefined;
-  node?: string | undefined;
   filter: string;
 
   playing: boolean;
   speed: number;
-
-  /** The lines of a command that is not complete yet, or the one that is running. */
-  typed: string;
   history: string[];
-  editing?: (Document & { run: string; edits: Edit[]; draft: string }) | undefined;
-  /** The files that were typed into, until the engine has them. */
-  drafts: ReadonlyMap<string, string>;
 
   panel: Panel;
-  side: "decision" | "lesson";
+  side: Side;
   tab: Tab;
   live?: Document | undefined;
   /** The line to show. A new object asks again. */
@@ -66,6 +98,11 @@ export interface State {
   language: Language;
   passed: string[];
   notice?: Notice | undefined;
+}
+
+/** Whether the clock is that of a timed lesson, which only Pause and a pass may stop. */
+export function isTimed({ picture }: State): boolean {
+  return picture?.progress?.deadline !== undefined && !picture.progress.passed;
 }
 
 /** Holds the state, which is replaced and never changed. */
@@ -83,6 +120,7 @@ export class Store {
 
   set(change: Partial<State>): void {
     this.#state = { ...this.#state, ...change };
+    if (this.#state.notice?.holds?.(this.#state) === false) this.#state = { ...this.#state, notice: undefined };
     for (const listener of this.#listeners) listener();
   }
 
@@ -96,7 +134,7 @@ const paletteSize = 10;
 
 /** Gives each workload of a picture a colour. One that had a colour keeps it, and a new one takes the least used. */
 export function recolour(before: Map<string, number>, picture: Picture): Map<string, number> {
-  const pods = [...(picture.nodes ?? []).flatMap((node) => node.detail?.pods ?? []), ...(picture.pending ?? [])];
+  const pods = [...(picture.nodes ?? []).flatMap((node) => node.detail?.pods ?? []), ...(picture.pending ?? []), ...(picture.strays.first ?? [])];
   const workloads = [...new Set(pods.map((pod) => pod.workload))].sort();
   const colours = new Map([...before].filter(([workload]) => workloads.includes(workload)));
   const uses = Array.from({ length: paletteSize }, (_, colour) => [...colours.values()].filter((c) => c === colour).length);

@@ -3,7 +3,7 @@ import { readdirSync, statSync } from "node:fs";
 
 import { chromium } from "@playwright/test";
 
-import { launchOptions } from "./chromium.js";
+import { launchOptions } from "./browsers.js";
 import { scenario } from "./scenario.js";
 import { serve } from "./serve.js";
 

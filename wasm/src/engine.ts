@@ -12,6 +12,7 @@ interface Call {
   thrown?: ErrorOptions;
   /** Is set if the call may change what the worker holds. It then gets the request, and each reply to a question. */
   sent?: string[] | undefined;
+  isOfPlayground?: boolean;
   /** The replies to give, if the call is being replayed. */
   replies?: string[];
   resolve(response: Response): void;
@@ -23,7 +24,10 @@ export interface Answer<T> {
   warnings: Problem[];
 }
 
-const changesState = /^(session\.(create|close|run|advance)|cluster\.(?!list|movable|schedule$|explain)\w+|playground\.(open|step))$/;
+const changesState = /^(session\.(create|close|run|advance)|cluster\.(?!list|movable|schedule$|explain)\w+)$/;
+
+/** What a call of the playground's rejects with when the second engine has taken over. Its workspace is to be opened again. */
+export class HandedOver extends PodfitError {}
 
 /** How many characters of history are kept. */
 const longestHistory = 64 << 20;
@@ -58,7 +62,7 @@ export class Engine {
   async call<T>(method: string, params: object = {}, answer?: Answerer): Promise<Answer<T>> {
     const { result, warnings = [] } = await new Promise<Response>((resolve, reject) => {
       const request = stringify({ protocol, method, params });
-      if (this.#calls.push({ request, answer, resolve, reject, sent: changesState.test(method) ? [] : undefined }) === 1) void this.#send();
+      if (this.#calls.push({ request, answer, resolve, reject, isOfPlayground: method.startsWith("playground."), sent: changesState.test(method) ? [] : undefined }) === 1) void this.#send();
     });
     return { result: result as T, warnings };
   }
@@ -70,12 +74,6 @@ export class Engine {
     this.#thread = undefined;
     [this.#history, this.#historyLength] = [[], 0];
     for (const call of this.#calls.splice(0)) call.reject(error);
-  }
-
-  /** Says that of the calls so far only the last and so many of the first still bear on the state. */
-  forget(first: number): void {
-    this.#history?.splice(first, Math.max(this.#history.length - first - 1, 0));
-    this.#historyLength = this.#history?.flat().reduce((sum, text) => sum + text.length, 0) ?? 0;
   }
 
   async #send(): Promise<void> {
@@ -140,6 +138,10 @@ export class Engine {
     }
     this.#thread?.terminate();
     [this.#devices, this.#module, this.#thread] = [true, undefined, undefined];
+    if (this.#calls[0]?.isOfPlayground) {
+      this.stop(new HandedOver("the second engine has taken over"));
+      return;
+    }
     const ignore = () => undefined;
     this.#calls.unshift(...history.splice(0).map(([request = "", ...replies]) => ({ request, replies, answer: undefined, resolve: ignore, reject: ignore })));
     void this.#send();

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/internal/report"
 	"github.com/podfit/podfit/schedule/advise"
 	"github.com/podfit/podfit/schedule/load"
@@ -73,8 +74,9 @@ const pageRuns = 40
 
 // tryToBreak tests a pod's workload on the page's cluster as it is now. The page plays the documented draw alone.
 func tryToBreak(page *playground.Playground, p struct {
-	Pod    string      `json:"pod"`
-	Wishes [][2]string `json:"wishes"`
+	Pod      string      `json:"pod"`
+	Wishes   [][2]string `json:"wishes"`
+	Language string      `json:"language"`
 }) (attempts []attempt, _ error) {
 	in, workload, err := page.Snapshot(p.Pod)
 	if err != nil {
@@ -88,11 +90,16 @@ func tryToBreak(page *playground.Playground, p struct {
 	if err != nil {
 		return nil, err
 	}
+	say := page.Voice(p.Language)
 	for _, r := range doc.Expectations {
+		r.Caveats = say.Each(r.Caveats)
 		attempts = append(attempts, attempt{Result: r})
 		if x := r.Counterexample; x != nil {
+			if x.Summary, x.Why = say.Of(x.Summary), say.Each(x.Why); x.Fix != nil {
+				x.Fix.Summary = say.Of(x.Fix.Summary)
+			}
 			if !strings.HasPrefix(workload, "pod/") && x.Pod != "" { // the page's simulator names a replica otherwise
-				x.Summary = strings.Replace(x.Summary, x.Pod, "A pod of "+r.Workload, 1)
+				x.Summary = strings.Replace(x.Summary, x.Pod, say.Of(words.Say("A pod of %s", r.Workload)), 1)
 			}
 			attempts[len(attempts)-1].Workspace, x.Objects = new(report.WorkspaceOf(x, doc.KubernetesVersion)), nil
 		}

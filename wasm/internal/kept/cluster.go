@@ -32,7 +32,7 @@ type Cluster struct {
 
 // New returns the cluster of a loaded input, whose profiles get the rules.
 func New(in *load.Result, namespace string, rules Rules, ask Asker) (*Cluster, error) {
-	scheduler, err := rules.addTo(in.Scheduler, ask)
+	scheduler, err := rules.AddTo(in.Scheduler, ask)
 	c := &Cluster{Cluster: in.Cluster, scheduler: scheduler, namespace: namespace, platform: in.Admitted.Platform, Warnings: slices.Concat(in.Warnings, in.Refused)}
 	c.noteAdmission(in.Admitted.Objects, true)
 	return c, err

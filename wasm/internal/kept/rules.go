@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/podfit/podfit/schedule"
 )
 
@@ -16,6 +18,8 @@ type Rules struct {
 	Scorers    []Rule `json:"scorers"`
 	// Disable names built-in plugins, each of which goes as a predicate and as a scorer.
 	Disable []string `json:"disable"`
+	// Strategy, if set, is that of NodeResourcesFit's scorer.
+	Strategy schedule.Strategy `json:"-"`
 }
 
 // A Rule is a predicate or a scorer. With a name alone it is the built-in one.
@@ -29,16 +33,24 @@ type Rule struct {
 	Any         []Rule `json:"any"`
 	Not         *Rule  `json:"not"`
 	Blend       []Rule `json:"blend"`
+	// Test is a function of the playground's own. As a scorer it gives full marks or none.
+	Test func(*corev1.Pod, schedule.Node) bool `json:"-"`
 }
 
 // preemption is the plugin that is neither a predicate nor a scorer.
 const preemption = "DefaultPreemption"
 
-func (r Rules) addTo(scheduler *schedule.Scheduler, ask Asker) (*schedule.Scheduler, error) {
+// AddTo returns a scheduler with the rules. Only those that are written in JavaScript need ask.
+func (r Rules) AddTo(scheduler *schedule.Scheduler, ask Asker) (*schedule.Scheduler, error) {
 	script, profiles := &script{ask: ask}, scheduler.Profiles()
 	var err error
 	for i := range profiles {
 		p, standard := &profiles[i], schedule.DefaultProfile()
+		for j, w := range p.Scorers {
+			if fit := (schedule.NodeResourcesFit{Strategy: r.Strategy}); r.Strategy != "" && w.Scorer.Name() == fit.Name() {
+				p.Scorers[j].Scorer = fit.Scorer()
+			}
+		}
 		b := builder{script: script, predicates: slices.Concat(p.Predicates, standard.Predicates), scorers: slices.Concat(p.Scorers, standard.Scorers)}
 		for _, name := range r.Disable {
 			if !slices.Contains(b.names(), name) {
@@ -51,7 +63,7 @@ func (r Rules) addTo(scheduler *schedule.Scheduler, ask Asker) (*schedule.Schedu
 		p.Predicates = append(p.Predicates, each(r.Predicates, b.predicate)...)
 		for _, rule := range r.Scorers {
 			// Naming a built-in one gives it another weight.
-			if rule.Function == nil && rule.Blend == nil {
+			if rule.Function == nil && rule.Blend == nil && rule.Test == nil {
 				p.Scorers = slices.DeleteFunc(p.Scorers, func(w schedule.Weighted) bool { return w.Scorer.Name() == rule.Name })
 			}
 			p.Scorers = append(p.Scorers, b.scorer(rule))
@@ -88,6 +100,8 @@ func (b *builder) predicate(r Rule) schedule.Predicate {
 		b.fail("a predicate has no name")
 	case r.Function != nil:
 		return scripted{b.script, r}
+	case r.Test != nil:
+		return schedule.PredicateFunc(r.Name, r.Test)
 	case r.All != nil:
 		return schedule.All(r.Name, each(r.All, b.predicate)...)
 	case r.Any != nil:
@@ -109,6 +123,13 @@ func (b *builder) scorer(r Rule) schedule.Weighted {
 		b.fail("a scorer has no name")
 	case r.Function != nil:
 		w.Scorer = scriptedScorer{b.script, r}
+	case r.Test != nil:
+		w.Scorer = schedule.ScorerFunc(r.Name, func(pod *corev1.Pod, node schedule.Node) int64 {
+			if r.Test(pod, node) {
+				return schedule.MaxScore
+			}
+			return 0
+		})
 	case r.Blend != nil:
 		w.Scorer = schedule.Blend(r.Name, each(r.Blend, b.scorer)...)
 	case i >= 0:

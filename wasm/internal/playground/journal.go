@@ -15,7 +15,8 @@ import (
 // all its victims, cannot be worked out from the cluster that they led to.
 type journal struct {
 	entries map[types.UID]entry
-	serial  int
+	// serial counts the entries, and turnedAt is what it was as the last step began.
+	serial, turnedAt int
 	// placements and preemptions count the decisions of the step under way.
 	placements, preemptions int
 	// clock is nil until the first step.
@@ -67,6 +68,7 @@ func (p *Playground) record(before *schedule.Cluster, d *schedule.Decision) {
 func (p *Playground) turnPage() {
 	const kept = 5 * journalLength
 	p.journal.placements, p.journal.preemptions, p.journal.clock = 0, 0, p.session.Sim().Now
+	p.journal.turnedAt = p.journal.serial
 	maps.DeleteFunc(p.journal.entries, func(uid types.UID, e entry) bool {
 		pod := p.session.Sim().Pod(e.pod.Namespace, e.pod.Name)
 		return pod == nil || pod.UID != uid || e.serial < p.journal.serial-kept

@@ -6,9 +6,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/utils/ptr"
 
+	"github.com/podfit/podfit/internal/console/printers"
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/priority"
@@ -20,11 +19,12 @@ const (
 	mostCards   = 24
 	mostPending = 100
 	mostEvents  = 200
+	mostListed  = 20
 )
 
 // A PictureQuery says which nodes to draw.
 type PictureQuery struct {
-	// Filter keeps the nodes that have it in their name, a label, a taint or the name of a pod.
+	// Filter keeps the nodes that have it in their name, a label, a taint or the name of a pod, and the pods without a node that have it in theirs.
 	Filter string `json:"filter"`
 	// Node is drawn in detail even among many.
 	Node     string `json:"node"`
@@ -33,19 +33,50 @@ type PictureQuery struct {
 
 // A Picture is the cluster now. Times are seconds since it started.
 type Picture struct {
-	Now               float64   `json:"now"`
-	Next              *float64  `json:"next,omitempty"`
-	KubernetesVersion string    `json:"kubernetesVersion"`
-	NodeCount         int       `json:"nodeCount"`
-	PodCount          int       `json:"podCount"`
-	PendingCount      int       `json:"pendingCount"`
-	Cost              *float64  `json:"cost,omitempty"`
-	Dense             bool      `json:"dense,omitempty"`
-	Nodes             []node    `json:"nodes,omitempty"`
-	Pending           []pod     `json:"pending,omitempty"`
-	Events            []event   `json:"events,omitempty"`
-	Files             []*file   `json:"files,omitempty"`
-	Progress          *progress `json:"progress,omitempty"`
+	Now               float64  `json:"now"`
+	Next              *float64 `json:"next,omitempty"`
+	KubernetesVersion string   `json:"kubernetesVersion"`
+	NodeCount         int      `json:"nodeCount"`
+	PodCount          int      `json:"podCount"`
+	PendingCount      int      `json:"pendingCount"`
+	Cost              *float64 `json:"cost,omitempty"`
+	Dense             bool     `json:"dense,omitempty"`
+	Nodes             []node   `json:"nodes,omitempty"`
+	Pending           []pod    `json:"pending,omitempty"`
+	// PendingIn counts by namespace the waiting pods that match the filter.
+	PendingIn map[string]int `json:"pendingIn,omitempty"`
+	// Strays are the pods that are neither on a node of the cluster nor waiting for one.
+	Strays listing[pod] `json:"strays"`
+	// Refusals say why workloads lack pods.
+	Refusals listing[refusal] `json:"refusals"`
+	// Placed are the pods that waited in a dump, and were placed as it opened.
+	Placed listing[string] `json:"placed"`
+	Moves  listing[move]   `json:"moves"`
+	// NameEnd is what the names of all nodes end in.
+	NameEnd string   `json:"nameEnd,omitempty"`
+	Plugins []plugin `json:"plugins,omitempty"`
+	// Configured is set if the manifest has a KubeSchedulerConfiguration.
+	Configured bool      `json:"configured,omitempty"`
+	Events     []event   `json:"events,omitempty"`
+	Files      []*file   `json:"files,omitempty"`
+	Progress   *progress `json:"progress,omitempty"`
+}
+
+// A listing is the first of some things, and how many there are.
+type listing[T any] struct {
+	First []T `json:"first,omitempty"`
+	Count int `json:"count"`
+}
+
+func (l *listing[T]) add(draw func() T) {
+	if l.Count++; l.Count <= mostListed {
+		l.First = append(l.First, draw())
+	}
+}
+
+type refusal struct {
+	Place   Place  `json:"place"`
+	Message string `json:"message"`
 }
 
 type node struct {
@@ -73,32 +104,18 @@ type nodeDetail struct {
 	Devices []pool            `json:"devices,omitempty"`
 }
 
-// A pool is the devices of one driver that a node can have.
-type pool struct {
-	Driver string `json:"driver"`
-	Count  int    `json:"count"`
-	// Holders has, for each device that is taken, the workload of the pod that has it, or "" if no pod does.
-	Holders []string `json:"holders,omitempty"`
-}
-
 type pod struct {
-	Pod      string   `json:"pod"`
-	Workload string   `json:"workload"`
+	Pod      string `json:"pod"`
+	Workload string `json:"workload"`
+	// Status is kubectl's column of that name, and State how the pod is drawn.
+	Status   string   `json:"status"`
 	State    string   `json:"state"`
+	Node     string   `json:"node,omitempty"`
+	Move     *move    `json:"move,omitempty"`
 	Priority int32    `json:"priority"`
 	CPU      int64    `json:"cpu"`
 	Memory   int64    `json:"memory"`
 	Deadline *float64 `json:"deadline,omitempty"`
-}
-
-type event struct {
-	At      float64 `json:"at"`
-	Warning bool    `json:"warning,omitempty"`
-	Reason  string  `json:"reason"`
-	Object  string  `json:"object"`
-	Pod     string  `json:"pod,omitempty"`
-	Message string  `json:"message"`
-	Count   int32   `json:"count"`
 }
 
 type progress struct {
@@ -110,21 +127,44 @@ type progress struct {
 // Picture describes the cluster.
 func (p *Playground) Picture(q PictureQuery) (*Picture, error) {
 	s := p.session.Sim()
-	cluster, pending := s.Cluster(), p.pending()
-	nodes := cluster.Nodes()
+	cluster, pending, pods := s.Cluster(), p.pending(), s.Pods()
+	nodes, filter := cluster.Nodes(), strings.ToLower(strings.TrimSpace(q.Filter))
 	picture := &Picture{
 		Now: p.seconds(s.Now()), KubernetesVersion: cluster.Version().Nearest().String(),
-		NodeCount: len(nodes), PodCount: len(s.Pods()), PendingCount: len(pending), Cost: costOf(nodes),
+		NodeCount: len(nodes), PodCount: len(pods), PendingCount: len(pending), Cost: costOf(nodes),
 		Events: p.events(), Files: p.readFiles(), Progress: p.progress(q.Language),
+		PendingIn: map[string]int{}, NameEnd: commonEnd(nodes), Plugins: p.plugins(), Configured: p.configuration() != nil,
 	}
 	if next, due := s.NextDue(); due {
 		picture.Next = new(p.seconds(next))
 	}
-	for _, waiting := range pending[:min(len(pending), mostPending)] {
-		picture.Pending = append(picture.Pending, p.drawPod(cluster, waiting))
+	wanted, waits := func(pod *corev1.Pod) bool { return strings.Contains(podName(pod), filter) }, map[*corev1.Pod]bool{}
+	for _, waiting := range pending {
+		if waits[waiting] = true; wanted(waiting) {
+			if picture.PendingIn[waiting.Namespace]++; len(picture.Pending) < mostPending {
+				picture.Pending = append(picture.Pending, p.drawPod(cluster, waiting))
+			}
+		}
+	}
+	for _, one := range pods {
+		if s.Node(one.Spec.NodeName) == nil && !waits[one] && wanted(one) {
+			picture.Strays.add(func() pod { return p.drawPod(cluster, one) })
+		}
+		if m := p.moveOf(one); m != nil {
+			picture.Moves.add(func() move { return *m })
+		}
+	}
+	for _, r := range s.Refusals() {
+		picture.Refusals.add(func() refusal {
+			keys := p.lineage(r.Subject.(kube.Object))
+			return refusal{placeNamed(keys[len(keys)-1].String()), p.Voice(q.Language).Of(r.Message)}
+		})
+	}
+	for _, name := range p.origin.placed {
+		picture.Placed.add(func() string { return name })
 	}
 
-	if filter := strings.ToLower(strings.TrimSpace(q.Filter)); filter != "" {
+	if filter != "" {
 		nodes = slices.DeleteFunc(slices.Clone(nodes), func(n schedule.Node) bool { return !matches(n, filter) })
 	}
 	picture.Dense = len(nodes) > mostCards
@@ -165,11 +205,29 @@ func (p *Playground) drawNode(n schedule.Node) node {
 	return node{
 		Name: n.Name(), Zone: object.Labels[corev1.LabelTopologyZone],
 		Cordoned: object.Spec.Unschedulable, Failed: p.session.Sim().Failed(n.Name()), Tainted: len(object.Spec.Taints) > 0,
-		NotReady: slices.ContainsFunc(object.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
-		}),
-		CPU: use(corev1.ResourceCPU), Memory: use(corev1.ResourceMemory), PodCount: len(n.Pods()),
+		NotReady: isNotReady(object),
+		CPU:      use(corev1.ResourceCPU), Memory: use(corev1.ResourceMemory), PodCount: len(n.Pods()),
 	}
+}
+
+func isNotReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
+	})
+}
+
+// commonEnd returns the whole words that the names of several nodes all end in.
+func commonEnd(nodes []schedule.Node) string {
+	if len(nodes) < 2 {
+		return ""
+	}
+	end := nodes[0].Name()
+	for _, node := range nodes {
+		for !strings.HasSuffix(node.Name(), end) {
+			end = end[1:]
+		}
+	}
+	return end[strings.IndexAny(end+".", ".-"):]
 }
 
 func (p *Playground) drawDetail(cluster *schedule.Cluster, n *corev1.Node, pending []*corev1.Pod) *nodeDetail {
@@ -188,46 +246,10 @@ func (p *Playground) drawDetail(cluster *schedule.Cluster, n *corev1.Node, pendi
 	return detail
 }
 
-func (p *Playground) drawDevices(cluster *schedule.Cluster, n schedule.Node) (pools []pool) {
-	for from := range n.DevicePools() {
-		newest := slices.MaxFunc(from.Slices, func(a, b *resourcev1.ResourceSlice) int {
-			return cmp.Compare(a.Spec.Pool.Generation, b.Spec.Pool.Generation)
-		})
-		holders := map[string]string{}
-		for _, claim := range from.Claims {
-			workload := ""
-			if users := claim.Status.ReservedFor; len(users) > 0 && cluster.Pod(claim.Namespace, users[0].Name) != nil {
-				workload = p.workloadOf(cluster.Pod(claim.Namespace, users[0].Name))
-			}
-			for _, device := range claim.Status.Allocation.Devices.Results {
-				if device.Driver == from.Driver && device.Pool == from.Name && !ptr.Deref(device.AdminAccess, false) {
-					holders[device.Device] = workload
-				}
-			}
-		}
-		drawn := pool{Driver: from.Driver}
-		for _, slice := range from.Slices {
-			if slice.Spec.Pool.Generation < newest.Spec.Pool.Generation || ptr.Deref(slice.Spec.NodeName, n.Name()) != n.Name() {
-				continue
-			}
-			drawn.Count += len(slice.Spec.Devices)
-			for _, device := range slice.Spec.Devices {
-				if workload, taken := holders[device.Name]; taken {
-					drawn.Holders = append(drawn.Holders, workload)
-				}
-			}
-		}
-		if drawn.Count > 0 {
-			pools = append(pools, drawn)
-		}
-	}
-	return pools
-}
-
 func (p *Playground) drawPod(cluster *schedule.Cluster, of *corev1.Pod) pod {
 	requests := cluster.Requests(of)
 	drawn := pod{
-		Pod: podName(of), Workload: p.workloadOf(of), State: stateOf(of), Priority: priority.Of(of),
+		Pod: podName(of), Workload: p.workloadOf(of), Status: printers.PodStatus(of), State: stateOf(of), Node: of.Spec.NodeName, Move: p.moveOf(of), Priority: priority.Of(of),
 		CPU: requests.Cpu().MilliValue(), Memory: requests.Memory().Value(),
 	}
 	if of.DeletionTimestamp != nil {
@@ -244,8 +266,10 @@ func stateOf(pod *corev1.Pod) string {
 		return string(pod.Status.Phase)
 	case pod.DeletionTimestamp != nil:
 		return "Terminating"
-	case pod.Spec.NodeName != "":
+	case pod.Spec.NodeName != "" && printers.PodStatus(pod) == string(corev1.PodRunning):
 		return "Running"
+	case pod.Spec.NodeName != "":
+		return "Stalled"
 	case len(pod.Spec.SchedulingGates) > 0:
 		return "Gated"
 	case pod.Status.NominatedNodeName != "":
@@ -277,32 +301,6 @@ func (p *Playground) lineage(obj kube.Object) []kube.Key {
 func (p *Playground) workloadOf(pod *corev1.Pod) string {
 	keys := p.lineage(pod)
 	return pod.Namespace + "/" + keys[len(keys)-1].Name
-}
-
-// kubeletChatter are the reasons of the events that every pod start brings, and that say nothing of placement.
-var kubeletChatter = []string{"Pulling", "Pulled", "Created", "Started"}
-
-// events returns the latest, oldest first.
-func (p *Playground) events() (events []event) {
-	for _, e := range slices.Backward(p.session.Sim().Events()) {
-		if len(events) == mostEvents {
-			break
-		}
-		if slices.Contains(kubeletChatter, e.Reason) {
-			continue
-		}
-		about := e.InvolvedObject
-		drawn := event{
-			At: p.seconds(e.LastTimestamp.Time), Warning: e.Type == corev1.EventTypeWarning, Reason: e.Reason,
-			Object: strings.ToLower(about.Kind) + "/" + about.Name, Message: e.Message, Count: e.Count,
-		}
-		if about.Kind == kube.Pod.Name && p.session.Sim().Pod(about.Namespace, about.Name) != nil {
-			drawn.Pod = about.Namespace + "/" + about.Name
-		}
-		events = append(events, drawn)
-	}
-	slices.Reverse(events)
-	return events
 }
 
 func (p *Playground) progress(language string) *progress {

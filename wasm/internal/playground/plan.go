@@ -34,7 +34,8 @@ const (
 )
 
 // Order plans which nodes to add, like those that there are. If none has a price, it takes the fewest CPUs.
-func (p *Playground) Order(struct{}) (order Order, _ error) {
+func (p *Playground) Order(q ExportQuery) (order Order, _ error) {
+	defer func() { order.Refusals = p.Voice(q.Language).Each(order.Refusals) }()
 	s, objects := p.session.Sim(), p.session.Objects()
 	cluster := s.Cluster()
 	unpriced := costOf(cluster.Nodes()) == nil
@@ -58,7 +59,7 @@ func (p *Playground) Order(struct{}) (order Order, _ error) {
 	}
 	for _, pod := range plan.Unplaced[:min(len(plan.Unplaced), 3)] {
 		if len(pod.Refusals) > 0 {
-			order.Refusals = append(order.Refusals, pod.Pod+" comes nearest in the pool "+pod.Refusals[0].Pool+": "+pod.Refusals[0].Reason+".")
+			order.Refusals = append(order.Refusals, words.Say("%s comes nearest in the pool %s: %s.", pod.Pod, pod.Refusals[0].Pool, pod.Refusals[0].Reason))
 		}
 	}
 	if order.Refusals == nil && len(plan.Objects) == 0 {
@@ -90,9 +91,9 @@ func costOf(nodes []schedule.Node) (cost *float64) {
 
 // Snapshot returns the cluster as an input, and the workload of a pod as a command's argument.
 func (p *Playground) Snapshot(pod string) (in *load.Result, workload string, _ error) {
-	text, err := p.Export(struct{}{})
+	export, err := p.Export(ExportQuery{})
 	if err == nil {
-		in, err = load.Load([]load.Source{load.Text("the cluster", text)}, load.Options{Version: p.session.Sim().Cluster().Version()})
+		in, err = p.load(export.Text)
 	}
 	if err != nil {
 		return nil, "", err

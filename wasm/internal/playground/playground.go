@@ -6,11 +6,17 @@
 package playground
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"reflect"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/podfit/podfit/internal/console"
+	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/internal/lessons"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/load"
@@ -25,27 +31,42 @@ type Workspace struct {
 	// Lesson, if set, takes the place of the manifest.
 	Lesson            string `json:"lesson"`
 	KubernetesVersion string `json:"kubernetesVersion"`
+	Seed              int    `json:"seed"`
+	Rules             Rules  `json:"rules"`
 	Steps             []Step `json:"steps"`
 	Language          string `json:"language"`
 }
 
 // A Playground holds the cluster of the last workspace that opened. The zero value holds none.
 type Playground struct {
-	workspace Workspace
-	origin    *origin
-	session   *console.Session
-	start     time.Time
-	journal   journal
-	editor    editor
-	files     map[string]*file
+	origin  *origin
+	session *console.Session
+	start   time.Time
+	journal journal
+	// job is the step under way, or else the last. steps counts those begun.
+	job   *job
+	steps int
+	files map[string]*file
+	// plain is the same workspace without its rules, if it has any.
+	plain    *Playground
+	glossary *words.Glossary
 }
 
 // An origin is a manifest, and the cluster that it settles into before any step.
 type origin struct {
-	text, version string
-	input         *load.Result
-	cluster       *sim.Simulator
-	journal       journal
+	recipe
+	input   *load.Result
+	cluster *sim.Simulator
+	journal journal
+	// placed names the exported pods that had no node, and have got one.
+	placed []string
+}
+
+type recipe struct {
+	text    string
+	version schedule.Version
+	seed    int
+	rules   Rules
 }
 
 // limits keep a runaway manifest within a tab's memory, and spare each edit the events of every pod's start.
@@ -58,6 +79,10 @@ func (p *Playground) IsOpen() bool { return p.session != nil }
 
 // Open builds a workspace's cluster, and returns what each step printed. After an error the last cluster stays.
 func (p *Playground) Open(w Workspace) ([]Output, error) {
+	if p.glossary == nil {
+		p.glossary = words.Listen(spanish())
+	}
+	p.job.stop()
 	kept := p.journal
 	session, from, err := p.begin(w)
 	if err != nil {
@@ -67,10 +92,18 @@ func (p *Playground) Open(w Workspace) ([]Output, error) {
 	if p.session != nil {
 		p.retire()
 	}
-	p.workspace, p.origin, p.session, p.start = w, from, session, session.Sim().Now()
+	p.origin, p.session, p.start, p.steps = from, session, session.Sim().Now(), 0
 	outputs := make([]Output, len(w.Steps))
 	for i, step := range w.Steps {
-		outputs[i] = p.perform(step)
+		outputs[i] = p.replay(step)
+	}
+	if from.rules.none() {
+		p.plain = nil
+		return outputs, nil
+	}
+	p.plain, w.Manifest, w.Rules = cmp.Or(p.plain, &Playground{glossary: p.glossary}), &from.text, Rules{}
+	if _, err := p.plain.Open(w); err != nil { // without the rules it runs away, so there is nothing to compare with
+		p.plain = nil
 	}
 	return outputs, nil
 }
@@ -78,21 +111,21 @@ func (p *Playground) Open(w Workspace) ([]Output, error) {
 // retire ends the old session's background jobs. What its exit trap does is no part of the new history.
 func (p *Playground) retire() {
 	kept := p.journal
-	p.journal = journal{}
+	p.journal, p.job = journal{}, nil
 	p.session.Close(io.Discard, io.Discard)
 	p.journal = kept
 }
 
 // begin returns a session at the workspace's first instant.
 func (p *Playground) begin(w Workspace) (session *console.Session, from *origin, err error) {
-	options := console.Options{Dir: home, Edit: p.editor.edit, Language: w.Language, OnDecision: p.record}
+	options := console.Options{Dir: home, Edit: host{p}.edit, Pacer: host{p}, Language: w.Language, OnDecision: p.record}
 	if w.KubernetesVersion != "" {
 		if options.Version, err = schedule.ParseVersion(w.KubernetesVersion); err != nil {
 			return nil, nil, err
 		}
 	}
 	p.journal = journal{}
-	from = &origin{version: w.KubernetesVersion, input: &load.Result{}}
+	from = &origin{recipe: recipe{version: options.Version, seed: w.Seed, rules: w.Rules}, input: &load.Result{}}
 	if w.Manifest != nil {
 		from.text = *w.Manifest
 	} else if p.origin != nil {
@@ -100,14 +133,13 @@ func (p *Playground) begin(w Workspace) (session *console.Session, from *origin,
 	}
 	switch last := p.origin; {
 	case w.Lesson != "":
+		from.rules = Rules{}
 		session, err = console.NewLesson(context.Background(), w.Lesson, options)
 		return session, from, err
-	case last != nil && last.cluster != nil && last.version == from.version && last.text == from.text:
+	case last != nil && last.cluster != nil && reflect.DeepEqual(last.recipe, from.recipe):
 		from = last
 	default:
-		sources := []load.Source{load.Text("", from.text)}
-		from.cluster, from.input, err = load.Simulate(sources, load.Options{Version: options.Version}, sim.Options{Limits: limits, OnDecision: p.record})
-		if err != nil {
+		if err := from.settle(sim.Options{Seed: w.Seed, Limits: limits, OnDecision: p.record}); err != nil {
 			return nil, nil, err
 		}
 		from.journal = p.journal
@@ -115,6 +147,53 @@ func (p *Playground) begin(w Workspace) (session *console.Session, from *origin,
 	p.journal = from.journal.clone()
 	session, err = console.New(from.cluster.Fork(), options)
 	return session, from, err
+}
+
+func (o *origin) settle(options sim.Options) (err error) {
+	sources := []load.Source{load.Text("", o.text)}
+	if o.rules.none() {
+		o.cluster, o.input, err = load.Simulate(sources, load.Options{Version: o.version}, options)
+	} else if o.input, err = load.Load(sources, load.Options{Version: o.version}); err == nil {
+		if options.Scheduler, err = o.rules.addTo(o.input.Scheduler); err == nil {
+			o.input.Warnings = append(o.input.Warnings, o.input.Refused...)
+			o.cluster, err = sim.Start(options, o.input.Admitted)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	o.input.Warnings = append(o.input.Warnings, roomless(o.input.Documents)...)
+	for _, written := range o.input.Documents {
+		if was, ok := written.Value.(*corev1.Pod); ok && kube.Exported(was) && was.Spec.NodeName == "" {
+			if now := o.cluster.Pod(was.Namespace, was.Name); now != nil && now.Spec.NodeName != "" {
+				o.placed = append(o.placed, podName(now))
+			}
+		}
+	}
+	return nil
+}
+
+// roomless warns of the typed nodes that can take no pod.
+func roomless(documents []manifest.Object) (warnings []manifest.Problem) {
+	for _, written := range documents {
+		node, ok := written.Value.(*corev1.Node)
+		if !ok || kube.Exported(node) {
+			continue
+		}
+		offers := node.Status.Allocatable
+		if offers == nil { // the API server then takes the capacity
+			offers = node.Status.Capacity
+		}
+		if _, ok := offers[corev1.ResourcePods]; !ok {
+			const field = "status.allocatable"
+			message := "it has no pods, so the node takes none: add pods: 110"
+			if len(offers) == 0 {
+				message = "it is missing, so the node takes no pod: add one such as {cpu: 4, memory: 16Gi, pods: 110}"
+			}
+			warnings = append(warnings, manifest.Problem{Position: written.Locate(field), Object: kube.KeyOf(node).String(), Field: field, Message: message})
+		}
+	}
+	return warnings
 }
 
 // Warnings returns those about the open manifest.

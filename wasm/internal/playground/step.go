@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/podfit/podfit/internal/console"
+	"github.com/podfit/podfit/internal/console/kubectl"
 )
 
 // A Step is one thing that a person did: it runs a script, writes a file, or else advances the clock.
@@ -18,29 +18,41 @@ type Step struct {
 	Run string `json:"run"`
 	// Edits answer, in order, the script's calls for an editor.
 	Edits []Edit `json:"edits"`
+	// Stop is where the script was interrupted, if it was.
+	Stop *Position `json:"stop"`
 	// Write names a file, under the home directory unless it is absolute, whose content becomes Text.
 	Write   string  `json:"write"`
 	Text    string  `json:"text"`
 	Advance float64 `json:"advance"`
 }
 
-// An Edit replaces the first occurrence of From.
+// An Edit replaces the first occurrence of From. It was saved At so many seconds after its step began.
 type Edit struct {
-	From string `json:"from"`
-	To   string `json:"to"`
+	From string  `json:"from"`
+	To   string  `json:"to"`
+	At   float64 `json:"at"`
 }
 
-// An Output is what a step printed.
+// A Position is how far a script has got: the simple commands that it has begun, and the seconds that it has taken.
+type Position struct {
+	Commands int     `json:"commands"`
+	Seconds  float64 `json:"seconds"`
+}
+
+// An Output is what a step has printed.
 type Output struct {
 	Chunks []chunk `json:"chunks,omitempty"`
 	Status int     `json:"status,omitempty"`
-	// Edit is set if the step was not carried out, and must be sent again with an edit of this text.
-	Edit *document `json:"edit,omitempty"`
+	// Pause is set while the step is still under way.
+	Pause *Pause `json:"pause,omitempty"`
 }
 
-type chunk struct {
-	Text   string `json:"text"`
-	Stderr bool   `json:"stderr,omitempty"`
+// A Pause lets the page show a script's progress, or stop it. It ends with [Playground.Resume].
+type Pause struct {
+	Position Position `json:"position"`
+	// Waits is set if the script needs the clock to move. Edit is set if it needs this text edited.
+	Waits bool   `json:"waits,omitempty"`
+	Edit  *draft `json:"edit,omitempty"`
 }
 
 type document struct {
@@ -48,41 +60,57 @@ type document struct {
 	Text string `json:"text"`
 }
 
-// Step carries out one more step.
-func (p *Playground) Step(step Step) (Output, error) {
-	output := p.perform(step)
-	if wanted := p.editor.wanted; wanted != nil {
-		// Nothing may wait for a person here, so the script is taken back, to run again with the edit.
-		_, err := p.Open(p.workspace)
-		return Output{Edit: wanted}, err
-	}
-	p.workspace.Steps = append(p.workspace.Steps, step)
-	return output, nil
+// A draft is a file that a command has opened. Object is set if that command is kubectl edit.
+type draft struct {
+	document
+	Object bool `json:"object,omitempty"`
 }
 
-// perform cannot fail: a step that no longer works says so in the terminal, and the next ones still run.
-func (p *Playground) perform(step Step) Output {
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	p.editor = editor{edits: step.Edits, abandon: cancel}
-	p.turnPage()
-	var s screen
-	stdout, stderr := stream{&s, false}, stream{&s, true}
-	var status int
-	var err error
-	switch {
-	case step.Run != "":
-		status = p.session.Run(ctx, step.Run, stdout, stderr)
-	case step.Write != "":
-		err = p.session.WriteFile(absolute(step.Write), step.Text)
-	default:
-		err = Advance(p.session, step.Advance, stdout, stderr)
+// A Resumption says how a paused step goes on.
+type Resumption struct {
+	// Seconds is how long after the step's start the page's clock is.
+	Seconds float64 `json:"seconds"`
+	Edit    *Edit   `json:"edit"`
+	Stop    bool    `json:"stop"`
+}
+
+// Step begins one more step, and returns at its end or at a pause. If it has a Stop, it goes on past that: it is being begun again.
+func (p *Playground) Step(step Step) (Output, error) {
+	p.job.stop()
+	j := p.newJob(step)
+	if step.Stop != nil {
+		j.allowed, j.step.Stop = duration(step.Stop.Seconds), nil
 	}
-	if err != nil {
-		status = 1
-		fmt.Fprintln(stderr, err)
+	j.outputs, j.resumptions, j.sliceEnds = make(chan Output), make(chan Resumption), time.Now().Add(slice)
+	go func() { j.outputs <- j.perform() }()
+	return j.await(), nil
+}
+
+// Resume carries the paused step on, to its end or to its next pause.
+func (p *Playground) Resume(r Resumption) (Output, error) {
+	if p.job == nil || !p.job.paused {
+		return Output{}, errors.New("no command is under way")
 	}
-	return Output{Chunks: s.chunks(), Status: status}
+	p.job.resumptions <- r
+	return p.job.await(), nil
+}
+
+// replay cannot fail: a step that no longer works says so in the terminal, and the next ones still run.
+func (p *Playground) replay(step Step) Output { return p.newJob(step).perform() }
+
+// An EditedObject is the text that kubectl edit opened, and what a person has made of it.
+type EditedObject struct {
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+// Patch returns the command that saves an edit whose kubectl is no longer waiting for it.
+func (*Playground) Patch(e EditedObject) (string, error) {
+	return kubectl.PatchCommand(e.Before, e.After)
+}
+
+func duration(seconds float64) time.Duration {
+	return time.Duration(math.Round(seconds * float64(time.Second)))
 }
 
 func absolute(name string) string {
@@ -98,102 +126,5 @@ func Advance(s *console.Session, seconds float64, stdout, stderr io.Writer) erro
 	if seconds < 0 || seconds > most {
 		return fmt.Errorf("cannot advance the clock by %g seconds: the range is 0 to %g", seconds, most)
 	}
-	return s.Advance(context.Background(), time.Duration(seconds*float64(time.Second)), stdout, stderr)
-}
-
-// An editor plays the part of a person's, from the edits of the step under way.
-type editor struct {
-	edits   []Edit
-	wanted  *document
-	abandon context.CancelFunc
-}
-
-func (e *editor) edit(_ context.Context, name, text string) (string, error) {
-	if len(e.edits) == 0 {
-		if e.wanted == nil {
-			e.wanted = &document{path.Base(name), text}
-		}
-		e.abandon()
-		return "", errors.New("no edit was recorded for this text")
-	}
-	next := e.edits[0]
-	e.edits = e.edits[1:]
-	if !strings.Contains(text, next.From) {
-		return "", errors.New("the recorded edit no longer fits this text")
-	}
-	return strings.Replace(text, next.From, next.To, 1), nil
-}
-
-// screenBytes is how much of a step's output is kept: its end, as on a terminal.
-const screenBytes = 256 << 10
-
-// A screen collects both streams in the order written. The shell runs one command at a time, so it needs no lock.
-type screen struct {
-	runs []textRun
-	size int
-}
-
-type textRun struct {
-	text   []byte
-	stderr bool
-}
-
-type stream struct {
-	*screen
-	stderr bool
-}
-
-func (s stream) Write(text []byte) (int, error) {
-	if len(s.runs) == 0 || s.runs[len(s.runs)-1].stderr != s.stderr {
-		s.runs = append(s.runs, textRun{stderr: s.stderr})
-	}
-	last := &s.runs[len(s.runs)-1]
-	last.text = append(last.text, text...)
-	for s.size += len(text); s.size > screenBytes; {
-		first := &s.runs[0]
-		cut := min(len(first.text), s.size-screenBytes)
-		if first.text, s.size = first.text[cut:], s.size-cut; len(first.text) == 0 {
-			s.runs = s.runs[1:]
-		}
-	}
-	return len(text), nil
-}
-
-func (s *screen) chunks() (chunks []chunk) {
-	for _, run := range s.runs {
-		chunks = append(chunks, chunk{string(run.text), run.stderr})
-	}
-	return chunks
-}
-
-// A Line is what has been typed at the prompt, up to the cursor.
-type Line struct {
-	Text string `json:"text"`
-}
-
-// Incomplete reports whether the prompt should read on.
-func Incomplete(l Line) bool { return console.Incomplete(l.Text) }
-
-// A Completion is a line with its last word carried as far as all the candidates agree.
-type Completion struct {
-	Text       string   `json:"text"`
-	Candidates []string `json:"candidates,omitempty"`
-}
-
-// Complete does what Tab does in a shell.
-func (p *Playground) Complete(l Line) (Completion, error) {
-	start, candidates := p.session.Complete(l.Text)
-	if len(candidates) == 0 {
-		return Completion{Text: l.Text}, nil
-	}
-	common := []rune(slices.Min(candidates))
-	for !strings.HasPrefix(slices.Max(candidates), string(common)) {
-		common = common[:len(common)-1]
-	}
-	text := l.Text[:start] + string(common)
-	if len(candidates) == 1 && !strings.HasSuffix(text, "/") && !strings.HasSuffix(text, "=") {
-		text += " "
-	}
-	const shown = 200
-	return Completion{text, candidates[:min(len(candidates), shown)]}, nil
+	return s.Advance(context.Background(), duration(seconds), stdout, stderr)
 }

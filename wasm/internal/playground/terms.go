@@ -10,6 +10,7 @@ import (
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/taints"
 )
@@ -18,12 +19,14 @@ import (
 type term struct {
 	Topic    string `json:"topic,omitempty"`
 	Operator string `json:"operator,omitempty"`
-	Text     string `json:"text,omitempty"`
-	Actual   string `json:"actual,omitempty"`
-	Met      bool   `json:"met"`
-	Weight   int32  `json:"weight,omitempty"`
-	Place    Place  `json:"place,omitzero"`
-	Terms    []term `json:"terms,omitempty"`
+	// Number is that of a node affinity term, as the reasons count them.
+	Number int    `json:"number,omitempty"`
+	Text   string `json:"text,omitempty"`
+	Actual string `json:"actual,omitempty"`
+	Met    bool   `json:"met"`
+	Weight int32  `json:"weight,omitempty"`
+	Place  Place  `json:"place,omitzero"`
+	Terms  []term `json:"terms,omitempty"`
 }
 
 func allOf(topic string, place Place, terms []term) term {
@@ -33,13 +36,40 @@ func allOf(topic string, place Place, terms []term) term {
 
 // A judgement is one pod on one node. The truth of its terms comes from the verdict and from the leaf packages.
 type judgement struct {
+	Voice
 	cluster *schedule.Cluster
 	pod     *corev1.Pod
 	node    *corev1.Node
 	verdict schedule.Verdict
 }
 
+func (j judgement) on(v schedule.Verdict) judgement {
+	n, _ := j.cluster.Node(v.Node)
+	j.node, j.verdict = n.Object(), v
+	return j
+}
+
+// detail words a reason. A shortage also names the nominated pods that it has counted, which the node does not hold yet.
+func (j judgement) detail(r schedule.Reason) string {
+	n, _ := j.cluster.Node(j.node.Name)
+	short, ok := r.Cause.(schedule.Shortage)
+	if !ok || short.Free >= n.Allocatable(short.Resource)-n.Requested(short.Resource) {
+		return j.Of(r.Detail())
+	}
+	var nominees []string
+	for _, pod := range j.cluster.Queue() {
+		if pod.Status.NominatedNodeName == j.node.Name && podName(pod) != podName(j.pod) && priority.Of(pod) >= priority.Of(j.pod) {
+			nominees = append(nominees, podName(pod))
+		}
+	}
+	if nominees == nil {
+		return j.Of(r.Detail())
+	}
+	return j.Of(words.Say("%s, counting the room kept for the nominated %s", r.Detail(), words.Some(nominees, 3)))
+}
+
 const (
+	cordonPath       = "spec.unschedulable"
 	required         = ".requiredDuringSchedulingIgnoredDuringExecution"
 	preferred        = ".preferredDuringSchedulingIgnoredDuringExecution"
 	nodeAffinityPath = "spec.affinity.nodeAffinity"
@@ -83,6 +113,7 @@ func (j judgement) nodeTerms(rules affinity.NodeRules) (terms []term) {
 	alternatives := term{Topic: "nodeAffinity", Operator: "OR", Place: j.inPod(nodeTermsPath)}
 	for i, t := range rules.Required {
 		alternative := j.nodeTerm(t, fmt.Sprintf("%s[%d]", nodeTermsPath, i))
+		alternative.Number = i + 1
 		alternatives.Terms, alternatives.Met = append(alternatives.Terms, alternative), alternatives.Met || alternative.Met
 	}
 	return append(terms, alternatives)
@@ -97,7 +128,7 @@ func (j judgement) nodeTerm(t affinity.NodeTerm, path string) term {
 	case t.Err != nil:
 		group.Actual = t.Err.Error()
 	case len(group.Terms) == 0:
-		group.Actual = "an empty term matches no node"
+		group.Actual = j.Of("an empty term matches no node")
 	case len(group.Terms) == 1:
 		group.Terms[0].Weight = t.Weight
 		return group.Terms[0]
@@ -116,9 +147,9 @@ func (j judgement) requirement(r affinity.Requirement, place Place) term {
 	value, present := r.ValueOn(j.node)
 	t := term{Text: r.String(), Met: r.Match(value, present), Place: place}
 	if !present {
-		t.Actual = "the node has no such label"
+		t.Actual = j.Of("the node has no such label")
 	} else if has := r.Key + "=" + value; has != t.Text && (!t.Met || r.Operator != corev1.NodeSelectorOpExists) {
-		t.Actual = "the node has " + has
+		t.Actual = j.Of(words.Say("the node has %s", has))
 	}
 	return t
 }
@@ -136,19 +167,19 @@ func (j judgement) verdictTerms(podRules affinity.PodRules, spread affinity.Spre
 		}
 	}
 	for i, t := range podRules.Affinity {
-		add("podAffinity", podTermText(t), j.inPod("%s[%d]", podAffinityPath+required, i))
+		add("podAffinity", j.termText(t), j.inPod("%s[%d]", podAffinityPath+required, i))
 	}
 	for i, t := range podRules.AntiAffinity {
-		add("podAntiAffinity", podTermText(t), j.inPod("%s[%d]", antiAffinityPath+required, i))
+		add("podAntiAffinity", j.termText(t), j.inPod("%s[%d]", antiAffinityPath+required, i))
 	}
 	for _, c := range spread.Hard {
-		add("spread", fmt.Sprintf("%v by %s, maxSkew %d", c.Selector, c.TopologyKey, c.MaxSkew), j.constraintPlace(c.Index))
+		add("spread", j.Of(words.Say("%v by %s, maxSkew %d", c.Selector, c.TopologyKey, c.MaxSkew)), j.constraintPlace(c.Index))
 	}
 	return terms
 }
 
-func podTermText(t affinity.PodTerm) string {
-	return fmt.Sprintf("%v by %s", t.Selector, t.TopologyKey)
+func (j judgement) termText(t affinity.PodTerm) string {
+	return j.Of(words.Say("%v by %s", t.Selector, t.TopologyKey))
 }
 
 // withReasons fails the terms that the verdict names, and adds one for each reason that has none.
@@ -168,9 +199,9 @@ func (j judgement) withReasons(terms []term) []term {
 		}
 		place := j.placeOf(r)
 		if i := slices.IndexFunc(terms, func(t term) bool { return t.Met && t.Place == place }); i >= 0 {
-			terms[i].Met, terms[i].Actual = false, r.Detail()
+			terms[i].Met, terms[i].Actual = false, j.detail(r)
 		} else {
-			terms = append(terms, term{Text: r.Predicate, Actual: r.Detail(), Place: place})
+			terms = append(terms, term{Text: r.Predicate, Actual: j.detail(r), Place: place})
 		}
 	}
 	return terms
@@ -183,7 +214,7 @@ func (j judgement) preferences(nodeRules affinity.NodeRules, podRules affinity.P
 	attracting := 0
 	for i, t := range podRules.Preferred {
 		near := j.countNear(t)
-		wish := term{Text: podTermText(t), Actual: words.Count(near, "such pod") + " there"}
+		wish := term{Text: j.termText(t), Actual: j.Of(words.Say("%s there", words.Count(near, "such pod")))}
 		if t.Weight >= 0 {
 			attracting++
 			wish.Topic, wish.Met, wish.Weight, wish.Place = "podAffinity", near > 0, t.Weight, j.inPod("%s[%d]", podAffinityPath+preferred, i)
@@ -229,94 +260,4 @@ func (j judgement) countNear(t affinity.PodTerm) (count int) {
 		}
 	}
 	return count
-}
-
-// placeOf returns the field that is most to blame for a reason.
-func (j judgement) placeOf(r schedule.Reason) Place {
-	switch cause := r.Cause.(type) {
-	case schedule.UntoleratedTaint:
-		if i := slices.IndexFunc(j.node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&cause.Taint) }); i >= 0 {
-			return j.taintPlace(i)
-		}
-	case schedule.UnmetRequirement:
-		switch rules, _ := affinity.ForNodes(j.pod); cause.Source {
-		case schedule.FromNodeSelector:
-			return j.inPod("spec.nodeSelector[%s]", cause.Requirement.Key)
-		case schedule.FromNodeAffinity:
-			return placeIn(j.pod, requirementPath(fmt.Sprintf("%s[%d]", nodeTermsPath, cause.Term), rules.Required[cause.Term], cause.Index))
-		}
-		return placeIn(j.node, "metadata.labels")
-	case schedule.UnusableTerm:
-		return j.inPod("%s[%d]", nodeTermsPath, cause.Term)
-	case schedule.Shortage:
-		if cause.Resource == corev1.ResourcePods {
-			return placeIn(j.node, "status.allocatable.pods")
-		}
-		return j.requestPlace(cause.Resource)
-	case schedule.PortInUse:
-		return j.containerPlace("ports", func(c corev1.Container) bool {
-			return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort == cause.Port })
-		})
-	case schedule.VolumeProblem:
-		return j.inPod("spec.volumes")
-	case schedule.Skew:
-		return j.constraintPlace(cause.Constraint.Index)
-	case schedule.MissingCompanion:
-		return j.inPod("%s[%d]", podAffinityPath+required, cause.Index)
-	case schedule.MissingTopology:
-		return j.topologyPlace(r.Predicate, cause.TopologyKey)
-	case schedule.Repelled:
-		if cause.Theirs {
-			return placeIn(cause.By, antiAffinityPath+required)
-		}
-		return j.inPod("%s[%d]", antiAffinityPath+required, cause.Index)
-	}
-	if r.Predicate == (schedule.NodeUnschedulable{}).Name() {
-		return placeIn(j.node, "spec.unschedulable")
-	}
-	return placeIn(j.pod, "spec")
-}
-
-func (j judgement) taintPlace(i int) Place { return placeIn(j.node, fmt.Sprintf("spec.taints[%d]", i)) }
-
-func (j judgement) constraintPlace(i int) Place {
-	return j.inPod("spec.topologySpreadConstraints[%d]", i)
-}
-
-func (j judgement) topologyPlace(predicate, key string) Place {
-	if predicate == (schedule.PodTopologySpread{}).Name() {
-		rules, _ := affinity.ForSpread(j.pod)
-		if i := slices.IndexFunc(rules.Hard, func(c affinity.Constraint) bool { return c.TopologyKey == key }); i >= 0 {
-			return j.constraintPlace(rules.Hard[i].Index)
-		}
-		return placeIn(j.node, "metadata.labels")
-	}
-	rules, _ := affinity.ForPods(j.pod)
-	return j.inPod("%s[%d]", podAffinityPath+required, max(0, slices.IndexFunc(rules.Affinity, func(t affinity.PodTerm) bool { return t.TopologyKey == key })))
-}
-
-func (j judgement) requestPlace(name corev1.ResourceName) Place {
-	field := fmt.Sprintf("resources.requests[%s]", name)
-	asks := func(r corev1.ResourceRequirements) bool {
-		_, ok := r.Requests[name]
-		return ok
-	}
-	if j.pod.Spec.Resources != nil && asks(*j.pod.Spec.Resources) {
-		return placeIn(j.pod, "spec."+field)
-	}
-	return j.containerPlace(field, func(c corev1.Container) bool { return asks(c.Resources) })
-}
-
-// containerPlace returns a field of the first container that has what is sought.
-func (j judgement) containerPlace(field string, has func(corev1.Container) bool) Place {
-	list, i := "containers", slices.IndexFunc(j.pod.Spec.Containers, has)
-	if early := slices.IndexFunc(j.pod.Spec.InitContainers, has); i < 0 && early >= 0 {
-		list, i = "initContainers", early
-	}
-	return j.inPod("spec.%s[%d].%s", list, max(i, 0), field)
-}
-
-func placeIn(obj kube.Object, path string) Place {
-	key := kube.KeyOf(obj)
-	return Place{key.Kind, key.Namespace, key.Name, path}
 }

@@ -5,6 +5,7 @@ import type { Strings } from "../i18n.js";
 import type { Attempt } from "../model.js";
 import { useApp } from "./context.js";
 import { Dialog, Truth } from "./controls.js";
+import { Icon } from "./icon.js";
 
 type Wish = keyof Strings["expectations"];
 
@@ -78,22 +79,22 @@ function Outcome({ attempt, onShow }: { attempt: Attempt; onShow: () => void }) 
   return (
     <div class="attempt">
       <p>
-        <Truth met={status !== "failed"} /> <code>{expectation}</code> {found ? t.broken : judged > 0 ? t.held(judged) : t.neverJudged}
+        {status === "incomplete" ? <Icon name="warning" label={t.statuses.incomplete} /> : <Truth met={status === "passed"} />} <code>{expectation}</code> {found ? t.broken : judged > 0 ? t.held(judged) : t.neverJudged}
       </p>
-      {found && <p lang="en">{[`${found.summary}.`, ...(found.why ?? [])].join(" ")}</p>}
+      {found && <p>{[`${found.summary}.`, ...(found.why ?? [])].join(" ")}</p>}
       {found?.fix && (
         <details>
-          <summary>{t.triedFix} <span lang="en">{found.fix.summary}</span></summary>
+          <summary>{t.triedFix} <span>{found.fix.summary}</span></summary>
           <pre class="quote">{found.fix.patch}</pre>
         </details>
       )}
-      {caveats.map((caveat) => <p key={caveat} class="callout" lang="en">{caveat}</p>)}
+      {caveats.map((caveat) => <p key={caveat} class="callout">{caveat}</p>)}
       {found && <button class="button" onClick={onShow}>{t.stepThrough}</button>}
     </div>
   );
 }
 
-/** Says what a counterexample shows, and offers its next step. */
+/** Says what a counterexample or a finding shows, and offers its next step. */
 export function Tour() {
   const { app, state: { tour, workspace }, t } = useApp();
   if (!tour) return null;
@@ -101,11 +102,11 @@ export function Tour() {
   for (const step of workspace.steps) if ("run" in step && step.run === tour.steps[taken]) taken++;
   const next = tour.steps[taken];
   return (
-    <section class="tour" aria-label={t.counterexample}>
-      <h3>{t.counterexample}</h3>
-      <p lang="en">{tour.summary}.</p>
+    <section class="tour" aria-label={t.story}>
+      <h3>{t.story}</h3>
+      <p>{tour.summary.replace(/\.?$/, ".")}</p>
       {next !== undefined && <code>{next}</code>}
-      {next !== undefined && <button class="button primary" onClick={() => { app.run(next); }}>{t.nextStep(taken + 1, tour.steps.length)}</button>}
+      {next !== undefined && <button class="button primary" onClick={() => void app.run(next)}>{t.nextStep(taken + 1, tour.steps.length)}</button>}
     </section>
   );
 }

@@ -7,7 +7,7 @@ const speeds = [1, 10, 60];
 
 export function ClockBar() {
   const { app, state, t } = useApp();
-  const { picture, playing, speed, workspace, previous } = state;
+  const { picture, playing, speed, workspace, undone } = state;
   const now = picture?.now ?? 0;
   const next = picture?.next;
   return (
@@ -18,15 +18,16 @@ export function ClockBar() {
         <select aria-label={t.speed} title={t.speed} value={speed} onChange={(event) => { app.play(playing, Number(event.currentTarget.value)); }}>
           {speeds.map((s) => <option key={s} value={s}>{s}×</option>)}
         </select>
-        <button class="button" onClick={() => { app.advance(10); }}>+10 s</button>
-        <button class="button" onClick={() => { app.advance(300); }}>+5 min</button>
-        <button class="button" title={t.nextEvent} aria-label={t.nextEvent} disabled={next === undefined} onClick={() => { app.advanceToNext(); }}>
+        <button class="button repeats" onClick={() => { app.advance(10); }}>+10 s</button>
+        <button class="button repeats" onClick={() => { app.advance(300); }}>+5 min</button>
+        <button class="button repeats" title={t.nextEvent} aria-label={t.nextEvent} aria-disabled={next === undefined} onClick={() => { app.advanceToNext(); }}>
           <Icon name="next" />
           <span class="roomy-only">{t.nextEvent}</span>
           {next !== undefined && <span class="due wide-only">{clock(next - now)}</span>}
         </button>
         <span class="spacer" />
-        <IconButton icon="undo" label={t.undo} disabled={workspace.steps.length === 0 && !previous} onClick={() => { app.undo(); }} />
+        {undone.length > 0 && <IconButton class="repeats" icon="redo" label={t.redo} onClick={() => { app.redo(); }} />}
+        <IconButton class="repeats" icon="undo" label={t.undo} disabled={app.undoneStep < 0 && !app.undoesEdit} onClick={() => { app.undo(); }} />
         <IconButton icon="reset" label={t.reset} disabled={workspace.steps.length === 0} onClick={() => { app.reset(); }} />
       </div>
       <Track />

@@ -3,7 +3,7 @@ import { useMemo, useState } from "preact/hooks";
 import { classes, percent, podName, quote } from "../format.js";
 import type { NodeView, Picture } from "../model.js";
 import { useApp, useTools } from "./context.js";
-import { IconButton, Toolbar } from "./controls.js";
+import { Callout, IconButton, Toolbar } from "./controls.js";
 import { Icon } from "./icon.js";
 import { conditionOf, NodeCard, NodeDialog, type Standing, StandingMark } from "./node.js";
 import { PodChip } from "./pod.js";
@@ -58,12 +58,12 @@ function Cluster({ picture }: { picture: Picture }) {
   const { app, state, t } = useApp();
   const [editing, setEditing] = useState<string>();
   const { nodes = [], dense } = picture;
-  const { decision } = state;
+  const { decision, workspace: { node: picked } } = state;
   const feasible = new Set(decision?.feasible);
   // A past decision's verdicts need not hold for the nodes as they are now.
   const current = decision?.nodes !== undefined && decision.at === undefined;
   const standing = (name: string): Standing | undefined => {
-    if (name === decision?.node) return "chosen";
+    if (name === (decision?.boundTo ?? (decision?.scheduler ? undefined : decision?.node))) return "chosen";
     return current ? (feasible.has(name) ? "fits" : "refused") : undefined;
   };
   const card = (node: NodeView) => <NodeCard key={node.name} node={node} standing={standing(node.name)} onEdit={() => { setEditing(node.name); }} />;
@@ -73,12 +73,13 @@ function Cluster({ picture }: { picture: Picture }) {
       <div class="zone" key={zone}>
         {zone !== "" && <ZoneHead zone={zone} nodes={members} />}
         {dense
-          ? <Toolbar class="tiles" label={zone || t.nodes}>{members.map((node) => <Tile key={node.name} node={node} standing={standing(node.name)} selected={node.name === state.node} />)}</Toolbar>
+          ? <Toolbar class="tiles" label={zone || t.nodes}>{members.map((node) => <Tile key={node.name} node={node} standing={standing(node.name)} selected={node.name === picked} />)}</Toolbar>
           : <div class="cards">{members.map(card)}</div>}
       </div>
     )),
-    [picture, decision, state.node, t],
+    [picture, decision, picked, t],
   );
+  const spotlit = dense ? nodes.find((node) => node.detail) : undefined;
   const edited = nodes.find((node) => node.name === editing);
   return (
     <>
@@ -88,12 +89,20 @@ function Cluster({ picture }: { picture: Picture }) {
         <VersionSelect followed={picture.kubernetesVersion} />
       </div>
       <div class="scroll" key={state.opened}>
+        <Remarks picture={picture} />
         <PendingTray picture={picture} />
+        <Strays picture={picture} />
         {nodes.length === 0 && <p class="empty">{picture.nodeCount === 0 ? t.noNodes : t.noMatch}</p>}
-        {dense && <div class="spotlight">{nodes.some((node) => node.detail) ? nodes.filter((node) => node.detail).map(card) : <p class="muted">{t.denseHint}</p>}</div>}
+        {dense && <p class="muted hint">{t.denseHint}</p>}
         <div class={classes("zones", dense && "dense")}>{zones}</div>
         {current && nodes.length > 0 && <Legend pod={decision.pod} dense={dense ?? false} />}
       </div>
+      {spotlit && (
+        <div class="spotlight">
+          {card(spotlit)}
+          <IconButton icon="cross" label={t.closeCard(spotlit.name)} onClick={() => { app.selectNode(undefined); }} />
+        </div>
+      )}
       {edited && <NodeDialog node={edited} onClose={() => { setEditing(undefined); }} />}
     </>
   );
@@ -108,23 +117,64 @@ function Legend({ pod, dense }: { pod: string; dense: boolean }) {
 function VersionSelect({ followed }: { followed: string }) {
   const { app, state, t } = useApp();
   return (
-    <select aria-label={t.version} title={t.version} value={followed} disabled={state.workspace.lesson !== undefined} onChange={(event) => { app.setVersion(event.currentTarget.value); }}>
+    <select aria-label={t.version} title={t.version} value={followed} disabled={state.workspace.lesson !== undefined} onChange={(event) => { app.change({ kubernetesVersion: event.currentTarget.value }); }}>
       {[...new Set([...(state.catalog?.versions ?? []), followed])].sort().map((version) => <option key={version} value={version}>v{version}</option>)}
     </select>
   );
 }
 
-function PendingTray({ picture: { pending = [], pendingCount } }: { picture: Picture }) {
-  const { t } = useApp();
+/** What the picture alone would not tell. */
+function Remarks({ picture: { placed, refusals } }: { picture: Picture }) {
+  const { app, t } = useApp();
+  return (
+    <div class="remarks">
+      {placed.first && <Callout>{t.placedOnLoad(placed.count, placed.first.slice(0, 3).map(podName))}</Callout>}
+      {refusals.first?.map(({ place, message }, i) => (
+        <Callout key={i} look="warn">
+          <button class="text-link" title={t.showYAML} onClick={() => { app.reveal(place); }}>{place.kind} {podName([place.namespace, place.name].filter(Boolean).join("/"))}</button> {message}
+        </Callout>
+      ))}
+      {refusals.count > (refusals.first?.length ?? 0) && <p class="muted">{t.more(refusals.count - (refusals.first?.length ?? 0))}</p>}
+    </div>
+  );
+}
+
+const mostNamespaces = 8;
+
+function PendingTray({ picture: { pending = [], pendingCount, pendingIn = {} } }: { picture: Picture }) {
+  const { app, t } = useApp();
+  const namespaces = Object.entries(pendingIn).sort((a, b) => b[1] - a[1]);
+  const matching = namespaces.reduce((sum, [, count]) => sum + count, 0);
+  const isMixed = namespaces.some(([name]) => name !== "default");
   return (
     <div class={classes("tray", pendingCount > 0 && "occupied")}>
       <h2>
         <Icon name="hourglass" />
-        Pending
+        Pending{pendingCount > 0 && ` · ${t.pendingTotal(matching, pendingCount)}`}
       </h2>
-      {pending.length > 0 && <Toolbar class="pods" label={t.pendingPods}>{pending.map((pod) => <PodChip key={pod.pod} pod={pod} />)}</Toolbar>}
+      {namespaces.length > 1 && (
+        <Toolbar class="chips" label="Namespaces">
+          {namespaces.slice(0, mostNamespaces).map(([name, count]) => <button key={name} class="chip" onClick={() => { app.setFilter(`${name}/`); }}>{name} {count}</button>)}
+        </Toolbar>
+      )}
+      {pending.length > 0 && <Toolbar class="pods" label={t.pendingPods}>{pending.map((pod) => <PodChip key={pod.pod} pod={pod} qualified={isMixed} />)}</Toolbar>}
       {pendingCount === 0 && <p class="muted">{t.nonePending}</p>}
-      {pendingCount > pending.length && <p class="muted">{t.more(pendingCount - pending.length)}</p>}
+      {matching > pending.length && <p class="muted">{t.moreToFilter(matching - pending.length)}</p>}
+    </div>
+  );
+}
+
+function Strays({ picture: { strays: { first, count } } }: { picture: Picture }) {
+  const { t } = useApp();
+  if (!first) return null;
+  return (
+    <div class="tray occupied strays">
+      <h2>
+        <Icon name="warning" />
+        {t.strays} · {count}
+      </h2>
+      <Toolbar class="pods" label={t.strays}>{first.map((pod) => <PodChip key={pod.pod} pod={pod} />)}</Toolbar>
+      {count > first.length && <p class="muted">{t.moreToFilter(count - first.length)}</p>}
     </div>
   );
 }
@@ -135,7 +185,7 @@ function ZoneHead({ zone, nodes }: { zone: string; nodes: NodeView[] }) {
   return (
     <div class="zone-head">
       <h2>{zone}</h2>
-      <IconButton icon="power" label={failed ? t.recover(zone) : t.fail(zone)} class={failed ? "on" : ""} onClick={() => { app.run(`podfit ${failed ? "recover" : "fail"} zone ${quote(zone)}`); }} />
+      <IconButton icon="power" label={failed ? t.recover(zone) : t.fail(zone)} class={failed ? "on" : ""} onClick={() => void app.run(`podfit ${failed ? "recover" : "fail"} zone ${quote(zone)}`)} />
     </div>
   );
 }

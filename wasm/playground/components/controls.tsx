@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 
-import { classes } from "../format.js";
+import { classes, nameParts } from "../format.js";
 import { useTools } from "./context.js";
 import { Icon, type IconName } from "./icon.js";
 
@@ -14,9 +14,10 @@ interface IconButtonProps {
   class?: string;
 }
 
+/** One that is disabled keeps the focus, since its own click may be what disables it. */
 export function IconButton({ icon, label, onClick, pressed, disabled, class: more }: IconButtonProps) {
   return (
-    <button class={classes("icon-button", more)} aria-label={label} title={label} aria-pressed={pressed} disabled={disabled} onClick={onClick}>
+    <button class={classes("icon-button", more)} aria-label={label} title={label} aria-pressed={pressed} aria-disabled={disabled} onClick={disabled ? undefined : onClick}>
       <Icon name={icon} />
     </button>
   );
@@ -90,10 +91,11 @@ export function TabButton({ current, onClick, children }: { current: boolean; on
   );
 }
 
-/** A form of one field, which is emptied when it is sent. */
-export function OneField({ label, placeholder, action, onSubmit, children }: {
+/** A form of one field. */
+export function OneField({ label, placeholder, value, action, onSubmit, children }: {
   label: string;
   placeholder: string;
+  value?: string;
   action: string;
   onSubmit: (value: string, form: FormData) => void;
   children?: ComponentChildren;
@@ -104,11 +106,10 @@ export function OneField({ label, placeholder, action, onSubmit, children }: {
       onSubmit={(event) => {
         event.preventDefault();
         const form = new FormData(event.currentTarget);
-        event.currentTarget.reset();
         onSubmit((form.get("value") as string).trim(), form);
       }}
     >
-      <input name="value" class="mono" aria-label={label} placeholder={placeholder} required pattern=".*\S.*" autocomplete="off" autocapitalize="off" spellcheck={false} />
+      <input name="value" class="mono" aria-label={label} placeholder={placeholder} defaultValue={value} required pattern=".*\S.*" autocomplete="off" autocapitalize="off" spellcheck={false} />
       {children}
       <button class="button">{action}</button>
     </form>
@@ -121,10 +122,10 @@ const splits = {
   bottom: { least: 10, most: 70, share: (e: PointerEvent) => 1 - e.clientY / innerHeight, grow: "ArrowUp", shrink: "ArrowDown" },
 };
 
-export type Side = keyof typeof splits;
+export type Edge = keyof typeof splits;
 
 /** The handle between two panes. `size` is the outer pane's, in percent of the window. */
-export function Splitter({ side, size, onResize }: { side: Side; size: number; onResize: (side: Side, size: number) => void }) {
+export function Splitter({ side, size, onResize }: { side: Edge; size: number; onResize: (side: Edge, size: number) => void }) {
   const { t } = useTools();
   const { least, most, share, grow, shrink } = splits[side];
   const resize = (to: number) => {
@@ -151,5 +152,20 @@ export function Splitter({ side, size, onResize }: { side: Side; size: number; o
         if (event.key === grow || event.key === shrink) resize(size + (event.key === grow ? 2 : -2));
       }}
     />
+  );
+}
+
+/** A long name keeps its end, where those of a cluster's nodes differ. */
+export function NodeName({ name }: { name: string }) {
+  const [head, tail] = nameParts(name, useTools().app.state.picture?.nameEnd);
+  return <span class="long-name"><span>{head}</span>{tail && <span>{tail}</span>}</span>;
+}
+
+export function Callout({ look, children }: { look?: "warn" | "bad"; children: ComponentChildren }) {
+  return (
+    <div class={classes("callout", look)}>
+      {look && <Icon name="warning" />}
+      <div>{children}</div>
+    </div>
   );
 }

@@ -4,20 +4,21 @@ import type { Problem } from "../../src/types.js";
 import type { App } from "../app.js";
 import { Editor, type Sheet } from "../codemirror.js";
 import { quote } from "../format.js";
-import type { Tab } from "../state.js";
+import type { Draft, Tab } from "../state.js";
 import { useApp } from "./context.js";
-import { Dialog, IconButton, OneField, TabButton, Toolbar } from "./controls.js";
+import { Callout, Dialog, IconButton, OneField, TabButton, Toolbar } from "./controls.js";
 import { Icon } from "./icon.js";
 
 interface Page extends Sheet {
   key: Tab;
   problems?: Problem[] | undefined;
   warnings?: Problem[] | undefined;
+  draft?: Draft;
 }
 
 /** Returns all that the editor can show. */
 function pagesOf(app: App): Page[] {
-  const { workspace, picture, drafts, fault, warnings, live, editing } = app.state;
+  const { workspace, picture, unwritten, fault, warnings, live, drafts } = app.state;
   const pages: Page[] = [];
   if (workspace.lesson === undefined) {
     const onChange = (text: string) => {
@@ -26,24 +27,27 @@ function pagesOf(app: App): Page[] {
     pages.push({ key: "manifest", label: "cluster.yaml", text: workspace.manifest, problems: fault?.problems, warnings, onChange });
   }
   const files = new Map(picture?.files?.map((file) => [file.name, file]));
-  for (const name of new Set([...files.keys(), ...drafts.keys()])) {
+  const typed = new Map(unwritten.map(({ name, text }) => [name, text]));
+  for (const name of new Set([...files.keys(), ...typed.keys()])) {
+    if (drafts.some((draft) => draft.object && draft.name === name)) continue; // it is kubectl's own copy
     pages.push({
       ...files.get(name),
       key: `file:${name}`,
       label: name,
-      text: drafts.get(name) ?? files.get(name)?.text ?? "",
+      text: typed.get(name) ?? files.get(name)?.text ?? "",
       onChange: (text) => { app.writeFile(name, text); },
-      onSave: () => { app.run(commandFor(name)); },
+      onSave: () => void app.run(commandFor(name)),
     });
   }
   if (live) pages.push({ key: "live", label: live.name, text: live.text });
-  if (editing) {
+  for (const draft of drafts) {
     pages.push({
-      key: "edit",
-      label: editing.name,
-      text: editing.draft,
-      onChange: (draft) => { app.set({ editing: { ...editing, draft } }); },
-      onSave: () => { app.finishEdit(true); },
+      key: `draft:${draft.id}`,
+      label: draft.name.replace(/.*\//, ""),
+      text: draft.typed,
+      draft,
+      onChange: (text) => { app.typeInDraft(draft.id, text); },
+      onSave: () => { app.closeDraft(draft.id, true); },
     });
   }
   return pages;
@@ -63,15 +67,16 @@ export function EditorPane() {
   return (
     <section class="pane editor" aria-label={t.panels.editor}>
       <Toolbar class="tabs" label={t.files}>
-        {pages.map(({ key, label, problems }) => (
+        {pages.map(({ key, label, problems, draft }) => (
           <TabButton key={key} current={key === page?.key} onClick={() => { app.set({ tab: key }); }}>
-            {problems?.length ? <Icon name="warning" label={t.hasErrors} /> : key === "manifest" && <Icon name="code" />}
+            {problems?.length ? <Icon name="warning" label={t.hasErrors} /> : draft ? <Icon name="pencil" label={t.draft} /> : key === "manifest" && <Icon name="code" />}
             {label}
           </TabButton>
         ))}
         <IconButton icon="plus" label={t.newFile} onClick={() => { setNaming(true); }} />
       </Toolbar>
       {page ? <Sheets key={state.opened} page={page} /> : <p class="empty">{t.noFiles}</p>}
+      {page?.draft?.refusal && <div class="refusal-note" role="alert" tabIndex={0}><Callout look="bad"><pre lang="en">{page.draft.refusal}</pre></Callout></div>}
       {page && <Problems page={page} />}
       {page && <Footer page={page} />}
       {naming && (
@@ -82,7 +87,8 @@ export function EditorPane() {
             action={t.create}
             onSubmit={(name) => {
               setNaming(false);
-              app.createFile(name, pages.find(({ key }) => key === `file:${name}`)?.text ?? "");
+              if (!pages.some(({ key }) => key === `file:${name}`)) app.writeFile(name, "");
+              app.set({ tab: `file:${name}` });
             }}
           />
         </Dialog>
@@ -92,7 +98,7 @@ export function EditorPane() {
 }
 
 function Sheets({ page }: { page: Page }) {
-  const { reveal, editing } = useApp().state;
+  const { reveal, running } = useApp().state;
   const host = useRef<HTMLDivElement>(null);
   const editor = useRef<Editor | undefined>(undefined);
   useLayoutEffect(() => {
@@ -109,8 +115,8 @@ function Sheets({ page }: { page: Page }) {
     if (reveal?.tab === page.key) editor.current?.reveal(reveal.line);
   }, [reveal]);
   useLayoutEffect(() => {
-    if (editing) editor.current?.focus();
-  }, [editing?.edits]);
+    if (running?.draft !== undefined) editor.current?.enter();
+  }, [running?.draft]);
   return <div ref={host} class="sheet" />;
 }
 
@@ -141,6 +147,16 @@ function Problems({ page: { key, problems = [], warnings = [] } }: { page: Page 
 function Footer({ page }: { page: Page }) {
   const { app, state, t } = useApp();
   const content = () => {
+    const { draft } = page;
+    if (draft) {
+      return (
+        <>
+          <p class="mono">{draft.object ? "kubectl edit" : `vi ${draft.name}`}</p>
+          <button class="button" onClick={() => { app.closeDraft(draft.id, false); }}>{t.cancel}</button>
+          <button class="button primary" onClick={page.onSave}>{t.save}</button>
+        </>
+      );
+    }
     switch (page.key) {
       case "manifest":
         return <p>{state.workspace.steps.length > 0 ? t.manifestReplays : t.manifestAbout}</p>;
@@ -149,14 +165,6 @@ function Footer({ page }: { page: Page }) {
           <>
             <p>{t.liveAbout}</p>
             <button class="button" onClick={() => { app.set({ live: undefined }); }}>{t.close}</button>
-          </>
-        );
-      case "edit":
-        return (
-          <>
-            <p class="mono">{state.editing?.run.split("\n")[0]}</p>
-            <button class="button" onClick={() => { app.finishEdit(false); }}>{t.cancel}</button>
-            <button class="button primary" onClick={page.onSave}>{t.save}</button>
           </>
         );
       default:

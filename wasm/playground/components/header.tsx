@@ -1,14 +1,16 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { type ExampleName, examples } from "../examples/index.js";
+import { picked } from "../files.js";
 import { recall, remember } from "../storage.js";
 import { useApp } from "./context.js";
-import { Dialog, IconButton } from "./controls.js";
+import { Callout, Dialog, IconButton } from "./controls.js";
 import { Icon, type IconName } from "./icon.js";
+import { Workspaces } from "./workspaces.js";
 
 export function Header() {
   const { app, state, t } = useApp();
-  const [dialog, setDialog] = useState<"examples" | "lessons" | "download" | { link: string }>();
+  const [dialog, setDialog] = useState<"workspaces" | "examples" | "lessons" | "download" | { link: string }>();
   const picker = useRef<HTMLInputElement>(null);
   const close = () => {
     setDialog(undefined);
@@ -23,8 +25,9 @@ export function Header() {
     <header>
       <h1>
         <img src="icon.svg" alt="" width="24" height="24" />
-        podfit <span class="wide-only">{t.tagline}</span>
+        <span class="brand">podfit</span> <span class="workspace-name">{state.name}</span>
       </h1>
+      {action("stack", t.workspaces, () => { setDialog("workspaces"); })}
       {action("grid", t.examples, () => { setDialog("examples"); })}
       {action("book", t.lessons, () => { setDialog("lessons"); })}
       {action("open", t.open, () => picker.current?.click())}
@@ -40,10 +43,11 @@ export function Header() {
         multiple
         hidden
         onChange={({ currentTarget }) => {
-          void app.openFiles([...(currentTarget.files ?? [])]);
+          void app.library.openFiles(picked(currentTarget.files));
           currentTarget.value = "";
         }}
       />
+      {dialog === "workspaces" && <Workspaces onClose={close} />}
       {dialog === "examples" && <Examples onClose={close} />}
       {dialog === "lessons" && <Lessons onClose={close} />}
       {dialog === "download" && <Downloads onClose={close} />}
@@ -55,9 +59,9 @@ export function Header() {
 function ThemeButton() {
   const { t } = useApp();
   const [theme, setTheme] = useState(recall("theme"));
-  const dark = theme === null ? matchMedia("(prefers-color-scheme: dark)").matches : theme === "dark";
+  const dark = theme === undefined ? matchMedia("(prefers-color-scheme: dark)").matches : theme === "dark";
   useLayoutEffect(() => {
-    if (theme !== null) document.documentElement.dataset.theme = theme;
+    if (theme !== undefined) document.documentElement.dataset.theme = theme;
   }, [theme]);
   const toggle = () => {
     const other = dark ? "light" : "dark";
@@ -85,7 +89,7 @@ function Examples({ onClose }: { onClose: () => void }) {
     <Dialog title={t.examples} onClose={onClose} wide>
       <div class="choices">
         {(Object.keys(examples) as ExampleName[]).map((name) => (
-          <Choice key={name} {...t.example[name]} onClick={() => { onClose(); app.open(examples[name]); }} />
+          <Choice key={name} {...t.example[name]} onClick={() => { onClose(); app.library.openExample(name); }} />
         ))}
       </div>
     </Dialog>
@@ -104,7 +108,7 @@ function Lessons({ onClose }: { onClose: () => void }) {
             title={title}
             about={goal.replaceAll(/`|\*\*/g, "")}
             mark={<span class="number">{state.passed.includes(name) ? <Icon name="check" label={t.passed} /> : i + 1}</span>}
-            onClick={() => { onClose(); app.openLesson(name); }}
+            onClick={() => { onClose(); app.library.openLesson(name); }}
           />
         ))}
       </div>
@@ -124,11 +128,12 @@ function Downloads({ onClose }: { onClose: () => void }) {
   );
 }
 
-/** Chat programs and mail clients cut links off at about this length. */
+/** Chat programs and mail clients cut links off at about the first length, and Firefox opens none beyond the second. */
 const longLink = 8000;
+const longestLink = 1_000_000;
 
 function Share({ link, onClose }: { link: string; onClose: () => void }) {
-  const { t } = useApp();
+  const { app, t } = useApp();
   const [copied, setCopied] = useState(false);
   const field = useRef<HTMLInputElement>(null);
   const copy = async () => {
@@ -138,12 +143,21 @@ function Share({ link, onClose }: { link: string; onClose: () => void }) {
   };
   return (
     <Dialog title={t.share} onClose={onClose}>
-      <p>{t.shareAbout}</p>
-      <div class="row">
-        <input ref={field} class="mono" readOnly value={link} aria-label={t.link} />
-        <button class="button primary" onClick={() => void copy().catch(() => undefined)}>{copied ? t.copied : t.copy}</button>
-      </div>
-      {link.length > longLink && <p class="callout warn">{t.longLink}</p>}
+      {link.length <= longestLink && (
+        <>
+          <p>{t.shareAbout}</p>
+          <div class="row">
+            <input ref={field} class="mono" readOnly value={link} aria-label={t.link} />
+            <button class="button primary" onClick={() => void copy().catch(() => undefined)}>{copied ? t.copied : t.copy}</button>
+          </div>
+        </>
+      )}
+      {link.length > longLink && (
+        <>
+          <Callout look="warn">{link.length > longestLink ? t.tooLongLink : t.longLink}</Callout>
+          <p><button class="button" onClick={() => { app.downloadWorkspace(); }}>{t.downloadIt}</button></p>
+        </>
+      )}
     </Dialog>
   );
 }

@@ -25,19 +25,19 @@ export function LessonPane() {
       {hints < lesson.hints.length && <p><button class="button" onClick={() => { setHints(hints + 1); }}>{t.hint(hints + 1, lesson.hints.length)}</button></p>}
       <details>
         <summary>{t.solution}</summary>
-        <pre>{lesson.solution}</pre>
-        <button class="button" onClick={() => { app.run(lesson.solution.trimEnd()); }}>{t.runSolution}</button>
+        <pre tabIndex={0}>{lesson.solution}</pre>
+        <button class="button" onClick={() => void app.run(lesson.solution.trimEnd())}>{t.runSolution}</button>
       </details>
     </article>
   );
 }
 
 function Timer({ left }: { left: number }) {
-  const { t } = useApp();
+  const { state, t } = useApp();
   return (
     <p class={classes("callout exam-timer", left < 120 && "bad")} role="timer" aria-label={t.timeLeft}>
       <Icon name="timer" />
-      {left < 0 ? t.timeUp : <span>{t.timeLeft} <strong>{clock(left)}</strong></span>}
+      {left < 0 ? t.timeUp : <span>{t.timeLeft} <strong>{clock(left)}</strong>{!state.playing && ` · ${t.paused}`}</span>}
     </p>
   );
 }
@@ -46,24 +46,26 @@ function Goal({ lesson, progress, next }: { lesson: Lesson; progress: Progress |
   const { app, t } = useApp();
   const box = useRef<HTMLElement>(null);
   const passed = progress?.passed ?? false;
+  const was = useRef(progress?.passed);
   useEffect(() => {
-    if (passed) box.current?.scrollIntoView({ block: "nearest" });
-  }, [passed]);
+    if (passed && was.current === false) box.current?.scrollIntoView({ block: "nearest" });
+    was.current = progress?.passed;
+  }, [progress?.passed]);
   return (
     <section ref={box} class={classes("goal", passed && "passed")}>
       <h3>{t.goal}</h3>
       <Markdown text={lesson.goal} />
       <ul class="criteria">
-        {progress?.criteria.map(({ text, met }) => (
+        {progress?.criteria.map(({ text, met, hint }) => (
           <li key={text}>
             <Icon name={met ? "check" : "circle"} label={met ? t.met : t.unmet} />
-            <span><Inline text={text} /></span>
+            <span><Inline text={text} />{hint && <span class="mistake"><Inline text={hint} /></span>}</span>
           </li>
         ))}
       </ul>
       <div class="row" role="status">
         {passed && <strong>{t.lessonPassed}</strong>}
-        {passed && next && <button class="button primary" onClick={() => { app.openLesson(next.name); }}>{t.nextLesson}</button>}
+        {passed && next && <button class="button primary" onClick={() => { app.library.openLesson(next.name); }}>{t.nextLesson}</button>}
       </div>
     </section>
   );
@@ -90,16 +92,18 @@ function Inline({ text }: { text: string }) {
   return <>{parts}</>;
 }
 
+const placeholder = / [A-Z]{3,}( |$)/m;
+
 function CodeBlock({ code }: { code: string }) {
   const { app, t } = useApp();
   const run = () => {
-    app.run(code);
+    void app.run(code);
     app.showPanel("terminal");
   };
   return (
     <div class="code-block">
-      <pre>{code}</pre>
-      {/^(kubectl|podfit|cat|sleep) /.test(code) && <IconButton icon="play" label={t.runThis} onClick={run} />}
+      <pre tabIndex={0}>{code}</pre>
+      {/^(kubectl|podfit|cat|sleep) /.test(code) && !placeholder.test(code) && <IconButton icon="play" label={t.runThis} onClick={run} />}
     </div>
   );
 }

@@ -1,8 +1,11 @@
-import { bytes, classes, cores, percent, quote } from "../format.js";
+import { useState } from "preact/hooks";
+
+import { stderrOf } from "../app.js";
+import { bytes, classes, cores, percent, podName, quote } from "../format.js";
 import type { Strings } from "../i18n.js";
 import type { DevicePool, NodeView } from "../model.js";
 import { useApp } from "./context.js";
-import { Dialog, IconButton, OneField, Toolbar } from "./controls.js";
+import { Callout, Dialog, IconButton, NodeName, OneField, Toolbar } from "./controls.js";
 import { Icon } from "./icon.js";
 import { colourOf, PodChip } from "./pod.js";
 
@@ -40,12 +43,12 @@ export function NodeCard({ node, standing, onEdit }: { node: NodeView; standing:
     <div class={classes("node", standing, (failed ?? node.notReady) && "down", state.decision?.focus === name && "focus")} role="group" aria-label={name}>
       <Toolbar class="node-head" label={t.actionsOn(name)}>
         <button class="node-name" title={standing ? `${name}: ${t.standing[standing]}` : name} onClick={() => { app.selectNode(name); }}>
-          <span>{name}</span>
+          <NodeName name={name} />
           {standing && <StandingMark standing={standing} />}
         </button>
         <IconButton icon="tag" label={t.editNode(name)} onClick={onEdit} />
-        <IconButton icon="ban" label={cordoned ? t.uncordon(name) : t.cordon(name)} class={cordoned ? "on" : ""} onClick={() => { app.run(`kubectl ${cordoned ? "uncordon" : "cordon"} ${quote(name)}`); }} />
-        <IconButton icon="power" label={failed ? t.recover(name) : t.fail(name)} class={failed ? "on" : ""} onClick={() => { app.run(`podfit ${failed ? "recover" : "fail"} node ${quote(name)}`); }} />
+        <IconButton icon="ban" label={cordoned ? t.uncordon(name) : t.cordon(name)} class={cordoned ? "on" : ""} onClick={() => void app.run(`kubectl ${cordoned ? "uncordon" : "cordon"} ${quote(name)}`)} />
+        <IconButton icon="power" label={failed ? t.recover(name) : t.fail(name)} class={failed ? "on" : ""} onClick={() => void app.run(`podfit ${failed ? "recover" : "fail"} node ${quote(name)}`)} />
       </Toolbar>
       <div class="chips">
         {condition && <span class="chip condition">{condition}</span>}
@@ -67,11 +70,14 @@ export function NodeCard({ node, standing, onEdit }: { node: NodeView; standing:
 }
 
 function Meter({ node, resource }: { node: NodeView; resource: "cpu" | "memory" }) {
-  const { state } = useApp();
+  const { state, t } = useApp();
   const { requested, allocatable } = node[resource];
   const whole = bytes(allocatable);
-  const figures = resource === "cpu" ? `${cores(requested)}/${cores(allocatable)}` : `${bytes(requested, allocatable).amount}/${whole.amount}${whole.unit}`;
-  const holders = (node.detail?.pods ?? []).filter((pod) => pod[resource] > 0 && (pod.state === "Running" || pod.state === "Terminating"));
+  const holders = (node.detail?.pods ?? []).filter((pod) => pod[resource] > 0 && pod.state !== "Succeeded" && pod.state !== "Failed");
+  const nominees = holders.filter((pod) => pod.state === "Nominated");
+  const amount = (n: number) => (resource === "cpu" ? cores(n) : bytes(n, allocatable).amount);
+  const kept = nominees.length > 0 ? `+${amount(nominees.reduce((sum, pod) => sum + pod[resource], 0))}` : "";
+  const figures = `${amount(requested)}${kept}/${amount(allocatable)}${resource === "cpu" ? "" : whole.unit}`;
   return (
     <div class="meter">
       <span>{resource === "cpu" ? "CPU" : "Mem"}</span>
@@ -80,7 +86,7 @@ function Meter({ node, resource }: { node: NodeView; resource: "cpu" | "memory" 
           <span key={pod.pod} class={classes(colourOf(state.colours, pod.workload), pod.state.toLowerCase())} style={{ width: percent(pod[resource], allocatable) }} />
         ))}
       </span>
-      <span class="figures">{figures}</span>
+      <span class="figures" title={kept ? t.keptFor(nominees.map(({ pod }) => podName(pod))) : undefined}>{figures}</span>
     </div>
   );
 }
@@ -104,11 +110,17 @@ const effects = ["NoSchedule", "PreferNoSchedule", "NoExecute"];
 export function NodeDialog({ node, onClose }: { node: NodeView; onClose: () => void }) {
   const { app, t } = useApp();
   const { labels = {}, taints = [] } = node.detail ?? {};
-  // The dialog closes so that the command and its effect can be seen.
+  const [refusal, setRefusal] = useState<string>();
+  // The dialog closes so that the command and its effect can be seen, unless what was typed is to be mended.
   const run = (command: string) => {
     onClose();
-    app.run(command);
+    void app.run(command);
   };
+  const submit = (command: string) =>
+    void app.run(command).then((output) => {
+      if (output?.status) setRefusal(stderrOf(output));
+      else onClose();
+    });
   const name = quote(node.name);
   const removable = (text: string, command: string) => (
     <span key={text} class="chip">
@@ -120,12 +132,13 @@ export function NodeDialog({ node, onClose }: { node: NodeView; onClose: () => v
     <Dialog title={node.name} onClose={onClose}>
       <h3>Taints</h3>
       <div class="chips">{taints.map((taint) => removable(taint, `kubectl taint node ${name} ${quote(`${taint}-`)}`))}</div>
-      <OneField label={t.newTaint} placeholder={t.keyValue} action={t.addTaint} onSubmit={(taint, form) => { run(`kubectl taint node ${name} ${quote(`${taint}:${form.get("effect") as string}`)} --overwrite`); }}>
+      <OneField label={t.newTaint} placeholder={`${t.keyValue}:NoSchedule`} action={t.addTaint} onSubmit={(taint, form) => { submit(`kubectl taint node ${name} ${quote(taint.includes(":") ? taint : `${taint}:${form.get("effect") as string}`)} --overwrite`); }}>
         <select name="effect" aria-label={t.effect}>{effects.map((effect) => <option key={effect}>{effect}</option>)}</select>
       </OneField>
       <h3>{t.labels}</h3>
       <div class="chips">{Object.entries(labels).map((label) => removable(labelText(label), `kubectl label node ${name} ${quote(`${label[0]}-`)}`))}</div>
-      <OneField label={t.newLabel} placeholder={t.keyValue} action={t.addLabel} onSubmit={(label) => { run(`kubectl label node ${name} ${quote(label.includes("=") ? label : `${label}=`)} --overwrite`); }} />
+      <OneField label={t.newLabel} placeholder={t.keyValue} action={t.addLabel} onSubmit={(label) => { submit(`kubectl label node ${name} ${quote(label.includes("=") ? label : `${label}=`)} --overwrite`); }} />
+      <div role="alert">{refusal && <Callout look="bad"><pre lang="en">{refusal}</pre></Callout>}</div>
       <div class="row dialog-foot">
         <button class="button" onClick={() => { run(`kubectl drain ${name} --ignore-daemonsets --delete-emptydir-data --timeout=5m`); }}>{t.drain}</button>
         <button class="button" onClick={() => { run(`kubectl describe node ${name}`); app.showPanel("terminal"); }}>{t.describe}</button>

@@ -39,8 +39,13 @@ const clearScreen = "\x1b[H\x1b[2J";
 const scrollback = 200_000;
 
 /** Returns the commands and their output since the screen was last cleared, up to a length that the page can lay out. */
-function transcript({ workspace: { steps }, outputs }: State): Entry[] {
-  const all = steps.flatMap((step, i): Entry[] => [...("run" in step ? [{ text: step.run, command: true }] : []), ...(outputs[i]?.chunks ?? [])]);
+function transcript({ workspace: { steps }, outputs, running, cleared: from }: State): Entry[] {
+  const all = steps.flatMap((step, i): Entry[] => {
+    const isLive = running !== undefined && i === steps.length - 1;
+    const chunks = outputs[i]?.chunks ?? [];
+    if (i < from && !isLive) return [];
+    return "run" in step ? [{ text: step.run, command: true }, ...chunks, ...(step.stop && !isLive ? [{ text: "^C\n" }] : [])] : chunks;
+  });
   const shown: Entry[] = [];
   let room = scrollback;
   for (const entry of all.reverse()) {
@@ -55,12 +60,12 @@ function transcript({ workspace: { steps }, outputs }: State): Entry[] {
 }
 
 function Terminal({ hidden }: { hidden: boolean }) {
-  const { state, t } = useApp();
+  const { app, state, t } = useApp();
   const screen = useRef<HTMLDivElement>(null);
   const [candidates, setCandidates] = useState<string[]>([]);
-  const entries = useMemo(() => transcript(state), [state.workspace.steps, state.outputs]);
+  const entries = useMemo(() => transcript(state), [state.workspace.steps, state.outputs, state.running, state.cleared]);
   const scroll = () => screen.current?.scrollTo(0, screen.current.scrollHeight);
-  useLayoutEffect(scroll, [entries.length, entries.at(-1)?.text, state.typed, state.panel, candidates, hidden]);
+  useLayoutEffect(scroll, [entries.length, entries.at(-1)?.text, state.entered, state.panel, candidates, hidden]);
   return (
     <div
       ref={screen}
@@ -74,7 +79,13 @@ function Terminal({ hidden }: { hidden: boolean }) {
         {entries.length === 0 && <p class="welcome">{t.welcome}</p>}
         {entries.map(({ text, command, stderr }, i) => (command ? <pre key={i} class="command">{text}</pre> : <samp key={i} class={classes(stderr && "stderr")}>{text}</samp>))}
       </div>
-      {state.typed && <pre class="command">{state.typed}</pre>}
+      {state.running?.waits && (
+        <p class="row welcome">
+          {t.waitsForClock}
+          <button class="button" onClick={() => { app.interrupt(); }}>{t.stop}</button>
+        </p>
+      )}
+      {state.entered.length > 0 && <pre class="command">{state.entered.join("\n")}</pre>}
       {candidates.length > 1 && <p class="candidates-list" role="status">{candidates.join("  ")}</p>}
       <Prompt onCandidates={setCandidates} />
     </div>
@@ -87,20 +98,23 @@ function Prompt({ onCandidates }: { onCandidates: (candidates: string[]) => void
   const recalled = useRef({ back: 0, draft: "" });
 
   const field = useRef<HTMLTextAreaElement>(null);
-  const wasEditing = useRef(false);
+  const drafts = useRef(state.drafts.length);
   useLayoutEffect(() => {
-    if (wasEditing.current && !state.editing) field.current?.focus(); // as when a real editor exits
-    wasEditing.current = state.editing !== undefined;
-  }, [state.editing]);
+    if (state.drafts.length < drafts.current) field.current?.focus(); // as when a real editor exits
+    drafts.current = state.drafts.length;
+  }, [state.drafts.length]);
 
-  const fit = (input: HTMLTextAreaElement) => {
+  // The state is drawn a moment after it changes, and a key may come sooner, so the field takes the newest.
+  useLayoutEffect(() => {
+    const input = field.current;
+    if (!input) return;
+    if (input.value !== app.state.line) input.value = app.state.line;
     input.style.height = "0";
     input.style.height = `${input.scrollHeight}px`;
-    input.scrollIntoView({ block: "nearest" });
-  };
-  const put = (input: HTMLTextAreaElement, text: string) => {
-    input.value = text;
-    fit(input);
+    if (input === document.activeElement) input.scrollIntoView({ block: "nearest" });
+  }, [state.line, state.panel]);
+  const put = (input: HTMLTextAreaElement, line: string) => {
+    app.set({ line: (input.value = line) });
   };
   const recall = (input: HTMLTextAreaElement, by: number) => {
     const { back, draft } = recalled.current;
@@ -113,6 +127,7 @@ function Prompt({ onCandidates }: { onCandidates: (candidates: string[]) => void
     const { text, candidates = [] } = await app.complete(value.slice(0, selectionStart));
     if (input.value !== value) return;
     input.setRangeText(text, 0, selectionStart, "end");
+    app.set({ line: input.value });
     onCandidates(candidates);
   };
 
@@ -133,31 +148,31 @@ function Prompt({ onCandidates }: { onCandidates: (candidates: string[]) => void
     else if (key === "^c" && selectionStart === selectionEnd && !getSelection()?.toString()) {
       app.interrupt();
       clear(input);
-    } else if (key === "^l") app.run("clear");
+    } else if (key === "^l") app.set({ cleared: state.workspace.steps.length });
     else return;
     event.preventDefault();
   };
   const clear = (input: HTMLTextAreaElement) => {
     recalled.current = { back: 0, draft: "" };
     onCandidates([]);
-    put(input, "");
+    put(input, app.state.line);
   };
 
   return (
     <label class="prompt">
-      <span aria-hidden="true">{state.typed ? ">" : "$"}</span>
+      <span aria-hidden="true">{state.entered.length > 0 ? ">" : "$"}</span>
       <textarea
         ref={field}
         rows={1}
         aria-label={t.command}
-        placeholder={state.typed || state.history.length > 0 ? "" : "kubectl get pods -o wide"}
+        placeholder={state.entered.length > 0 || state.history.length > 0 ? "" : "kubectl get pods -o wide"}
         autocomplete="off"
         autocapitalize="off"
         autoCorrect="off"
         spellcheck={false}
         enterkeyhint="send"
         onKeyDown={onKeyDown}
-        onInput={(event) => { fit(event.currentTarget); }}
+        onInput={(event) => { app.set({ line: event.currentTarget.value }); }}
       />
     </label>
   );

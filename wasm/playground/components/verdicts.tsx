@@ -3,7 +3,7 @@ import { Fragment } from "preact";
 import { classes, percent } from "../format.js";
 import type { Decision, Term } from "../model.js";
 import { useTools } from "./context.js";
-import { Truth } from "./controls.js";
+import { NodeName, Truth } from "./controls.js";
 import { Icon } from "./icon.js";
 
 /** These rules always have a column. Any other gets one when it refuses a node. */
@@ -31,7 +31,7 @@ export function VerdictGrid({ decision: { nodes = [], nodeCount, focus, node: ch
                 <th scope="row">
                   <button aria-current={name === focus} title={name} onClick={() => { app.selectNode(name); }}>
                     {name === chosen && <Icon name="star" label={t.standing.chosen} />}
-                    <span>{name}</span>
+                    <NodeName name={name} />
                   </button>
                 </th>
                 {rules.map((rule) => {
@@ -73,17 +73,18 @@ export function Terms({ decision: { terms, focus } }: { decision: Decision }) {
   );
 }
 
-function TermItem({ term: { topic, operator, text, actual, met, weight, place, terms = [] } }: { term: Term }) {
+function TermItem({ term: { topic, number, operator, text, actual, met, weight, place, terms = [] } }: { term: Term }) {
   const { app, t } = useTools();
   const content = (
     <>
       {topic === "preferred" ? <Icon name="scale" /> : <Truth met={met} />}
       <span>
-        {topic && <strong>{t.topics[topic]} </strong>}
+        {number !== undefined && <strong>{t.topics.term} {number} </strong>}
+        {topic && (topic !== "term" || number === undefined) && <strong>{t.topics[topic]} </strong>}
         {text && <code>{text} </code>}
         {operator && terms.length > 1 && <span class="operator" title={t.operators[operator]}>{operator}</span>}
         {weight !== undefined && <span class="operator">{t.weight(weight)}</span>}
-        {actual && <span class="actual" lang="en">{actual}</span>}
+        {actual && <span class="actual">{actual}</span>}
       </span>
     </>
   );
@@ -99,7 +100,7 @@ const scoredRows = 8;
 
 export function Scores({ decision: { nodes = [], node: chosen } }: { decision: Decision }) {
   const { app, t } = useTools();
-  const scored = nodes.filter((node) => node.scores).slice(0, scoredRows);
+  const scored = nodes.filter((node) => node.scores).filter((node, i) => i < scoredRows || node.named);
   if (scored.length === 0) return null;
   const top = Math.max(...scored.map((node) => node.total ?? 0));
   const scoresOf = (scorer: string) => scored.map((node) => node.scores?.[scorer] ?? 0);
@@ -118,7 +119,7 @@ export function Scores({ decision: { nodes = [], node: chosen } }: { decision: D
           <Fragment key={name}>
             <button title={name} onClick={() => { app.selectNode(name); }}>
               {name === chosen && <Icon name="star" label={t.standing.chosen} />}
-              <span>{name}</span>
+              <NodeName name={name} />
             </button>
             <span class="stack" role="img" aria-label={scorers.map((scorer) => `${scorer} ${scores[scorer] ?? 0}`).join(", ")}>
               {scorers.filter((scorer) => scores[scorer]).map((scorer) => (

@@ -8,7 +8,7 @@ import scores from "./scores.yaml";
 import shop from "./shop.yaml";
 import urgent from "./urgent.yaml";
 
-const example = (manifest: string, ...steps: Step[]): Workspace => ({ podfit: 1, manifest, steps });
+const example = (manifest: string, ...steps: Step[]): Workspace => ({ manifest, steps });
 
 export const examples = {
   shop: example(shop),

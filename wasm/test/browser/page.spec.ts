@@ -63,11 +63,20 @@ test("a pod can be picked by keyboard", async ({ playground: p, page }) => {
 });
 
 for (const colorScheme of ["light", "dark"] as const) {
-  test(`axe finds nothing serious in the ${colorScheme} theme`, async ({ playground: p, page }) => {
+  test(`axe finds nothing in the ${colorScheme} theme`, async ({ playground: p, page }) => {
     await page.emulateMedia({ colorScheme });
     await p.open();
     await expect(p.button(/^Apply: /).first()).toBeVisible();
     await p.expectAccessible();
+    await p.tab("Findings").click();
+    await expect(page.locator(".finding").first()).toBeVisible();
+    await p.expectAccessible();
+    await p.tab("Rules").click();
+    await p.button("Add a scorer").click();
+    await page.getByLabel("Resource strategy").selectOption("MostAllocated");
+    await expect(page.locator(".moved").first()).toBeVisible();
+    await p.expectAccessible();
+    await page.getByLabel("Resource strategy").selectOption("LeastAllocated");
     await p.pods(/^cart-/, "a-2").first().click();
     await p.button("Events").click();
     await expect(page.locator(".stack").first()).toBeVisible();

@@ -34,7 +34,7 @@ test("preemption shows its candidates, and its victims until their grace period 
   await expect(p.decision).toContainText("Preempts 2 pods to get onto node-3");
   await expect(page.locator(".candidates > li")).toHaveCount(3);
   await expect(p.pods(/^encode-.*Terminating.*gone in 0:30/, "node-3")).toHaveCount(2);
-  await expect(p.pods(/^payments, Nominated/, "node-3")).toBeVisible();
+  await expect(p.pods(/^payments, Pending, nominated/, "node-3")).toBeVisible();
   await p.button("Next event").click();
   await expect(p.pods(/^payments, Running/, "node-3")).toBeVisible();
   await expect(page.locator(".candidates .chosen li")).toHaveText([/^encode-/, /^encode-/]);
@@ -104,17 +104,12 @@ test("a dump of 1,000 nodes can be explored", async ({ playground: p, page }) =>
   expect(dump.match(/^kind: Pod$/gm)).toHaveLength(2000);
 
   await p.choose("Examples", "Three empty nodes");
-  const dataTransfer = await page.evaluateHandle((text) => {
-    const transfer = new DataTransfer();
-    transfer.items.add(new File([text], "dump.yaml"));
-    return transfer;
-  }, dump);
-  await page.dispatchEvent("main", "drop", { dataTransfer });
+  await p.drop({ "dump.yaml": dump });
   await expect(p.cluster).toContainText("1,000 nodes · 2,000 pods");
   await expect(page.locator(".tile")).toHaveCount(1000);
   await page.locator(".tile[title^='node-500,']").click();
   await page.locator(".spotlight .pod").first().click();
-  await expect(p.decision).toContainText("it is on node-500");
+  await expect(p.decision).toContainText("It is on node-500");
   await page.getByRole("searchbox").fill("node-99");
   await expect(page.locator(".node")).toHaveCount(11);
 });
@@ -148,6 +143,7 @@ test("a workload is broken on request, and the counterexample plays in the pictu
   const traps = (name: string) => readFileSync(new URL(`../../../examples/traps/${name}.yaml`, import.meta.url), "utf8");
   await p.open();
   await p.openFile("traps.yaml", `${traps("nodes")}---\n${traps("wrong/web")}`);
+  await expect(p.cluster).not.toContainText("c-gpu");
   await p.cluster.getByRole("button", { name: /^web-/ }).first().click();
   await p.button("Try to break it").click();
   await page.getByRole("checkbox", { name: "Every pod gets a node" }).check();

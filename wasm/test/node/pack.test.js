@@ -9,7 +9,7 @@ import { chromium } from "@playwright/test";
 import { capacity, check, explain } from "podfit";
 import { build, createServer, preview } from "vite";
 
-import { launchOptions } from "../../scripts/chromium.js";
+import { launchOptions } from "../../scripts/browsers.js";
 import { root, scratch } from "./native.js";
 
 const folder = scratch();
