@@ -155,7 +155,7 @@ export const es: typeof en = {
   statuses: { passed: "Correcto", failed: "Falla", incomplete: "Incompleto" },
   verdicts: { passed: "No falla ninguna comprobación.", failed: "Algo se rompe.", incomplete: "No consta que se rompa nada, pero no se ha podido evaluar todo." },
   diffVerdicts: { passed: "No se rompe nada nuevo.", failed: "Se rompe algo nuevo.", incomplete: "No consta que se rompa nada nuevo, pero no se ha podido evaluar todo." },
-  checks: { fits: "Todo cabe", "node-loss": "Pérdida de un nodo", "zone-loss": "Pérdida de una zona", drain: "Drenaje", rollout: "Despliegue" },
+  checks: { fits: "Encaje", "node-loss": "Pérdida de un nodo", "zone-loss": "Pérdida de una zona", drain: "Drenaje", rollout: "Despliegue" },
   noCases: "nada que probar", mended: "Resueltos", oldFindings: "Ya estaban", wholeCluster: "Todo el clúster", needsLuck: "Hace falta mala suerte.",
   severities: { error: "error", warning: "aviso", unjudged: "sin evaluar" },
   unseen: (what) => `Las comprobaciones no han visto: ${what.join("; ")}.`,
