@@ -45,8 +45,10 @@ export class Library {
     return strings[this.#host.state.language];
   }
 
-  get currentKey(): string | undefined {
-    return this.#current?.label.key;
+  /** Reports whether a label is that of the workspace on show, which may have been saved under a new key since it was listed. */
+  isOnShow({ key, revision }: Label): boolean {
+    const from = this.#current?.label.from;
+    return key === this.#current?.label.key || (key === from?.key && revision <= from.revision);
   }
 
   #save(desk: Desk, was?: Label): Label {
@@ -138,7 +140,7 @@ export class Library {
   async open({ key, lineage }: Label): Promise<void> {
     // Another tab may have carried it on since it was listed.
     const saved = (await this.#shelf.load(key)) ?? (await this.#shelf.load((await this.list()).find((label) => label.lineage === lineage)?.key ?? key));
-    if (!saved || key === this.currentKey) return;
+    if (!saved || key === this.#current?.label.key) return;
     this.#leave();
     this.#show(saved.desk);
     this.#shelf.setCurrent(saved.label);
@@ -146,7 +148,7 @@ export class Library {
   }
 
   async rename(label: Label, name: string): Promise<void> {
-    if (label.lineage === this.#current?.label.lineage && (label.key === this.currentKey || label.key === this.#current.label.from?.key)) {
+    if (this.isOnShow(label)) {
       this.#host.set({ name, pristine: false });
       return;
     }
@@ -156,7 +158,7 @@ export class Library {
 
   async remove(label: Label): Promise<void> {
     const current = this.#current?.label;
-    if (!current || (label.key !== current.key && label.key !== current.from?.key)) return this.#shelf.remove(label);
+    if (!current || !this.isOnShow(label)) return this.#shelf.remove(label);
     this.#current = undefined;
     await this.#shelf.remove(current);
     const [next] = await this.list();

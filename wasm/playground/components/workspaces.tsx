@@ -32,10 +32,10 @@ export function Workspaces({ onClose }: { onClose: () => void }) {
     }
     return (
       <>
-        <button class="choice" aria-current={key === library.currentKey} onClick={() => { onClose(); void library.open(label); }}>
+        <button class="choice" aria-current={library.isOnShow(label)} onClick={() => { onClose(); void library.open(label); }}>
           <span>
             <strong>{name}</strong>
-            <span>{when.format(changed)}{key === library.currentKey && ` · ${t.onShow}`}</span>
+            <span>{when.format(changed)}{library.isOnShow(label) && ` · ${t.onShow}`}</span>
           </span>
         </button>
         <IconButton icon="pencil" label={t.rename(name)} onClick={() => { setAsked({ key, to: "rename" }); }} />

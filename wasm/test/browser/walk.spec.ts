@@ -71,7 +71,10 @@ for (let seed = 1; seed <= walks; seed++) {
       "run a command": () => enter(`echo ${word()}`),
       "open vi": () => enter(`vi ${word()}.txt`),
       "save a draft": () => p.button("Save").evaluateAll((buttons) => { (buttons[0] as HTMLElement | undefined)?.click(); }),
-      "start a line": () => p.prompt.pressSequentially(` echo ${word()};`),
+      "start a line": async () => {
+        await p.prompt.pressSequentially(" echo ");
+        await p.page.keyboard.insertText(`${word()};`); // in one piece, since an editor that opens meanwhile takes the keys that follow
+      },
       "open an example": () => p.choose("Examples", ["A node goes silent", "Three empty nodes", "A preference"][roll(3)] ?? ""),
       "open a link": async () => {
         await p.page.evaluate((fragment) => (location.hash = fragment), linkTo({ manifest: node(word()) }));
