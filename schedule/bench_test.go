@@ -48,34 +48,25 @@ func benchPlace(b *testing.B, c *schedule.Cluster, pod *corev1.Pod) {
 	}
 }
 
-// BenchmarkPlace decides and commits each workload's pending pods, one after another, scoring every node.
+// BenchmarkPlace decides and commits each workload's pending pods on a new cluster, as the race does.
 func BenchmarkPlace(b *testing.B) {
 	for _, w := range benchload.All() {
 		b.Run(w.Name, func(b *testing.B) {
 			objects, pending := w.Build()
-			base := benchCluster(b, objects)
+			for _, pod := range pending {
+				objects = append(objects, pod)
+			}
 			for b.Loop() {
-				c := base.Fork()
-				for _, pod := range pending {
-					benchPlace(b, c, pod)
+				b.StopTimer()
+				c := benchCluster(b, objects)
+				goruntime.GC()
+				b.StartTimer()
+				if decisions := fixture.Must(benchScheduler.ScheduleAll(c)); !decisions[len(decisions)-1].Placed() {
+					b.Fatal("the last pod was not placed")
 				}
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/1e3/float64(b.N*len(pending)), "µs/pod")
 		})
-	}
-}
-
-// BenchmarkPreemptTied is preemption's worst case: all victims rank alike, so no node can be ruled out without trying it.
-func BenchmarkPreemptTied(b *testing.B) {
-	objects, pending := benchWorkload("preemption").Build()
-	for _, object := range objects {
-		if pod, ok := object.(*corev1.Pod); ok {
-			pod.Spec.Priority, pod.Status.StartTime = nil, nil
-		}
-	}
-	c := benchCluster(b, objects)
-	for i := 0; b.Loop(); i++ {
-		benchDecide(b, c, pending[i%len(pending)])
 	}
 }
 

@@ -208,7 +208,7 @@ func (b blend) Prepare(c *Cluster, pod *corev1.Pod, feasible NodeSet) (Ranking, 
 		return nil, err
 	}
 	sum, weights, anyScored := new(scores), int64(0), false
-	sum.Reset(&cy.Scratch, feasible.bits, false)
+	sum.Reset(&cy.Scratch, &cy.classes, feasible.bits, false)
 	for _, part := range b.parts {
 		if err := part.check(); err != nil {
 			return nil, err

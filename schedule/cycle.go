@@ -14,6 +14,7 @@ import (
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/rank"
 	"github.com/podfit/podfit/schedule/internal/store"
 )
 
@@ -56,9 +57,11 @@ type cycle struct {
 
 	// These keep their memory for the next cycle.
 	index.Scratch
-	trial  trial
-	counts []cow.Count
-	scores scores
+	trial     trial
+	counts    []cow.Count
+	scores    scores
+	classes   rank.Classes
+	shortfall index.Shortfall
 }
 
 var cycles = sync.Pool{New: func() any { return new(cycle) }}
@@ -102,7 +105,7 @@ func (cy *cycle) recycle() {
 	}
 	if cy.lent == 0 {
 		clear(cy.filters) // or they would keep the cluster alive
-		*cy = cycle{Scratch: cy.Scratch, filters: cy.filters[:0], trial: cy.trial.emptied(), counts: cy.counts}
+		*cy = cycle{Scratch: cy.Scratch, filters: cy.filters[:0], trial: cy.trial.emptied(), counts: cy.counts, classes: cy.classes, shortfall: cy.shortfall}
 		cycles.Put(cy)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/schedule/internal/claims"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/room"
 	"github.com/podfit/podfit/schedule/internal/store"
 )
 
@@ -162,54 +163,69 @@ func (cy *cycle) filter(why *diagnosis) index.Bits {
 	if cy.refuser() != nil {
 		return cy.NoNodes()
 	}
-	var refusedBesideNominees map[*filter][]int32
 	nodes := cy.allNodes()
 	cy.keepPinned(nodes, why)
-	// The indexes do not show nominated pods, so their few nodes are judged one by one.
-	var fitBesideNominees []int32
-	for name := range cy.store.Pods.Nominated.All() {
-		id, ok := cy.store.Nodes.Find(name)
-		if !ok || !nodes.Has(id) {
-			continue
+	var beside besideNominees
+	nominated := cy.store.Pods.Nominated.Len() > 0
+	for _, f := range cy.filters {
+		narrow := f.narrow
+		if r := f.roomRule(); nominated && r != nil {
+			narrow = r.narrowBesideNominees
+		} else if nominated && (!f.abilities.IgnoresPods || f.abilities.Review != nil) {
+			beside, nominated = cy.judgeNominated(nodes, why), false
 		}
-		nodes.Remove(id)
+		switch {
+		case why != nil:
+			before := nodes.Len()
+			if narrow(nodes, why); nodes.Len() < before {
+				cy.blame(f)
+			}
+		case f.abilities.Review != nil:
+			refused := cy.CopyOf(nodes)
+			narrow(nodes, nil)
+			refused.AndNot(nodes)
+			for _, id := range beside.refused[f] {
+				refused.Add(id)
+			}
+			cy.review(f, refused)
+		default:
+			narrow(nodes, nil)
+		}
+	}
+	for _, id := range beside.fit {
+		nodes.Add(id)
+	}
+	return nodes
+}
+
+// besideNominees has the verdicts on nodes that have nominated pods. Only a filter with a Review is told whom it refused.
+type besideNominees struct {
+	fit     []int32
+	refused map[*filter][]int32
+}
+
+// judgeNominated takes such nodes out of a set, and judges them one by one, since the indexes do not show nominated pods.
+func (cy *cycle) judgeNominated(nodes index.Bits, why *diagnosis) (beside besideNominees) {
+	nominated, table := cy.CopyOf(nodes), room.Of(cy.store)
+	table.Nominated(nominated)
+	table.Release()
+	nodes.AndNot(nominated)
+	for id := range nominated.All() {
 		if cy.fits(id) {
-			fitBesideNominees = append(fitBesideNominees, id)
+			beside.fit = append(beside.fit, id)
 			continue
 		}
 		if f := cy.trial.refuser; f.abilities.Review != nil {
-			if refusedBesideNominees == nil {
-				refusedBesideNominees = map[*filter][]int32{}
+			if beside.refused == nil {
+				beside.refused = map[*filter][]int32{}
 			}
-			refusedBesideNominees[f] = append(refusedBesideNominees[f], id)
+			beside.refused[f] = append(beside.refused[f], id)
 		}
 		if why != nil {
 			why.addNode(id, cy.trial.firstFailure())
 		}
 	}
-	for _, f := range cy.filters {
-		switch {
-		case why != nil:
-			before := nodes.Len()
-			if f.narrow(nodes, why); nodes.Len() < before {
-				cy.blame(f)
-			}
-		case f.abilities.Review != nil:
-			refused := cy.CopyOf(nodes)
-			f.narrow(nodes, nil)
-			refused.AndNot(nodes)
-			for _, id := range refusedBesideNominees[f] {
-				refused.Add(id)
-			}
-			cy.review(f, refused)
-		default:
-			f.narrow(nodes, nil)
-		}
-	}
-	for _, id := range fitBesideNominees {
-		nodes.Add(id)
-	}
-	return nodes
+	return beside
 }
 
 func (cy *cycle) review(f *filter, refused index.Bits) {

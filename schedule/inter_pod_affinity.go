@@ -9,7 +9,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/affinity"
-	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/rank"
@@ -253,7 +252,7 @@ func (cy *cycle) resolveNamespaceSelectors() {
 				*selector = affinity.Selector{}
 			}
 			testsLabel := func(r affinity.Requirement) bool { return r.Key != corev1.LabelMetadataName }
-			if slices.ContainsFunc(selector.Requirements, testsLabel) && cy.lacksNamespaces() {
+			if slices.ContainsFunc(selector.Requirements, testsLabel) && cy.store.LacksNamespaces() {
 				cy.namespaceCaveats = append(cy.namespaceCaveats,
 					"a namespaceSelector tests labels, but some Namespaces are not in the input: "+
 						"they are taken to have none")
@@ -262,31 +261,16 @@ func (cy *cycle) resolveNamespaceSelectors() {
 	}
 }
 
-func (cy *cycle) lacksNamespaces() bool {
-	for namespace := range cy.store.Pods.Cohorts.Namespaces() {
-		if namespace != corev1.NamespaceDefault && cy.store.Objects.Find(kube.Namespace.Key("", namespace)) == nil {
-			return true
-		}
-	}
-	return false
-}
-
 // termsOverPod returns the running pods' terms that select the incoming pod, in no order.
 func (cy *cycle) termsOverPod() []*store.Term {
 	if !cy.knowsHeldTerms {
-		cy.knowsHeldTerms = true
-		candidates := cy.store.Pods.TermsOver.Candidates(nil, cy.traits.Namespace, cy.traits.Labels)
-		cy.heldTerms = slices.DeleteFunc(candidates, func(term *store.Term) bool { return !cy.isSelectedBy(term) })
+		cy.knowsHeldTerms, cy.heldTerms = true, cy.store.TermsOver(&cy.traits)
 	}
 	return cy.heldTerms
 }
 
-func (cy *cycle) isSelectedBy(term *store.Term) bool {
-	return cy.store.Selects(index.Query{Terms: []affinity.PodTerm{term.Value.PodTerm}}, &cy.traits)
-}
-
 func (cy *cycle) isRepelledBy(term *store.Term) bool {
-	return term.Value.Kind == store.RequiredAntiAffinity && cy.isSelectedBy(term)
+	return term.Value.Kind == store.RequiredAntiAffinity && cy.store.IsOver(term, &cy.traits)
 }
 
 // holdersOf returns how many pods with the term each node has, in the buffer of countPods.

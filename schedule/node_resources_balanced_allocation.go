@@ -51,7 +51,7 @@ func (s NodeResourcesBalancedAllocation) score(cy *cycle, _ index.Bits) (Ranking
 	if cy.store.Rules.BalanceScoresChange {
 		formula = rank.BalanceChange
 	}
-	return newResourceRanking(func(node int32) int64 {
+	return cy.newResourceRanking(func(node int32) int64 {
 		const half = MaxScore / 2
 		with := balance(node, resources, 1)
 		if formula == rank.Balance {

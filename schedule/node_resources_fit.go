@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/internal/kube"
+	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/rank"
 )
@@ -83,7 +84,9 @@ func (p NodeResourcesFit) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 		}
 	}
 	need(corev1.ResourcePods, 1)
-	need(corev1.ResourceCPU, cy.demand.CPU)
+	if need(corev1.ResourceCPU, cy.demand.CPU); cy.demand.CPU > 0 {
+		r.needs[1].memory = &cy.shortfall
+	}
 	need(corev1.ResourceMemory, cy.demand.Memory)
 	for _, a := range cy.demand.Others {
 		if cy.isBacked(a) && !p.ignores(a.Name) {
@@ -121,6 +124,21 @@ type resourceNeed struct {
 	// spare is what trialNode would have left, and change the trial's running total if it keeps one.
 	spare  int64
 	change *int64
+	// crowded, unless nil, has nodes that are short for their nominees' sake.
+	crowded index.Bits
+	// memory is nil but for cpu.
+	memory *index.Shortfall
+}
+
+// short returns those of some nodes of a page that lack the resource.
+func (r *resourceRule) short(n *resourceNeed, page int, among uint64) (nodes uint64) {
+	if n.crowded != nil {
+		nodes = among & n.crowded[page]
+	}
+	if n.memory == nil || r.cy.store.Nodes.Count < 2*cow.PageSize {
+		return nodes | among&n.column.Page(page).Short(n.request)
+	}
+	return nodes | n.memory.Short(n.column, &r.cy.store.Nodes.History, page, among, n.request)
 }
 
 // reasons has every resource that is short: upstream counts the node under each.
@@ -177,41 +195,35 @@ func (n *resourceNeed) spareOn(node int32) int64 {
 	return max(allocatable-n.request, -1) - requested // a deeper lack is no more curable, and could wrap round
 }
 
+// narrow counts a node under every resource that it is short of.
 func (r *resourceRule) narrow(nodes index.Bits, why *diagnosis) {
-	if why != nil {
-		r.count(nodes, why)
-	}
-	for i := range r.needs {
-		need := &r.needs[i]
-		for page, word := range nodes {
-			if word != 0 {
-				nodes[page] &^= need.column.Page(page).Short(need.request)
-			}
-		}
-	}
-}
-
-// count tallies a node under every resource that it is short of.
-func (r *resourceRule) count(nodes index.Bits, why *diagnosis) {
 	short, tooSmall := r.cy.NoNodes(), r.cy.NoNodes()
 	for i := range r.needs {
 		need, count := &r.needs[i], 0
+		if need.crowded == nil && r.cy.store.Nodes.AllHave(need.column, need.request) {
+			continue
+		}
 		for page, word := range nodes {
-			figures := need.column.Page(page)
-			word &= figures.Short(need.request)
-			if word == 0 {
-				continue
+			if why == nil {
+				word &^= short[page]
 			}
-			count += bits.OnesCount64(word)
-			short[page] |= word
-			if r.sizeIsFinal(need) {
-				tooSmall[page] |= word & figures.TooSmall(need.request)
+			if word != 0 {
+				word = r.short(need, page, word)
+			}
+			if short[page] |= word; word != 0 && why != nil {
+				if count += bits.OnesCount64(word); r.sizeIsFinal(need) {
+					tooSmall[page] |= need.column.Page(page).TooSmall(word, need.request)
+				}
 			}
 		}
-		why.add(need.message(), count)
+		if count > 0 {
+			why.add(need.message(), count)
+		}
 	}
-	short.AndNot(tooSmall)
-	why.curable.Or(short)
+	if nodes.AndNot(short); why != nil {
+		short.AndNot(tooSmall)
+		why.curable.Or(short)
+	}
 }
 
 // Scorer rates nodes by how full they would be with the pod. It takes the weighted mean, over the resources, of
@@ -234,7 +246,7 @@ func (p NodeResourcesFit) score(cy *cycle, _ index.Bits) (Ranking, error) {
 		formula, shape = 0, new(curve(p.Shape))
 	}
 	score := func(node int32) int64 { return allocationScore(node, resources, strategy, shape) }
-	return newResourceRanking(score, formula, resources), nil
+	return cy.newResourceRanking(score, formula, resources), nil
 }
 
 // allocationScore is the formula of [NodeResourcesFit.Scorer]. shape is nil unless the strategy has one.

@@ -10,7 +10,9 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
+	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/internal/store"
 	"github.com/podfit/podfit/schedule/internal/volumes"
 )
@@ -53,7 +55,7 @@ func (p NodeVolumeLimits) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 		return cy.passAll(p.Name(), caveats), nil
 	}
 	slices.Sort(drivers)
-	r := &volumeLimitRule{NodeVolumeLimits: p, wanted: wanted, drivers: slices.Compact(drivers)}
+	r := &volumeLimitRule{NodeVolumeLimits: p, store: cy.store, wanted: wanted, drivers: slices.Compact(drivers)}
 	for _, name := range r.drivers {
 		d := objects.Driver(name)
 		if cy.store.Rules.MissingDriverBlocks && d != nil && ptr.Deref(d.Spec.PreventPodSchedulingIfMissing, false) {
@@ -66,6 +68,7 @@ func (p NodeVolumeLimits) Prepare(c *Cluster, pod *corev1.Pod) (Filter, error) {
 
 type volumeLimitRule struct {
 	NodeVolumeLimits
+	store  *store.Store
 	wanted []csiVolume
 	// drivers are those of the wanted volumes, and required those of them that must be installed.
 	drivers, required []string
@@ -96,6 +99,12 @@ func (r *volumeLimitRule) reasons(n nodeView) (reasons []Reason) {
 		}
 	}
 	return firstCounts(reasons)
+}
+
+func (r *volumeLimitRule) narrow(nodes index.Bits, why *diagnosis) {
+	if len(r.required) > 0 || r.store.Objects.Count(kube.CSINode.Name) > 0 { // which is where limits are stated
+		narrowEach(r.store, r, nodes, why)
+	}
 }
 
 // count returns how many of a driver's volumes the node has, and how many the pod would add.

@@ -194,11 +194,12 @@ func (p PodTopologySpread) score(cy *cycle, feasible index.Bits) (Ranking, error
 	for i := range rules.Soft {
 		c := &rules.Soft[i]
 		// The default constraints share one selector, and so do most others.
-		if i == 0 || !sameSelector(c.Selector, rules.Soft[i-1].Selector) {
+		if i == 0 || !index.SameSelector(c.Selector, rules.Soft[i-1].Selector) {
 			perNode = cy.countPods(cy.spreadQuery(c))
 		}
 		if c.TopologyKey == corev1.LabelHostname {
-			alike.Isolate(penalties[i].countOnNodes(cy, c, perNode, scored))
+			penalties[i].countOnNodes(cy, c, perNode, scored)
+			alike.SplitCounts(perNode, penalties[i].Counts)
 		} else {
 			penalties[i].countInDomains(cy, c, perNode, scored, counted)
 			alike.SplitDomains(&penalties[i].DomainCounts)
@@ -243,16 +244,12 @@ func (p *spreadPenalty) of(node int32) float64 {
 	return float64(float64(p.Counts.At(domain))*p.perPod) + p.base // the conversion forbids a fused multiply-add
 }
 
-// countOnNodes returns the nodes that hold any of the pods.
-func (p *spreadPenalty) countOnNodes(cy *cycle, c *affinity.Constraint, pods []cow.Count, nodes index.Bits) index.Bits {
+func (p *spreadPenalty) countOnNodes(cy *cycle, c *affinity.Constraint, pods []cow.Count, nodes index.Bits) {
 	p.Topology, p.Counts, p.byNode = cy.store.Nodes.Labels.Key(c.TopologyKey), cy.PerNode(), true
-	occupied := cy.NoNodes()
 	for _, count := range pods {
 		p.Counts.Add(count.ID, int64(count.N))
-		occupied.Add(count.ID)
 	}
 	p.perPod, p.base = c.Penalty(nodes.Len())
-	return occupied
 }
 
 func (p *spreadPenalty) countInDomains(cy *cycle, c *affinity.Constraint, pods []cow.Count, scored, all index.Bits) {
@@ -273,12 +270,6 @@ func (p *spreadPenalty) countInDomains(cy *cycle, c *affinity.Constraint, pods [
 		}
 	}
 	p.perPod, p.base = c.Penalty(domains)
-}
-
-func sameSelector(a, b affinity.Selector) bool {
-	return a.None == b.None && slices.EqualFunc(a.Requirements, b.Requirements, func(a, b affinity.Requirement) bool {
-		return a.Key == b.Key && a.Operator == b.Operator && slices.Equal(a.Values, b.Values)
-	})
 }
 
 var systemSpread = affinity.SystemSpread()

@@ -9,6 +9,7 @@ import (
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/index"
+	"github.com/podfit/podfit/schedule/internal/room"
 	"github.com/podfit/podfit/schedule/internal/store"
 )
 
@@ -45,7 +46,7 @@ func (cy *cycle) preempt(d *Decision, explain bool) {
 		conclude("preemption: " + cy.whyNoVictims(why.curable).message(total))
 		return
 	}
-	search.try(cy.choose(d, Preempts, tied), nil)
+	search.try(cy.choose(d, Preempts, tied), priority.Cost{})
 	d.Victims, d.Candidates = search.candidate(priority.Cost{}).Victims, candidates
 	for _, i := range search.victims {
 		cy.trial.Remove(i)
@@ -100,14 +101,14 @@ func (cy *cycle) ineligible(curable index.Bits) string {
 
 // whyNoVictims counts the nodes by why preemption failed on them.
 func (cy *cycle) whyNoVictims(curable index.Bits) *diagnosis {
-	why, t, noneLower := cy.newDiagnosis(), &cy.trial, 0
-	for id := range curable.All() {
+	why, t, noneLower := cy.newDiagnosis(), &cy.trial, curable.Len()
+	for id := range cy.withLower(curable).All() {
 		t.begin(id)
 		lower := t.findLower()
 		if len(lower) == 0 {
-			noneLower++
 			continue
 		}
+		noneLower--
 		for i := range lower {
 			t.Remove(i)
 		}
@@ -119,10 +120,17 @@ func (cy *cycle) whyNoVictims(curable index.Bits) *diagnosis {
 	return why
 }
 
+// withLower returns a copy of some nodes, less some that have no pod of a lower priority.
+func (cy *cycle) withLower(nodes index.Bits) index.Bits {
+	if !cy.store.Pods.AnyBelow(cy.priority) {
+		return cy.NoNodes()
+	}
+	return cy.CopyOf(nodes)
+}
+
 // A victimSearch tries nodes one after another.
 type victimSearch struct {
 	cy      *cycle
-	room    resourceTrial
 	ledger  priority.Ledger
 	budgets map[*index.Cohort][]*priority.Budget
 
@@ -136,18 +144,17 @@ type victimSearch struct {
 func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, all []priority.Candidate) {
 	cy := s.cy
 	// A node that failed on its pods may also fail a later rule that no eviction changes.
-	nodes := cy.CopyOf(curable)
+	nodes := cy.withLower(curable)
+	if nodes.First() < 0 {
+		return nodes, nil
+	}
 	for _, f := range cy.filters {
 		if f.abilities.IgnoresPods {
 			f.narrow(nodes, nil)
 		}
 	}
 	if cy.seed != 0 && curable.Len() > sampleSize {
-		for id := range cy.CopyOf(nodes).All() {
-			if s.try(id, nil).Victims == 0 {
-				nodes.Remove(id)
-			}
-		}
+		nodes = s.withVictims(nodes)
 		cy.drawSample(nodes, candidatesToFind(curable.Len()))
 	}
 	if listAll || cy.profile.CompareCandidates != nil {
@@ -159,13 +166,16 @@ func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, 
 	}
 	tied = cy.NoNodes()
 	var lowest priority.Cost
-	var toBeat *priority.Cost
+	if cy.seed == 0 && cy.needsOnlyRoom() {
+		table, undecided := room.Of(cy.store), cy.NoNodes()
+		lowest, nodes = table.Cheapest(nodes, cy.ask(), tied, undecided), undecided
+		table.Release()
+	}
 	for id := range nodes.All() {
-		cost := s.try(id, toBeat)
+		cost := s.try(id, lowest)
 		if cost.Victims == 0 {
 			continue
 		}
-		toBeat = &lowest
 		switch order := cost.Compare(lowest); {
 		case order < 0 || lowest.Victims == 0:
 			lowest = cost
@@ -178,11 +188,28 @@ func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, 
 	return tied, nil
 }
 
+// withVictims returns those of the nodes where evictions make room.
+func (s *victimSearch) withVictims(nodes index.Bits) index.Bits {
+	found := s.cy.NoNodes()
+	if s.cy.needsOnlyRoom() {
+		table := room.Of(s.cy.store)
+		defer table.Release()
+		table.Curable(nodes, s.cy.ask(), found)
+		return found
+	}
+	for id := range nodes.All() {
+		if s.try(id, priority.Cost{}).Victims > 0 {
+			found.Add(id)
+		}
+	}
+	return found
+}
+
 // rankAll is best without the bound, which holds only for the default order.
 func (s *victimSearch) rankAll(nodes index.Bits) (tied index.Bits, all []priority.Candidate) {
 	cy := s.cy
 	for id := range nodes.All() {
-		if cost := s.try(id, nil); cost.Victims > 0 {
+		if cost := s.try(id, priority.Cost{}); cost.Victims > 0 {
 			all = append(all, s.candidate(cost))
 		}
 	}
@@ -200,16 +227,16 @@ func (s *victimSearch) rankAll(nodes index.Bits) (tied index.Bits, all []priorit
 	return tied, all
 }
 
-// try returns the cost of making room on a node. It is zero if there is no way, or none that could match toBeat.
-func (s *victimSearch) try(id int32, toBeat *priority.Cost) (cost priority.Cost) {
+// try returns the cost of making room on a node. It is zero if there is no way, or none that could match toBeat, unless that is zero.
+func (s *victimSearch) try(id int32, toBeat priority.Cost) (cost priority.Cost) {
 	t := &s.cy.trial
-	if toBeat != nil && toBeat.Violations == 0 {
+	if toBeat.Victims > 0 && toBeat.Violations == 0 {
 		// No set of victims costs less, on any of the criteria in turn, than the least deserving pod alone.
 		var least priority.Cost
 		if pods := s.cy.store.Nodes.Residents(id); len(pods) > 0 {
 			least.Add(pods[len(pods)-1].Rank, false)
 		}
-		if least.Compare(*toBeat) > 0 {
+		if least.Compare(toBeat) > 0 {
 			return cost
 		}
 	}
@@ -224,13 +251,8 @@ func (s *victimSearch) try(id int32, toBeat *priority.Cost) (cost priority.Cost)
 	for _, p := range s.lower {
 		s.violating = append(s.violating, budgeted && s.ledger.Charge(p.Object, s.budgetsOver(p)))
 	}
-	if rule := t.onlyRoom(); rule != nil {
-		s.room.begin(t, rule, s.lower)
-		s.victims = priority.SelectVictims(s.victims[:0], &s.room, s.violating)
-	} else {
-		s.victims = priority.SelectVictims(s.victims[:0], t, s.violating)
-		t.reset()
-	}
+	s.victims = priority.SelectVictims(s.victims[:0], t, s.violating)
+	t.reset()
 	for _, i := range s.victims {
 		cost.Add(s.lower[i].Rank, s.violating[i])
 	}
@@ -246,16 +268,14 @@ func (s *victimSearch) candidate(cost priority.Cost) priority.Candidate {
 	return c
 }
 
-// budgetsOver returns, by name, the budgets that protect a pod. They are the same for its whole cohort.
+// budgetsOver returns the budgets that protect a pod, which it looks up once for each cohort.
 func (s *victimSearch) budgetsOver(p *store.Pod) []*priority.Budget {
 	budgets, known := s.budgets[p.Cohort]
 	if known {
 		return budgets
 	}
-	for _, r := range store.Selecting(&s.cy.store.Objects.Budgets, p.Traits()) {
-		if s.cy.store.Rules.EmptyBudgetProtectsAll || r.Budget.Protects(p.Object) {
-			budgets = append(budgets, r.Budget)
-		}
+	for _, r := range s.cy.store.BudgetsOver(p) {
+		budgets = append(budgets, r.Budget)
 	}
 	if s.budgets == nil {
 		s.budgets = map[*index.Cohort][]*priority.Budget{}

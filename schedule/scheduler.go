@@ -108,6 +108,11 @@ func (s *Scheduler) Feasible(c *Cluster, pod *corev1.Pod) ([]string, error) {
 	})
 }
 
+// FeasibleSet is [Scheduler.Feasible] without the cost of naming the nodes.
+func (s *Scheduler) FeasibleSet(c *Cluster, pod *corev1.Pod) (NodeSet, error) {
+	return ask(s, c, pod, func(cy *cycle) (NodeSet, error) { return NodeSet{cy.store, slices.Clone(cy.filter(nil))}, nil })
+}
+
 // Fits reports whether the pod fits the named node, which must exist.
 func (s *Scheduler) Fits(c *Cluster, pod *corev1.Pod, node string) (bool, error) {
 	name, err := s.FirstFit(c, pod, node)

@@ -15,7 +15,7 @@ import (
 // score returns the feasible nodes with the highest total. If there are verdicts it writes the scores into them.
 func (cy *cycle) score(feasible index.Bits, verdicts []Verdict) index.Bits {
 	s := &cy.scores
-	s.Reset(&cy.Scratch, feasible, verdicts == nil)
+	s.Reset(&cy.Scratch, &cy.classes, feasible, verdicts == nil)
 	var ids []int32
 	for _, v := range verdicts {
 		ids = append(ids, cy.store.Nodes.IDs.At(v.Node))
@@ -148,11 +148,14 @@ func (r *groupRanking) Groups() []NodeSet {
 type resourceRanking struct{ rank.Rater }
 
 // newResourceRanking takes the formula as a function, and by name if the usual case has a faster loop.
-func newResourceRanking(score func(node int32) int64, formula rank.Formula, resources []scoredResource) Ranking {
+func (cy *cycle) newResourceRanking(score func(node int32) int64, formula rank.Formula, resources []scoredResource) Ranking {
 	r := &resourceRanking{rank.Rater{Score: score}}
 	if len(resources) == 2 && resources[0].weight == resources[1].weight {
 		a, b := &resources[0], &resources[1]
 		r.Pair = rank.Pair{Formula: formula, A: a.column, B: b.column, RequestA: index.OrdinaryRequest(a.request), RequestB: index.OrdinaryRequest(b.request)}
+		if nodes := &cy.store.Nodes; a.column == nodes.Resource(corev1.ResourceCPU) && b.column == nodes.Resource(corev1.ResourceMemory) {
+			r.Pair.History = &nodes.History
+		}
 	}
 	return r
 }

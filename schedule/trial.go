@@ -60,17 +60,9 @@ func (t *trial) begin(id int32) {
 		}
 	}
 	t.id, t.pods = id, c.Nodes.Residents(id)
-	t.lowest, t.gone, t.nominees = len(t.pods), t.gone[:0], t.nominees[:0]
-	if c.Pods.Nominated.Len() == 0 {
-		return
-	}
+	t.lowest, t.gone = len(t.pods), t.gone[:0]
 	self := store.NameIn(t.cy.pod.Namespace, t.cy.pod.Name)
-	for p := range c.Pods.Nominated.At(c.Nodes.Names.At(id)).All() {
-		holdsRoom := len(p.Object.Spec.SchedulingGates) == 0 || c.Rules.GatedNominationHoldsRoom
-		if holdsRoom && p.Rank.Priority >= t.cy.priority && p.Name() != self {
-			t.nominees = append(t.nominees, p)
-		}
-	}
+	t.nominees = slices.DeleteFunc(c.Nominees(id), func(p *store.Pod) bool { return p.Rank.Priority < t.cy.priority || p.Name() == self })
 	slices.SortFunc(t.nominees, store.Compare)
 }
 

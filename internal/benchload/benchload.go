@@ -8,10 +8,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/podfit/podfit/taints"
 )
@@ -24,6 +26,8 @@ type Workload struct {
 	rules []func(pod *corev1.Pod, app, apps int)
 	// full fills every node, and gives the pending pods a higher priority.
 	full bool
+	// tied gives the running pods one priority and one start time, and every third app a budget.
+	tied bool
 	// gpus is how many each node has, as devices. Every pod then claims some.
 	gpus int
 }
@@ -42,6 +46,7 @@ func All() []Workload {
 		standard("spread", rules{spread}),
 		{Name: "mixed", Nodes: 5000, Running: 50000, Pending: 1000, Apps: 2000, rules: rules{plain, nodeAffinity, antiAffinity, preferredAffinity, spread}},
 		{Name: "preemption", Nodes: 5000, Running: 20000, Pending: 60, Apps: 200, rules: rules{plain}, full: true},
+		{Name: "preemption-tied", Nodes: 5000, Running: 20000, Pending: 60, Apps: 200, rules: rules{plain}, full: true, tied: true},
 		{Name: "devices", Nodes: 1000, Pending: 1000, Apps: 200, rules: rules{claimsGPUs}, gpus: 8},
 	}
 }
@@ -73,7 +78,14 @@ func (w Workload) Build() (cluster []runtime.Object, pending []*corev1.Pod) {
 		}
 		pod.Spec.NodeName = node.Name
 		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, StartTime: new(metav1.NewTime(time.Unix(1_700_000_000+random.Int64N(86400), 0)))}
+		if w.tied {
+			setClass(pod, classes[0])
+			pod.Status.StartTime = new(metav1.NewTime(time.Unix(1_700_000_000, 0)))
+		}
 		cluster = append(cluster, pod)
+	}
+	for app := 0; w.tied && app < w.Apps; app += 3 {
+		cluster = append(cluster, newBudget(app, int32(w.Running/w.Apps)))
 	}
 	for i := range w.Pending {
 		pod := w.newPod(fmt.Sprintf("pending-%d", i), i%w.Apps)
@@ -87,6 +99,17 @@ func (w Workload) Build() (cluster []runtime.Object, pending []*corev1.Pod) {
 		cluster = append(cluster, w.deviceObjects(nodes, pending)...)
 	}
 	return cluster, pending
+}
+
+// newBudget allows one disruption, or for every other app none.
+func newBudget(app int, pods int32) *policyv1.PodDisruptionBudget {
+	spare := int32(app % 2)
+	return &policyv1.PodDisruptionBudget{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "policy/v1", Kind: "PodDisruptionBudget"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: appName(app)},
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selectApp(app), MinAvailable: new(intstr.FromInt32(pods - spare))},
+		Status:     policyv1.PodDisruptionBudgetStatus{ExpectedPods: pods, CurrentHealthy: pods, DesiredHealthy: pods - spare, DisruptionsAllowed: spare},
+	}
 }
 
 func setClass(pod *corev1.Pod, class *schedulingv1.PriorityClass) {

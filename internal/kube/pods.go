@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -120,4 +121,39 @@ func PodTerms(a *corev1.Affinity) (terms []*corev1.PodAffinityTerm) {
 // Rejection words a kubelet's rejection of a pod whose controller makes it again.
 func Rejection(pod *corev1.Pod, reason, message string) error {
 	return fmt.Errorf("the kubelet of node %s rejects each new pod (%s): %s", pod.Spec.NodeName, reason, message)
+}
+
+// IsLocal reports whether a pod's own rules look at the pods of one node at a time. It does not look into the pod's volume claims.
+func IsLocal(pod *corev1.Pod) bool {
+	a := pod.Spec.Affinity
+	drawn := a != nil && a.PodAffinity != nil && len(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
+	return !drawn && !RepelsBeyondHost(pod) && len(pod.Spec.ResourceClaims) == 0 && !slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, IsHardSpread)
+}
+
+// RepelsBeyondHost reports whether a pod can keep others off more nodes than its own.
+func RepelsBeyondHost(pod *corev1.Pod) bool {
+	a := pod.Spec.Affinity
+	return a != nil && a.PodAntiAffinity != nil && slices.ContainsFunc(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+		func(t corev1.PodAffinityTerm) bool { return t.TopologyKey != corev1.LabelHostname })
+}
+
+// IsHardSpread reports whether a constraint can keep a pod off a node.
+func IsHardSpread(c corev1.TopologySpreadConstraint) bool {
+	return c.WhenUnsatisfiable != corev1.ScheduleAnyway
+}
+
+// IsSettledClaim reports whether a claim, which may be nil, reaches the same nodes whatever other pods do.
+func IsSettledClaim(claim *corev1.PersistentVolumeClaim) bool {
+	return claim != nil && claim.Status.Phase == corev1.ClaimBound && claim.DeletionTimestamp == nil && !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
+}
+
+// Likeness returns what a simulated pod shares with the replicas that were made from one admitted pod, and that
+// any edit ends. Two waiting pods that have the same get the same verdicts. It is nil for a pod that has anything of its own.
+func Likeness(pod *corev1.Pod) *corev1.Container {
+	isClaim := func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }
+	if len(pod.Spec.Containers) == 0 || len(pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(pod.Spec.Volumes, isClaim) ||
+		pod.Status.NominatedNodeName != "" || Controller(pod).Kind != ReplicaSet.Name || pod.Generation > 1 {
+		return nil
+	}
+	return &pod.Spec.Containers[0]
 }

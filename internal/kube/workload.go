@@ -55,6 +55,12 @@ func Template(obj runtime.Object) (*corev1.PodTemplateSpec, string) {
 
 // Replicas returns the address of a scalable workload's spec.replicas, or nil for any other object.
 func Replicas(obj runtime.Object) **int32 {
+	switch o := obj.(type) { // what a simulation asks about most
+	case *corev1.Pod:
+		return nil
+	case *appsv1.ReplicaSet:
+		return &o.Spec.Replicas
+	}
 	replicas, _ := address(obj, func(k *Kind) []int { return k.replicas }).(**int32)
 	return replicas
 }
@@ -123,5 +129,8 @@ func SameTemplate(a, b *corev1.PodTemplateSpec) bool {
 		delete(t.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
 		return &t
 	}
-	return equality.Semantic.DeepEqual(unhashed(*a), unhashed(*b))
+	return Equal(unhashed(*a), unhashed(*b))
 }
+
+// Equal is the API machinery's equality, in which 1 and 1000m are the same. Values that are written alike are spared its cost.
+func Equal(a, b any) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }

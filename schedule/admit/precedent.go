@@ -7,8 +7,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
@@ -87,7 +87,7 @@ func (p *precedent) inject(spec *corev1.PodSpec) {
 
 // place repeats the changes to the rules of placement, unless the template has since changed them itself.
 func (p *precedent) place(spec *corev1.PodSpec) {
-	was, made, equal := p.template, &workload.Unadmitted(p.pod).Spec, equality.Semantic.DeepEqual
+	was, made, equal := p.template, &workload.Unadmitted(p.pod).Spec, kube.Equal
 	if made.SchedulerName != "" && spec.SchedulerName == cmp.Or(was.SchedulerName, corev1.DefaultSchedulerName) {
 		spec.SchedulerName = made.SchedulerName
 	}
@@ -114,7 +114,9 @@ func (p *precedent) place(spec *corev1.PodSpec) {
 	}
 	known := slices.Concat(taints.WithDefaults(slices.Clone(was.Tolerations)), spec.Tolerations)
 	for _, t := range made.Tolerations {
-		if !slices.ContainsFunc(known, func(own corev1.Toleration) bool { return equal(own, t) }) {
+		if !slices.ContainsFunc(known, func(own corev1.Toleration) bool {
+			return own.MatchToleration(&t) && ptr.Equal(own.TolerationSeconds, t.TolerationSeconds)
+		}) {
 			spec.Tolerations = append(spec.Tolerations, t)
 		}
 	}
@@ -131,7 +133,7 @@ func (p *precedent) size(spec *corev1.PodSpec, limited bool) {
 		}
 		asked := was.Resources.DeepCopy()
 		defaults.Missing(&asked.Requests, asked.Limits)
-		if !equality.Semantic.DeepEqual(&c.Resources, asked) {
+		if !kube.Equal(&c.Resources, asked) {
 			continue
 		}
 		got := made.Resources.DeepCopy()

@@ -28,6 +28,8 @@ type trie[K comparable, V any] struct {
 	owner    Owner
 	children *[branches]*trie[K, V]
 	entries  []entry[K, V]
+	// tags has the top byte of each entry's hash, so that a search reads only the entry that it wants.
+	tags [leafSize]byte
 }
 
 type entry[K comparable, V any] struct {
@@ -94,7 +96,7 @@ func (m *Map[K, V]) Edit(o Owner, key K) *V {
 			}
 			if len(t.entries) < leafSize || shift >= hashBits {
 				m.size++
-				t.entries = append(t.entries, entry[K, V]{hash: hash, key: key})
+				t.add(entry[K, V]{hash: hash, key: key})
 				return &t.entries[len(t.entries)-1].value
 			}
 			t.split(o, shift)
@@ -157,18 +159,26 @@ func (t *trie[K, V]) walk(yield func(K, V) bool) bool {
 
 func (t *trie[K, V]) find(hash uint64, key K) int {
 	for i := range t.entries {
-		if e := &t.entries[i]; e.hash == hash && e.key == key {
+		if (i >= leafSize || t.tags[i] == tag(hash)) && t.entries[i].key == key {
 			return i
 		}
 	}
 	return -1
 }
 
+func tag(hash uint64) byte { return byte(hash >> (hashBits - 8)) }
+
+func (t *trie[K, V]) add(e entry[K, V]) {
+	if i := len(t.entries); i < leafSize {
+		t.tags[i] = tag(e.hash)
+	}
+	t.entries = append(t.entries, e)
+}
+
 func (t *trie[K, V]) split(o Owner, shift int) {
 	t.children = new([branches]*trie[K, V])
 	for _, e := range t.entries {
-		child := own(o, &t.children[e.hash>>shift%branches])
-		child.entries = append(child.entries, e)
+		own(o, &t.children[e.hash>>shift%branches]).add(e)
 	}
 	t.entries = nil
 }
@@ -185,7 +195,7 @@ func own[K comparable, V any](o Owner, slot **trie[K, V]) *trie[K, V] {
 	case old.children != nil:
 		t.children = new(*old.children)
 	default:
-		t.entries = append(make([]entry[K, V], 0, len(old.entries)+1), old.entries...)
+		t.entries, t.tags = append(make([]entry[K, V], 0, len(old.entries)+1), old.entries...), old.tags
 	}
 	*slot = t
 	return t
@@ -198,6 +208,9 @@ func remove[K comparable, V any](o Owner, slot **trie[K, V], hash uint64, shift 
 		i := t.find(hash, key)
 		if t.entries = slices.Delete(t.entries, i, i+1); len(t.entries) == 0 {
 			*slot = nil
+		}
+		for ; i < min(len(t.entries), leafSize); i++ {
+			t.tags[i] = tag(t.entries[i].hash)
 		}
 		return
 	}

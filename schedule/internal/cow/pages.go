@@ -66,6 +66,9 @@ func (c *Column[T]) At(id int32) (value T) {
 	return value
 }
 
+// Page returns the values of one page for reading, or nil if it was never written.
+func (c *Column[T]) Page(i int) *[PageSize]T { return c.pages.At(i) }
+
 // Edit returns the value for id, for writing.
 func (c *Column[T]) Edit(o Owner, id int32) *T {
 	return &c.pages.Edit(o, int(id>>6))[id&(PageSize-1)]

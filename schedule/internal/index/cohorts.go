@@ -1,7 +1,6 @@
 package index
 
 import (
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -43,21 +42,24 @@ type Cohorts struct {
 	byNamespace Groups[string, *Cohort]
 }
 
-// Add counts a pod on a node, and returns the index's own cohort for it.
-func (c *Cohorts) Add(o cow.Owner, like *Cohort, node int32) *Cohort {
+// Add counts a pod on a node. It returns the index's own cohort for it, and whether it is the first of its namespace.
+func (c *Cohorts) Add(o cow.Owner, like *Cohort, node int32) (_ *Cohort, first bool) {
 	cohort, isNew := c.table.Add(o, like, node)
 	if isNew {
+		first = !c.Inhabit(cohort.Value.Namespace)
 		cohort.Value.Labels = maps.Clone(cohort.Value.Labels) // it outlives its first pod, which may then be changed
 		c.file(o, cohort, true)
 	}
-	return cohort
+	return cohort, first
 }
 
-// Remove undoes one Add.
-func (c *Cohorts) Remove(o cow.Owner, cohort *Cohort, node int32) {
-	if c.table.Remove(o, cohort, node) {
-		c.file(o, cohort, false)
+// Remove undoes one Add, and reports whether the pod was the last of its namespace.
+func (c *Cohorts) Remove(o cow.Owner, cohort *Cohort, node int32) (last bool) {
+	if !c.table.Remove(o, cohort, node) {
+		return false
 	}
+	c.file(o, cohort, false)
+	return !c.Inhabit(cohort.Value.Namespace)
 }
 
 func (c *Cohorts) file(o cow.Owner, cohort *Cohort, member bool) {
@@ -68,10 +70,11 @@ func (c *Cohorts) file(o cow.Owner, cohort *Cohort, member bool) {
 	}
 }
 
-// Namespaces yields, in no order, the namespaces that have pods on nodes, and their cohorts.
-func (c *Cohorts) Namespaces() iter.Seq2[string, cow.Map[*Cohort, struct{}]] {
-	return c.byNamespace.All()
-}
+// Inhabit reports whether a namespace has pods on nodes.
+func (c *Cohorts) Inhabit(namespace string) bool { return c.byNamespace.Peek(namespace) != nil }
+
+// Namespaces returns, in no order, all that have.
+func (c *Cohorts) Namespaces() []string { return c.byNamespace.AppendKeys(nil) }
 
 // A Query selects the pods that match all of its terms, of which it has at least one.
 type Query struct {
@@ -119,9 +122,9 @@ func (q Query) Key() string {
 	return string(k)
 }
 
-// Count appends to counts how many pods the query selects on each node. A node may come several
-// times, and the order is not fixed. visits is the number of namespaces and cohorts that it looked at.
-func (c *Cohorts) Count(counts []cow.Count, q Query, labelsOf NamespaceLabels) (_ []cow.Count, visits int) {
+// Count appends to counts how many pods the query selects on each node, in some distinct namespaces. A node may come
+// several times, and the order is not fixed. visits is the number of namespaces and cohorts that it looked at.
+func (c *Cohorts) Count(counts []cow.Count, q Query, namespaces []string, labelsOf NamespaceLabels) (_ []cow.Count, visits int) {
 	if slices.ContainsFunc(q.Terms, func(t affinity.PodTerm) bool { return t.Selector.None }) {
 		return counts, 0
 	}
@@ -154,16 +157,8 @@ func (c *Cohorts) Count(counts []cow.Count, q Query, labelsOf NamespaceLabels) (
 			}
 		}
 	}
-	if first := &q.Terms[0]; first.NamespaceSelector.None {
-		for i, namespace := range first.Namespaces {
-			if !slices.Contains(first.Namespaces[:i], namespace) {
-				search(namespace)
-			}
-		}
-	} else {
-		for namespace := range c.Namespaces() {
-			search(namespace)
-		}
+	for _, namespace := range namespaces {
+		search(namespace)
 	}
 	return counts, visits
 }

@@ -21,12 +21,15 @@ func (l *Labels) NewCounts(mem *Scratch, key string) DomainCounts {
 // AddPods adds weight for each pod to its node's domain, over the given nodes or all if nil.
 // It returns how many pods that were.
 func (d *DomainCounts) AddPods(perNode []cow.Count, weight int64, nodes Bits) (pods int64) {
+	page, domains := int32(-1), (*[cow.PageSize]int32)(nil)
 	for _, count := range perNode {
-		domain := d.Topology.DomainOf(count.ID)
-		if domain == 0 || nodes != nil && !nodes.Has(count.ID) {
+		if count.ID>>6 != page {
+			page, domains = count.ID>>6, d.Topology.domainOf.Page(int(count.ID>>6))
+		}
+		if domains == nil || domains[count.ID&63] == 0 || nodes != nil && !nodes.Has(count.ID) {
 			continue
 		}
-		d.Add(domain, weight*int64(count.N))
+		d.Add(domains[count.ID&63], weight*int64(count.N))
 		pods += int64(count.N)
 	}
 	return pods
@@ -34,10 +37,11 @@ func (d *DomainCounts) AddPods(perNode []cow.Count, weight int64, nodes Bits) (p
 
 // Add changes the number for a domain.
 func (d *DomainCounts) Add(domain int32, n int64) {
-	if d.Counts.At(domain) == 0 {
+	count := &d.Counts.EditPage(int(domain >> 6))[domain&63]
+	if *count == 0 {
 		d.Occupied = append(d.Occupied, domain)
 	}
-	d.Counts.Add(domain, n)
+	*count += n
 }
 
 // At returns the number for a node's domain.
@@ -55,7 +59,12 @@ func (d *DomainCounts) Shift(node int32, by int64) bool {
 // AddAbove adds to nodes those of the occupied domains whose number exceeds the limit. It does not see shifts.
 func (d *DomainCounts) AddAbove(nodes Bits, limit int64) {
 	for _, domain := range d.Occupied {
-		if d.Counts.At(domain) > limit {
+		if d.Counts.At(domain) <= limit {
+			continue
+		}
+		if sole := d.Topology.soleOf.At(domain); sole > 0 {
+			nodes.Add(sole - 1)
+		} else {
 			nodes.AddSet(d.Topology.Members(domain))
 		}
 	}

@@ -21,6 +21,8 @@ type Topology struct {
 	ids      cow.IDs
 	domains  cow.Rows[domain]
 	domainOf cow.Column[int32]
+	// soleOf has, for a domain that has only ever had one node, 1 more than its id. It is quicker to read than the members.
+	soleOf cow.Column[int32]
 }
 
 type domain struct {
@@ -59,6 +61,9 @@ func (t *Topology) add(o cow.Owner, node int32, value string) {
 	id := t.byValue.Edit(o, value)
 	if *id == 0 {
 		*id = t.ids.Take() + 1
+		*t.soleOf.Edit(o, *id) = node + 1
+	} else if t.soleOf.At(*id) != 0 {
+		*t.soleOf.Edit(o, *id) = 0
 	}
 	d := t.domains.Edit(o, *id)
 	d.value = value

@@ -39,6 +39,8 @@ func rarest[V comparable](g *Groups[label, V], namespace string, requirements []
 // Each is filed under a label that all its pods must have.
 type Selectors[V comparable] struct {
 	filed Groups[label, V]
+	// anywhere counts those that were filed under no namespace.
+	anywhere int
 }
 
 // Put files v, or unfiles it given the same arguments. With no namespaces it may select in any.
@@ -48,6 +50,9 @@ func (s *Selectors[V]) Put(o cow.Owner, v V, namespaces []string, selector affin
 	}
 	if len(namespaces) == 0 {
 		namespaces = []string{""}
+	}
+	if slices.Contains(namespaces, "") {
+		s.anywhere += 2*int(Bit(member)) - 1
 	}
 	for i, namespace := range namespaces {
 		if slices.Contains(namespaces[:i], namespace) {
@@ -74,18 +79,26 @@ func (s *Selectors[V]) Empty() bool { return s.filed.Len() == 0 }
 
 // Candidates appends to list, once each and in no order, all that select such a pod, and some that do not.
 func (s *Selectors[V]) Candidates(list []V, namespace string, labels map[string]string) []V {
-	if s.Empty() {
+	return s.Within(s.Within(list, namespace, labels), "", labels)
+}
+
+// Within is [Selectors.Candidates] for those that were filed under this very namespace.
+func (s *Selectors[V]) Within(list []V, namespace string, labels map[string]string) []V {
+	if s.Empty() || namespace == "" && s.anywhere == 0 {
 		return list
 	}
-	visit := func(key, value string) {
-		list = s.filed.At(label{namespace, key, value}).AppendKeys(list)
-		list = s.filed.At(label{"", key, value}).AppendKeys(list)
-	}
-	visit("", "")
+	list = s.filed.At(label{namespace: namespace}).AppendKeys(list)
 	for key, value := range labels {
 		if key != "" {
-			visit(key, value)
+			list = s.filed.At(label{namespace, key, value}).AppendKeys(list)
 		}
 	}
 	return list
+}
+
+// SameSelector reports whether two selectors are written alike.
+func SameSelector(a, b affinity.Selector) bool {
+	return a.None == b.None && slices.EqualFunc(a.Requirements, b.Requirements, func(a, b affinity.Requirement) bool {
+		return a.Key == b.Key && a.Operator == b.Operator && slices.Equal(a.Values, b.Values)
+	})
 }

@@ -3,6 +3,7 @@ package rank
 import (
 	"math"
 
+	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
 )
 
@@ -45,6 +46,34 @@ func (p *Partition) Isolate(nodes index.Bits) {
 			p.singles[i] |= group[i] & word
 			group[i] &^= word
 		}
+	}
+}
+
+// mostLevels is the highest count that is worth a group.
+const mostLevels = 16
+
+// SplitCounts parts the nodes by their own counts. Those that are not listed have 0.
+func (p *Partition) SplitCounts(listed []cow.Count, counts index.Numbers) {
+	// A group costs about as much as rating one node for each word of a bitset.
+	grouped := len(listed) > 2*len(p.singles)
+	var levels [mostLevels + 1]index.Bits // the first is for those that are rated one by one
+	for _, count := range listed {
+		level := counts.At(count.ID)
+		if !grouped || level > mostLevels {
+			level = 0
+		}
+		if levels[level] == nil {
+			levels[level] = p.mem.NoNodes()
+		}
+		levels[level].Add(count.ID)
+	}
+	for _, nodes := range levels[1:] {
+		if nodes != nil {
+			p.Split(nodes)
+		}
+	}
+	if levels[0] != nil {
+		p.Isolate(levels[0])
 	}
 }
 

@@ -26,6 +26,8 @@ type Pair struct {
 	Formula            Formula
 	A, B               *index.Resource
 	RequestA, RequestB int64
+	// History is set if A and B are cpu and memory.
+	History *index.History
 }
 
 // A Formula is one that has a loop of its own.
@@ -44,16 +46,10 @@ type weightedRater struct {
 	weight int64
 }
 
-// mayReach returns some nodes of a page, less some that are sure to rate below a score, which is from 1 to 100.
+// mayReach returns some nodes of a page, less those whose bound is below a score.
 func (r *weightedRater) mayReach(page int, nodes uint64, score int64) uint64 {
-	switch p := &r.Pair; {
-	case p.Formula == LeastAllocated || p.Formula == MostAllocated:
-		used := p.Formula == MostAllocated
-		return index.MeanMayReach(p.A.Page(page), p.B.Page(page), p.RequestA, p.RequestB, used, score)
-	case r.Bound != nil:
-		for lane := range (index.Bits{nodes}).All() {
-			nodes &^= index.Bit(r.Bound(int32(page<<6)+lane) < score) << lane
-		}
+	for lane := range (index.Bits{nodes}).All() {
+		nodes &^= index.Bit(r.Bound(int32(page<<6)+lane) < score) << lane
 	}
 	return nodes
 }
@@ -82,8 +78,7 @@ func (p *Pair) add(totals *index.NumberPage, weight int64, lanes []uint8, a, b *
 		addBalance(&change, +1, lanes, a, b, p.RequestA, p.RequestB)
 		addBalance(&change, -1, lanes, a, b, 0, 0)
 		for _, lane := range lanes {
-			const half = maxScore / 2
-			totals[lane&lastLane] += weight * (half + (half+change[lane&lastLane])/2)
+			totals[lane&lastLane] += weight * balanceChange(change[lane&lastLane])
 		}
 	default:
 		addMean(totals, weight, lanes, a, b, p.RequestA, p.RequestB, p.Formula == MostAllocated)
@@ -92,17 +87,18 @@ func (p *Pair) add(totals *index.NumberPage, weight int64, lanes []uint8, a, b *
 
 //go:noinline
 func addMean(totals *index.NumberPage, weight int64, lanes []uint8, a, b *index.ResourcePage, x, y int64, used bool) {
-	_, _, _ = totals[0], a.Ordinary, b.Ordinary // nil checks, once
+	sizesA, sizesB := a.Sizes, b.Sizes
+	_, _, _ = totals[0], sizesA.Size[0], sizesB.Size[0] // nil checks, once
 	if used {
 		for _, lane := range lanes {
-			sum := a.Percent(lane, a.Allocatable[lane&lastLane]-left(a, lane, x)) +
-				b.Percent(lane, b.Allocatable[lane&lastLane]-left(b, lane, y))
+			sum := sizesA.Percent(lane, sizesA.Allocatable[lane&lastLane]-left(a, lane, x)) +
+				sizesB.Percent(lane, sizesB.Allocatable[lane&lastLane]-left(b, lane, y))
 			totals[lane&lastLane] += weight * (sum >> 1)
 		}
 		return
 	}
 	for _, lane := range lanes {
-		sum := a.Percent(lane, left(a, lane, x)) + b.Percent(lane, left(b, lane, y))
+		sum := sizesA.Percent(lane, left(a, lane, x)) + sizesB.Percent(lane, left(b, lane, y))
 		totals[lane&lastLane] += weight * (sum >> 1)
 	}
 }
@@ -114,16 +110,21 @@ func left(figures *index.ResourcePage, lane uint8, request int64) int64 {
 
 //go:noinline
 func addBalance(totals *index.NumberPage, weight int64, lanes []uint8, a, b *index.ResourcePage, x, y int64) {
-	_, _, _ = totals[0], a.Ordinary, b.Ordinary // nil checks, once
+	sizesA, sizesB := a.Sizes, b.Sizes
+	_, _, _ = totals[0], sizesA.Size[0], sizesB.Size[0] // nil checks, once
 	for _, lane := range lanes {
-		deviation := math.Abs((share(a, lane, x) - share(b, lane, y)) / 2)
-		totals[lane&lastLane] += weight * int64((1-deviation)*maxScore)
+		lane &= lastLane
+		totals[lane] += weight * balance(share(a.Requested[lane]+x, sizesA.Size[lane]), share(b.Requested[lane]+y, sizesB.Size[lane]))
 	}
 }
 
+func balance(a, b float64) int64 { return int64((1 - math.Abs((a-b)/2)) * maxScore) }
+
+func balanceChange(gain int64) int64 { return maxScore/2 + (maxScore/2+gain)/2 }
+
 // share is the fraction of a resource that would be in use, at most 1.
-func share(figures *index.ResourcePage, lane uint8, request int64) float64 {
-	if s := float64(figures.Requested[lane&lastLane]+request) / figures.Size[lane&lastLane]; s < 1 {
+func share(requested int64, size float64) float64 {
+	if s := float64(requested) / size; s < 1 {
 		return s
 	}
 	return 1

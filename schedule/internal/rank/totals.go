@@ -21,12 +21,15 @@ type Totals struct {
 	// Each of the nodes is in one tier.
 	tiers []tier
 	own   index.Numbers
-	// raised holds every node whose own number may be above 0.
-	raised index.Bits
-	putOff []weightedRater
+	// singled holds every node whose own number may not be 0.
+	singled index.Bits
+	putOff  []weightedRater
+	classes *Classes
 
 	tierBuffer  [maxTiers]tier
 	raterBuffer [2]weightedRater
+	sums        index.NumberPage
+	lanes       [cow.PageSize]uint8
 }
 
 type tier struct {
@@ -38,9 +41,9 @@ type tier struct {
 const maxTiers = 8
 
 // Reset starts the nodes from 0. bestOnly says that nothing but [Totals.Best] will be asked for.
-func (t *Totals) Reset(mem *index.Scratch, nodes index.Bits, bestOnly bool) {
-	t.mem, t.nodes, t.bestOnly = mem, nodes, bestOnly
-	t.base, t.own, t.raised = 0, mem.PerNode(), mem.NoNodes()
+func (t *Totals) Reset(mem *index.Scratch, classes *Classes, nodes index.Bits, bestOnly bool) {
+	t.mem, t.classes, t.nodes, t.bestOnly = mem, classes, nodes, bestOnly
+	t.base, t.own, t.singled = 0, mem.PerNode(), mem.NoNodes()
 	t.tiers, t.putOff = append(t.tierBuffer[:0], tier{nodes: mem.CopyOf(nodes)}), t.raterBuffer[:0]
 }
 
@@ -77,7 +80,7 @@ func (t *Totals) Add(weight int64, groups []index.Bits, score func(node int32) i
 	for id := range rest.All() {
 		if amount := weight*score(id) - base; amount != 0 {
 			t.own.Add(id, amount)
-			t.raised[id>>6] |= index.Bit(amount > 0) << (id & lastLane)
+			t.singled.Add(id)
 		}
 	}
 }
@@ -113,12 +116,9 @@ func (t *Totals) addInPage(page int, word uint64, amount int64) {
 	if word == 0 {
 		return
 	}
-	var buffer [cow.PageSize]uint8
 	own := t.own.EditPage(page)
-	for _, lane := range index.Lanes(&buffer, word) {
+	for _, lane := range index.Lanes(&t.lanes, word) {
 		own[lane&lastLane] += amount
 	}
-	if amount > 0 {
-		t.raised[page] |= word
-	}
+	t.singled[page] |= word
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +30,9 @@ type Nodes struct {
 	Storage cow.Column[nodeStorage]
 	pools   cow.Column[*[]*pool] // those with a slice that names the node, in order
 
+	// History follows each node's object, pods and nominees.
+	History index.History
+
 	Labels   index.Labels
 	Cordoned cow.Set
 	Taints   cow.Map[string, taintGroup]
@@ -36,7 +40,9 @@ type Nodes struct {
 	kubelets cow.Map[Version, int]
 
 	cpu, memory, slots index.Resource
-	others             cow.Map[corev1.ResourceName, otherResource]
+	// No node has less of the three free than least. Nothing raises it, so it serves until the first node has been full.
+	least  [3]int64
+	others cow.Map[corev1.ResourceName, otherResource]
 }
 
 type nodeStorage struct {
@@ -121,7 +127,27 @@ func (c *Store) putNode(names cow.Owner, name string, node *corev1.Node) {
 	c.noteAddress(node, node != nil)
 	*s.Objects.Edit(o, id) = node
 	s.Present.Put(o, id, node != nil)
+	s.History.Touch(o, id)
 	s.reindex(o, id, cmp.Or(node, &corev1.Node{}))
+	if old == nil && s.Count == 1 {
+		s.least = [...]int64{math.MaxInt64, math.MaxInt64, math.MaxInt64}
+	}
+	s.noteLeast(id)
+}
+
+func (s *Nodes) noteLeast(id int32) {
+	if s.Objects.At(id) == nil {
+		return
+	}
+	for i, r := range [...]*index.Resource{&s.cpu, &s.memory, &s.slots} {
+		s.least[i] = min(s.least[i], r.Page(int(id>>6)).Free(id))
+	}
+}
+
+// AllHave reports whether every node is known to have so much of a resource free.
+func (s *Nodes) AllHave(r *index.Resource, amount int64) bool {
+	i := slices.Index([]*index.Resource{&s.cpu, &s.memory, &s.slots}, r)
+	return i >= 0 && amount <= s.least[i]
 }
 
 // reindex indexes only what differs, since most updates are heartbeats.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -43,6 +44,10 @@ type Record struct {
 	// Reach picks the nodes that a volume, a class's new volumes or a storage capacity can serve.
 	Reach  affinity.NodeRules
 	Budget *priority.Budget
+	// Slot is a budget's place in [Objects.AppendAllowed].
+	Slot int32
+	// labels are a Namespace's.
+	labels map[string]string
 	// filed is where a volume is filed, or has the class of a storage capacity. node is that of an attachment.
 	filed VolumeKey
 	node  string
@@ -54,6 +59,8 @@ func newRecord(key kube.Key, object runtime.Object) (r *Record, err error) {
 	r = &Record{key: key, object: object}
 	path := "spec.selector"
 	switch object := object.(type) {
+	case *corev1.Namespace:
+		r.labels = maps.Clone(object.Labels)
 	case *corev1.Service:
 		r.Selector = affinity.SelectorOf(object.Spec.Selector)
 	case *corev1.ReplicationController:
@@ -101,6 +108,12 @@ type Objects struct {
 	Capacities        index.Groups[string, *Record] // by class
 	Attachments       index.Groups[int32, *Record]  // by node
 	devices           devices
+	scopes            index.Groups[string, string] // the namespaces with a label
+
+	// BudgetStamp changes with whom the budgets protect.
+	BudgetStamp index.Stamp
+	allowed     cow.Column[int32]
+	slots       cow.IDs
 }
 
 // Find returns a record, or nil.
@@ -114,18 +127,15 @@ func Lookup[T runtime.Object](r *Record) (object T) {
 	return object
 }
 
-func (s *Objects) namespaceLabels(name string) map[string]string {
-	if ns := Lookup[*corev1.Namespace](s.Find(kube.Namespace.Key("", name))); ns != nil {
-		return ns.Labels
-	}
-	return nil
-}
-
 // putRecord replaces the record with this key; nil removes it.
 func (c *Store) putRecord(key kube.Key, r *Record) {
 	o, s := c.writer(), &c.Objects
-	if old := s.records.At(key); old != nil {
+	old := s.records.At(key)
+	if old != nil {
 		c.fileRecord(o, old, -1)
+	}
+	if key.Kind == kube.PodDisruptionBudget.Name {
+		s.replaceBudget(o, old, r)
 	}
 	if r == nil {
 		s.records.Delete(o, key)
@@ -142,7 +152,7 @@ func (c *Store) fileRecord(o cow.Owner, r *Record, sign int32) {
 	c.noteAddress(r.object, member)
 	switch object := r.object.(type) {
 	case *corev1.Namespace:
-		c.tallies = cow.List[tally]{} // its labels may change what a query selects
+		c.fileNamespace(o, r, sign)
 	case *corev1.Service:
 		if !r.Selector.Empty() {
 			s.Services.Put(o, r, []string{r.key.Namespace}, r.Selector, member)

@@ -21,9 +21,11 @@ type Pods struct {
 
 	Cohorts   index.Cohorts
 	Terms     index.Table[termRole]
-	TermsOver index.Selectors[*Term]
+	termsOver index.Selectors[*Term]
 	Ports     cow.Map[PortNumber, cow.Map[string, cow.Counts]] // by IP, then node
 	Claims    cow.Map[ObjectName, cow.Counts]
+	// priorities counts the pods of each.
+	priorities cow.Map[int32, int]
 }
 
 // Sorted returns all the pods, by namespace and name.
@@ -56,9 +58,46 @@ func (c *Store) putPod(p *Pod) {
 	}
 	*slot = p
 	if c.filePod(o, p, true); p.bound {
-		c.bind(o, p)
+		p.node = c.Nodes.acquire(o, p.Object.Spec.NodeName)
+		c.intern(o, p)
+		c.seat(o, p)
 	} else {
 		s.Unbound.Set(o, name, p)
+	}
+}
+
+// putPods is putPod for each. One by one, the pods of a large cluster would wait for main memory at each step.
+// So a run of new bound pods takes each step together, and the last of them node by node.
+func (c *Store) putPods(pods []*Pod) {
+	for o, s := c.writer(), &c.Pods; len(pods) > 0; {
+		run := 0
+		for ; run < len(pods) && pods[run].bound && !kube.Finished(pods[run].Object); run++ {
+			slot := s.byName.Edit(o, pods[run].Name())
+			if *slot != nil {
+				break
+			}
+			s.arrivals++
+			*slot, pods[run].arrival = pods[run], s.arrivals
+		}
+		if run == 0 {
+			c.putPod(pods[0])
+			pods = pods[1:]
+			continue
+		}
+		byNode := make([]uint64, run)
+		for i, p := range pods[:run] {
+			p.node = c.Nodes.acquire(o, p.Object.Spec.NodeName)
+			byNode[i] = uint64(p.node)<<32 | uint64(i)
+		}
+		for _, p := range pods[:run] {
+			c.filePod(o, p, true)
+			c.intern(o, p)
+		}
+		slices.Sort(byNode)
+		for _, at := range byNode {
+			c.seat(o, pods[uint32(at)])
+		}
+		pods = pods[run:]
 	}
 }
 
@@ -93,13 +132,35 @@ func (c *Store) filePod(o cow.Owner, p *Pod, member bool) {
 	}
 	if c.noteAddress(p.Object, member); p.filed.nominated != "" {
 		c.Pods.Nominated.Put(o, p.filed.nominated, p, member)
+		if id, ok := c.Nodes.Find(p.filed.nominated); ok {
+			c.Nodes.History.Touch(o, id)
+		}
 	}
 }
 
-func (c *Store) bind(o cow.Owner, p *Pod) {
+// Nominees returns, in no order, the pods for which a node keeps room from those that do not outrank them.
+func (c *Store) Nominees(id int32) []*Pod {
+	if c.Pods.Nominated.Len() == 0 || c.Nodes.Objects.At(id) == nil {
+		return nil
+	}
+	return slices.DeleteFunc(c.Pods.Nominated.At(c.Nodes.Names.At(id)).AppendKeys(nil), func(p *Pod) bool {
+		return len(p.Object.Spec.SchedulingGates) > 0 && !c.Rules.GatedNominationHoldsRoom
+	})
+}
+
+// AnyBelow reports whether a bound pod has a lower priority than this.
+func (s *Pods) AnyBelow(priority int32) bool {
+	var few [8]int32
+	return slices.ContainsFunc(s.priorities.AppendKeys(few[:0]), func(other int32) bool { return other < priority })
+}
+
+// intern files a bound pod under its cohort and its terms.
+func (c *Store) intern(o cow.Owner, p *Pod) {
 	s := &c.Pods
-	p.node = c.Nodes.acquire(o, p.Object.Spec.NodeName)
-	p.Cohort = s.Cohorts.Add(o, p.Cohort, p.node)
+	var first bool
+	if p.Cohort, first = s.Cohorts.Add(o, p.Cohort, p.node); first {
+		c.notePopulation(p.Traits().Namespace, +1)
+	}
 	for i, term := range p.Terms {
 		var isNew bool
 		p.Terms[i], isNew = s.Terms.Add(o, term, p.node)
@@ -108,6 +169,10 @@ func (c *Store) bind(o cow.Owner, p *Pod) {
 			s.fileTerm(o, p.Terms[i], true)
 		}
 	}
+}
+
+// seat adds a bound pod to its node.
+func (c *Store) seat(o cow.Owner, p *Pod) {
 	residents := c.Nodes.pods.Edit(o, p.node)
 	at, _ := slices.BinarySearchFunc(residents.Items(), p, Compare)
 	residents.Insert(o, at, p)
@@ -124,16 +189,15 @@ func (c *Store) unbind(o cow.Owner, p *Pod) {
 			s.fileTerm(o, term, false)
 		}
 	}
-	s.Cohorts.Remove(o, p.Cohort, p.node)
+	if s.Cohorts.Remove(o, p.Cohort, p.node) {
+		c.notePopulation(p.Traits().Namespace, -1)
+	}
 	c.Nodes.release(o, p.node)
 }
 
 func (s *Pods) fileTerm(o cow.Owner, term *Term, member bool) {
-	namespaces := term.Value.Namespaces
-	if !term.Value.NamespaceSelector.None {
-		namespaces = nil
-	}
-	s.TermsOver.Put(o, term, namespaces, term.Value.Selector, member)
+	scopes, _ := scopesOf(&term.Value.PodTerm)
+	s.termsOver.Put(o, term, scopes, term.Value.Selector, member)
 }
 
 // account adds a bound pod to every running total, or takes it out.
@@ -142,6 +206,12 @@ func (c *Store) account(o cow.Owner, p *Pod, sign int32) {
 	nodes.cpu.Add(o, p.node, 0, times*p.CPU, times*p.ScoredCPU)
 	nodes.memory.Add(o, p.node, 0, times*p.Memory, times*p.ScoredMemory)
 	nodes.slots.Add(o, p.node, 0, times, 0)
+	nodes.History.Touch(o, p.node)
+	nodes.noteLeast(p.node)
+	ranked := s.priorities.Edit(o, p.Rank.Priority)
+	if *ranked += int(sign); *ranked == 0 {
+		s.priorities.Delete(o, p.Rank.Priority)
+	}
 	for _, a := range p.Others {
 		nodes.addResource(o, p.node, a.Name, int(sign), 0, a.Value)
 	}
@@ -173,9 +243,12 @@ func (c *Store) remeasurePods() {
 	}
 }
 
+// Stored returns the pod with this name as it was compiled, or nil.
+func (s *Pods) Stored(namespace, name string) *Pod { return s.byName.At(NameIn(namespace, name)) }
+
 // Find returns the pod with this name, or nil.
 func (s *Pods) Find(namespace, name string) *corev1.Pod {
-	if p := s.byName.At(NameIn(namespace, name)); p != nil {
+	if p := s.Stored(namespace, name); p != nil {
 		return p.Object
 	}
 	return nil

@@ -38,6 +38,8 @@ type state struct {
 
 	addresses cow.Map[runtime.Object, struct{}] // of all but the bound pods
 
+	undeclared int32 // the namespaces that have bound pods and no object
+
 	metVast bool // see checkTotals
 	// generated counts the names that have been made for pods.
 	generated int
@@ -83,6 +85,7 @@ func (c *Store) Add(objects ...runtime.Object) error {
 	if anyNode {
 		c.settleVersion()
 	}
+	var newcomers []*Pod
 	for _, b := range batch {
 		if b.pod == nil {
 			continue
@@ -90,8 +93,13 @@ func (c *Store) Add(objects ...runtime.Object) error {
 		if measuredAs != c.Rules.Accounting {
 			b.pod.Footprint = Measure(b.pod.Object, c.Rules.Accounting)
 		}
-		c.putPod(b.pod)
+		if len(batch) < parallelBatch {
+			c.putPod(b.pod)
+		} else {
+			newcomers = append(newcomers, b.pod)
+		}
 	}
+	c.putPods(newcomers)
 	return nil
 }
 

@@ -29,7 +29,7 @@ func (c *Store) CountPods(counts []cow.Count, q index.Query) []cow.Count {
 		return kept.AppendTo(counts)
 	}
 	start := len(counts)
-	counts, visits := c.Pods.Cohorts.Count(counts, q, c.Objects.namespaceLabels)
+	counts, visits := c.Pods.Cohorts.Count(counts, q, c.namespacesOf(&q.Terms[0]), c.Objects.namespaceLabels)
 	if found := counts[start:]; len(found)+visitCost*visits > 2*c.Nodes.Count+16*visitCost {
 		c.keepTally(q, found)
 	}
