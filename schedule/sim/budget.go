@@ -72,15 +72,14 @@ func (s *Simulator) countBudgets() bool {
 }
 
 func (s *Simulator) syncBudget(budget *policyv1.PodDisruptionBudget) {
-	pods := indexed[*corev1.Pod](s, byBudget(kube.KeyOf(budget)))
-	s.call.steps += len(pods) / podsPerStep
-	status := workload.BudgetStatus(budget, slices.Values(pods), func(key kube.Key) runtime.Object { return s.find(key) })
+	guarded := s.guardedBy(kube.KeyOf(budget))
+	status := guarded.Status(budget, func(key kube.Key) runtime.Object { return s.find(key) })
 	if was := &budget.Status; len(was.Conditions) > 0 && was.ObservedGeneration == status.ObservedGeneration &&
 		was.CurrentHealthy == status.CurrentHealthy && was.DesiredHealthy == status.DesiredHealthy &&
 		was.ExpectedPods == status.ExpectedPods && was.DisruptionsAllowed == status.DisruptionsAllowed {
 		return
 	}
-	if len(pods) == 0 {
+	if guarded.Pods == 0 {
 		s.note(budgetController, budget, "NoPods", "No matching pods found")
 	}
 	allowed := metav1.Condition{

@@ -75,11 +75,15 @@ func (s *Simulator) setTimer(t task, at time.Time) {
 		key := ordered(uint64(at.Sub(s.opts.Start))) + ordered(s.ticket())
 		s.timers.set(s.own, key, timer{t, at})
 		s.due.Set(s.own, t, key)
+		s.timed |= 1 << t.action
 	}
 }
 
 // cancel stops the timer of t, and reports whether it had one.
 func (s *Simulator) cancel(t task) bool {
+	if s.timed&(1<<t.action) == 0 {
+		return false
+	}
 	key, ok := s.due.Get(t)
 	if ok {
 		s.due.Delete(s.own, t)

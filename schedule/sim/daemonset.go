@@ -30,6 +30,20 @@ func (t tally) plus(u tally, sign int32) tally {
 	}
 }
 
+// The nodes that a rollout has yet to see to are filed again, by whether they serve.
+const dueDown, dueServing = "down/", "serving/"
+
+// due returns which of those a node is, or "".
+func (t tally) due() string {
+	switch {
+	case t.outdated == 0 || t.surging > 0:
+		return ""
+	case t.serving == 0:
+		return dueDown
+	}
+	return dueServing
+}
+
 // A daemon is a DaemonSet prepared for one generation.
 type daemon struct {
 	*workload.Daemon
@@ -168,6 +182,12 @@ func (s *Simulator) tallyNode(d *daemon, node string, wanted bool) bool {
 	} else {
 		s.tallies.set(s.own, nodeKey, t)
 	}
+	if due := was.due(); due != "" {
+		s.tallies.drop(s.own, sumKey+due+node)
+	}
+	if due := t.due(); due != "" {
+		s.tallies.set(s.own, sumKey+due+node, t)
+	}
 	return true
 }
 
@@ -201,15 +221,17 @@ func (s *Simulator) rollDaemon(d *daemon, sum tally) {
 	if surge > 0 {
 		allowance = surge - sum.surging
 	}
-	prefix := pathOf(d.set) + "/node/"
 	var nodes []string
-	for key, t := range s.tallies.under(prefix) {
-		if t.outdated > 0 && t.surging == 0 && (t.serving == 0 || allowance > 0) {
-			allowance -= t.serving
-			nodes = append(nodes, key[len(prefix):])
+	for _, due := range []string{dueDown, dueServing} {
+		prefix := pathOf(d.set) + "/" + due
+		for key, t := range s.tallies.under(prefix) {
+			if t.serving > 0 && allowance <= 0 {
+				break
+			}
+			allowance, nodes = allowance-t.serving, append(nodes, key[len(prefix):])
 		}
 	}
-	s.call.steps += int(sum.desired) / podsPerStep
+	slices.Sort(nodes)
 	for _, node := range nodes {
 		if surge > 0 {
 			s.createDaemonPod(d, node)

@@ -114,7 +114,7 @@ func (s *Simulator) deletePod(pod *corev1.Pod, grace *int64) {
 	pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = new(metav1.NewTime(end).Rfc3339Copy()), &period
 	pod.Generation++
 	s.put(pod)
-	s.unbound.drop(s.own, pathOf(pod))
+	s.stopWaiting(pod)
 	s.cancel(on(taintEvict, pod))
 	s.setTimer(on(stopPod, pod), s.stopsAt(pod, end))
 }

@@ -241,7 +241,7 @@ func (r *rollout) shrinkOld(n int32, offers func(*appsv1.ReplicaSet) int32) {
 func (r *rollout) recreate() {
 	r.shrinkOld(math.MaxInt32, wanted)
 	for i, rs := range r.sets {
-		if i != r.current && slices.ContainsFunc(controlled[*corev1.Pod](r.Simulator, rs), func(pod *corev1.Pod) bool { return !kube.Finished(pod) }) {
+		if i != r.current && r.censusOf(rs).unfinished() > 0 {
 			return
 		}
 	}

@@ -121,6 +121,8 @@ func (s *Simulator) refile(was, now *entry) {
 	} else if obj != nil {
 		now.indexes = s.indexesOf(obj)
 	}
+	s.keepCounts(was, -1)
+	s.keepCounts(now, +1)
 	for i, at := range was.indexes {
 		if !slices.Contains(now.indexes, at) {
 			s.unindex(at, now.path)
@@ -150,6 +152,7 @@ func (s *Simulator) refileBudget(key kube.Key, budget kube.Object) {
 		pods = append(pods, slices.DeleteFunc(list[kube.Object](s, kube.Pod, key.Namespace), func(pod kube.Object) bool { return !selects(selector, pod) })...)
 	}
 	s.indexes.Delete(s.own, byBudget(key))
+	s.guarded.Delete(s.own, key)
 	for _, pod := range pods {
 		e := &entry{pod, pathOf(pod), s.indexesOf(pod)}
 		s.objects.Set(s.own, kube.KeyOf(pod), e)

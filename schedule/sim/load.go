@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/admit"
+	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/pools"
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
@@ -36,6 +38,21 @@ func New(opts Options, objects ...runtime.Object) (*Simulator, error) {
 // something that concerns them changes. A manifest with a new template for exported pods starts its rollout. The usual namespaces, any others that the objects
 // use and the system PriorityClasses are added.
 func Start(opts Options, input *admit.Result) (*Simulator, error) {
+	l, err := loadInput(opts, input, false)
+	if err != nil {
+		return nil, err
+	}
+	return l.begin()
+}
+
+// A loaded simulator holds its input, and has all the work of its first instant yet to do. It has drawn no lot.
+type loaded struct {
+	*Simulator
+	updates []runtime.Object
+}
+
+// loadInput leaves an exported pod without a resourceVersion as it is if unversioned is set, which saves a copy.
+func loadInput(opts Options, input *admit.Result, unversioned bool) (*loaded, error) {
 	if input == nil || len(input.Origins) != len(input.Objects) {
 		return nil, errors.New("the input was not made by admit.All")
 	}
@@ -43,27 +60,59 @@ func Start(opts Options, input *admit.Result) (*Simulator, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.Scheduler == nil || opts.Seed != 0 {
-		opts.Scheduler = opts.Scheduler.Seeded(opts.Seed)
-	}
+	opts.Scheduler = opts.seededScheduler()
 	if opts.Start.IsZero() {
 		opts.Start = startAfter(input.Objects)
 	}
 	opts.Limits = Limits{Pods: cmp.Or(opts.Limits.Pods, defaultPods), Steps: cmp.Or(opts.Limits.Steps, defaultSteps), Events: cmp.Or(opts.Limits.Events, maxEvents)}
 	s, followed := &Simulator{opts: opts}, input.Version.Nearest()
-	s.order = opts.Scheduler.Profiles()[0].Order
+	profiles := opts.Scheduler.Profiles()
+	s.order = profiles[0].Order
+	s.parks = s.order == nil && !slices.ContainsFunc(profiles, func(p schedule.Profile) bool { return p.Gang != nil })
 	s.now, s.admitter, s.unadmitted = opts.Start, input.Admitter, input.Refusals
 	s.admitter.Version = input.Version
 	s.rules = new(kube.BehaviourOf(followed.Minor(), followed.Patch()))
 	s.cluster, _ = schedule.NewCluster() // only objects can be at fault
 	s.cluster.SetVersion(input.Version)
-	if err := s.Batch(func() error { return s.load(input) }); err != nil {
+	s.own, s.call.depth = cow.NewOwner(), 1
+	err = s.load(input, unversioned)
+	s.call.depth = 0
+	return &loaded{s, updates}, cmp.Or(s.call.err, err)
+}
+
+func (o Options) seededScheduler() *schedule.Scheduler {
+	if o.Scheduler == nil || o.Seed != 0 {
+		return o.Scheduler.Seeded(o.Seed)
+	}
+	return o.Scheduler
+}
+
+func (l *loaded) begin() (*Simulator, error) {
+	if err := l.Batch(func() error { l.settleReserved(); return nil }); err != nil {
 		return nil, err
 	}
-	if err := s.Batch(func() error { return s.roll(updates) }); err != nil {
+	if err := l.Batch(func() error { return l.roll(l.updates) }); err != nil {
 		return nil, err
 	}
-	return s, nil
+	return l.Simulator, nil
+}
+
+// sharedStart is for package haste.
+func sharedStart() func(Options, *admit.Result) (*Simulator, error) {
+	var first *loaded
+	return func(opts Options, input *admit.Result) (*Simulator, error) {
+		if first == nil {
+			l, err := loadInput(opts, input, true)
+			if err != nil {
+				return nil, err
+			}
+			first = l
+		}
+		l := loaded{first.Fork(), first.updates}
+		l.opts.Seed, l.opts.Scheduler, l.opts.OnDecision, l.call = opts.Seed, opts.seededScheduler(), opts.OnDecision, first.call
+		l.call.churn, l.call.written, l.call.reserved = maps.Clone(l.call.churn), maps.Clone(l.call.written), maps.Clone(l.call.reserved)
+		return l.begin()
+	}
 }
 
 // roll applies the manifests of running workloads.
@@ -108,8 +157,8 @@ type arrival struct {
 	exported bool
 }
 
-// load stores the objects without reacting to them, and then does the work that they call for.
-func (s *Simulator) load(input *admit.Result) error {
+// load stores the objects without reacting to them, and then queues the work that they call for.
+func (s *Simulator) load(input *admit.Result, unversioned bool) error {
 	if err := s.cluster.Add(slices.DeleteFunc(slices.Clone(input.Objects), func(obj runtime.Object) bool { return !kube.IsOwn(obj) })...); err != nil {
 		return err
 	}
@@ -138,7 +187,7 @@ func (s *Simulator) load(input *admit.Result) error {
 			if err := s.checkSize(nil, a.Object); err != nil && (pods || !a.exported) {
 				return err
 			}
-			s.take(a.Object, a.exported)
+			s.take(a.Object, a.exported, pods && unversioned)
 		}
 	}
 	if err := s.addMissing(objects, exported); err != nil {
@@ -154,19 +203,18 @@ func (s *Simulator) load(input *admit.Result) error {
 		}
 	}
 	s.fleet = pools.Growing(s.cluster)
-	s.settleReserved()
 	return nil
 }
 
 // take stores one object of the input, completed as far as it must be.
-func (s *Simulator) take(obj kube.Object, exported bool) {
+func (s *Simulator) take(obj kube.Object, exported, unversioned bool) {
 	if exported {
 		obj = completed(obj)
 	}
 	kind := kube.KindOf(obj)
 	pod, isPod := obj.(*corev1.Pod)
 	start := isPod && pod.DeletionTimestamp == nil && unreported(pod) && s.kubeletUp(pod.Spec.NodeName)
-	if key := kube.KeyOf(obj); start || !exported || obj.GetUID() == "" || obj.GetResourceVersion() == "" || obj.GetNamespace() != key.Namespace || obj.GetObjectKind().GroupVersionKind().Empty() {
+	if key := kube.KeyOf(obj); start || !exported || obj.GetUID() == "" || obj.GetResourceVersion() == "" && !unversioned || obj.GetNamespace() != key.Namespace || obj.GetObjectKind().GroupVersionKind().Empty() {
 		obj = kube.ShallowCopy(obj)
 		obj.GetObjectKind().SetGroupVersionKind(kind.GVK())
 		obj.SetNamespace(key.Namespace)
@@ -174,6 +222,8 @@ func (s *Simulator) take(obj kube.Object, exported bool) {
 		obj.SetResourceVersion(strconv.FormatUint(s.serial, 10))
 		obj.SetUID(cmp.Or(obj.GetUID(), s.newUID(pathOf(obj))))
 		obj.SetCreationTimestamp(cmp.Or(obj.GetCreationTimestamp(), s.stamp()))
+	} else if obj.GetResourceVersion() == "" {
+		s.serial++ // later UIDs are made from it
 	}
 	if !exported {
 		obj.SetGeneration(max(obj.GetGeneration(), firstGeneration(obj)))

@@ -73,24 +73,29 @@ func (s *Simulator) awaitsTurn(pod *corev1.Pod, budget kube.Key) bool {
 // backsOff reports whether a refused controller is slower to try again than the others are to act.
 func (s *Simulator) backsOff() bool { return s.opts.Seed != 0 && !s.unlucky() }
 
-// race reorders one round's pods within each priority, and returns the nodes that the last of them needs if the draw
+// shuffle reorders one round's pods within each priority, and returns the nodes that the last of them needs if the draw
 // is unlucky. Then those with the most nodes to choose from, and the smallest, come first, and take the others' room.
-func (s *Simulator) race(queue []queued) (scarce []string) {
-	if s.opts.Seed == 0 || len(queue) < 2 {
+func (s *Simulator) shuffle(queue []queued) (scarce map[string]bool) {
+	if len(queue) < 2 {
 		return nil
 	}
 	type needs struct {
 		nodes       int
 		cpu, memory int64
 	}
-	byPod, byOwner := map[*corev1.Pod]needs{}, map[kube.Key]needs{}
-	late := map[*corev1.Pod]bool{} // a hook that follows a release cannot overtake it
-	for _, e := range queue {
+	type runner struct {
+		needs
+		late bool // a hook that follows a release cannot overtake it
+		lot  kube.Lot
+	}
+	runners, byOwner := make([]runner, len(queue)), map[kube.Key]needs{}
+	for i, e := range queue {
 		owner := kube.Controller(e.pod)
+		runners[i].lot = s.lot("queue", e.pod)
 		if owner.Kind == kube.Job.Name {
 			if job := s.find(owner); job != nil {
 				hook, _ := custom.HookOf(job)
-				late[e.pod] = hook.IsLate()
+				runners[i].late = hook.IsLate()
 			}
 		}
 		if !s.unlucky() {
@@ -98,57 +103,60 @@ func (s *Simulator) race(queue []queued) (scarce []string) {
 		}
 		n, known := byOwner[owner]
 		if !known || !owner.Alike() {
-			n.nodes = len(s.feasible(e.pod))
+			n.nodes = s.feasible(e.pod).Len()
 			for c := range kube.Containers(&e.pod.Spec) {
 				n.cpu, n.memory = n.cpu+c.Resources.Requests.Cpu().MilliValue(), n.memory+c.Resources.Requests.Memory().Value()
 			}
 			byOwner[owner] = n
 		}
-		byPod[e.pod] = n
+		runners[i].needs = n
 	}
-	keepBareAhead(queue, func(a, b queued) int {
-		x, y := byPod[a.pod], byPod[b.pod]
-		return cmp.Or(s.compareOwn(a.pod, b.pod), cmp.Compare(priority.Of(b.pod), priority.Of(a.pod)), cmp.Compare(count(late[a.pod]), count(late[b.pod])),
-			cmp.Compare(y.nodes, x.nodes), cmp.Compare(x.cpu, y.cpu), cmp.Compare(x.memory, y.memory), s.compareLots("queue", a.pod, b.pod))
+	was := slices.Clone(queue)
+	order := keepBareAhead(was, func(i, j int) int {
+		a, b, x, y := was[i].pod, was[j].pod, &runners[i], &runners[j]
+		return cmp.Or(s.compareOwn(a, b), cmp.Compare(priority.Of(b), priority.Of(a)), cmp.Compare(count(x.late), count(y.late)),
+			cmp.Compare(y.nodes, x.nodes), cmp.Compare(x.cpu, y.cpu), cmp.Compare(x.memory, y.memory), cmp.Compare(x.lot, y.lot))
 	})
-	for _, e := range slices.Backward(queue) {
-		if byPod[e.pod].nodes > 0 {
-			return s.feasible(e.pod)
+	for place, i := range slices.Backward(order) {
+		if queue[place] = was[i]; runners[i].nodes > 0 && scarce == nil {
+			scarce = map[string]bool{}
+			for node := range s.feasible(was[i].pod).All() {
+				scarce[node.Name()] = true
+			}
 		}
 	}
-	return nil
+	return scarce
 }
 
-func (s *Simulator) feasible(pod *corev1.Pod) []string {
-	nodes, _ := s.opts.Scheduler.Feasible(s.cluster, pod) // its attempt reports an error
+func (s *Simulator) feasible(pod *corev1.Pod) schedule.NodeSet {
+	nodes, _ := s.opts.Scheduler.FeasibleSet(s.cluster, pod) // its attempt reports an error
 	return nodes
 }
 
-// keepBareAhead sorts the queue, but lets no pod overtake a bare one: that was there before the next object was written.
-func keepBareAhead(queue []queued, compare func(a, b queued) int) {
-	was := slices.Clone(queue)
-	order := make([]int, len(was))
-	for i := range order {
-		order[i] = i
+// keepBareAhead sorts the places of a queue, but lets no pod overtake a bare one: that was there before the next object was written.
+func keepBareAhead(queue []queued, compare func(i, j int) int) (order []int) {
+	sorted := make([]int, len(queue))
+	for i := range sorted {
+		sorted[i] = i
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return compare(was[i], was[j]) })
-	isBare := func(i int) bool { return kube.Controller(was[i].pod) == kube.Key{} }
-	queue = queue[:0]
+	slices.SortFunc(sorted, func(i, j int) int { return cmp.Or(compare(i, j), i-j) })
+	isBare := func(i int) bool { return kube.Controller(queue[i].pod) == kube.Key{} }
 	next := 0
-	for _, i := range order {
+	for _, i := range sorted {
 		for ; next <= i; next++ {
 			if isBare(next) {
-				queue = append(queue, was[next])
+				order = append(order, next)
 			}
 		}
 		if !isBare(i) {
-			queue = append(queue, was[i])
+			order = append(order, i)
 		}
 	}
+	return order
 }
 
 // lean returns the decision with the unluckiest of its tied nodes: one that a volume of the pod's is not attached to, else a scarce one.
-func (s *Simulator) lean(d *schedule.Decision, scarce []string) *schedule.Decision {
+func (s *Simulator) lean(d *schedule.Decision, scarce map[string]bool) *schedule.Decision {
 	if !s.unlucky() || d.Outcome != schedule.Scheduled || len(d.Gang) > 0 || len(scarce) == 0 && len(claimsOf(d.Pod)) == 0 {
 		return d
 	}
@@ -156,13 +164,15 @@ func (s *Simulator) lean(d *schedule.Decision, scarce []string) *schedule.Decisi
 		if holder, _ := s.attachedElsewhere(d.Pod, node); holder != nil {
 			return 2
 		}
-		_, needed := slices.BinarySearch(scarce, node)
-		return int(count(needed))
+		return int(count(scarce[node]))
 	}
-	worst := d.Node
+	worst, most := d.Node, harm(d.Node)
+	if most > 0 && len(claimsOf(d.Pod)) == 0 {
+		return d
+	}
 	for _, node := range d.Tied() {
-		if harm(node) > harm(worst) {
-			worst = node
+		if own := harm(node); own > most {
+			worst, most = node, own
 		}
 	}
 	if worst == d.Node {

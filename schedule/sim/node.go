@@ -191,11 +191,15 @@ func (s *Simulator) dropStray(pod *corev1.Pod) {
 
 // dropIfOutOfService removes a Terminating pod from a failed node that has been declared off.
 func (s *Simulator) dropIfOutOfService(pod *corev1.Pod) {
-	node := s.Node(pod.Spec.NodeName)
-	if node != nil && nodes.Condition(node, corev1.NodeReady) != corev1.ConditionTrue &&
-		hasTaint(node, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService }) {
+	if s.isOutOfService(pod.Spec.NodeName) {
 		s.collectPod(pod, "PodGC: node is out of service")
 	}
+}
+
+func (s *Simulator) isOutOfService(name string) bool {
+	node := s.Node(name)
+	return node != nil && nodes.Condition(node, corev1.NodeReady) != corev1.ConditionTrue &&
+		hasTaint(node, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
 }
 
 // collectPod does a lost kubelet's part in removing a pod.

@@ -13,15 +13,6 @@ import (
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-// A waiter is a pod without a node.
-type waiter struct {
-	key kube.Key
-	// Pods queue in the order in which they or their workloads were written, and then as they were made.
-	written, made uint64
-	// retryOn is what its last decision said could help. A pod that has had none waits until it is edited.
-	retryOn schedule.Change
-}
-
 func (s *Simulator) noteWritten(obj kube.Object) {
 	if s.call.written == nil {
 		s.call.written = map[kube.Key]uint64{}
@@ -67,39 +58,6 @@ type queued struct {
 	waiter
 }
 
-// runScheduler tries once each pod that is due, and reports whether there was any.
-func (s *Simulator) runScheduler() bool {
-	var queue []queued
-	if s.work.happened != 0 {
-		for _, w := range s.unbound.under("") {
-			if w.retryOn&s.work.happened != 0 {
-				queue = append(queue, queued{s.find(w.key).(*corev1.Pod), w})
-			}
-		}
-	}
-	for _, key := range s.work.arrived {
-		if w, waiting := s.unbound.get(path(key)); waiting {
-			queue = append(queue, queued{s.find(key).(*corev1.Pod), w})
-		}
-	}
-	s.work.arrived, s.work.happened = nil, 0
-	slices.SortFunc(queue, func(a, b queued) int {
-		return cmp.Or(s.compareOwn(a.pod, b.pod), priority.CompareQueue(a.pod, b.pod), cmp.Compare(a.written, b.written), cmp.Compare(a.made, b.made))
-	})
-	queue = slices.Compact(queue)
-	scarce := s.race(queue)
-	withGang := map[kube.Key]bool{}
-	for _, e := range queue {
-		// A preemption earlier in this round may have changed or removed the pod.
-		for key := e.key; s.step() && s.unbound.has(path(key)) && !withGang[key]; key = s.successor(key) {
-			for _, member := range s.attempt(s.Pod(key.Namespace, key.Name), scarce) {
-				withGang[kube.KeyOf(member.Pod)] = true
-			}
-		}
-	}
-	return len(queue) > 0
-}
-
 // compareOwn is the order of a scheduler that has its own.
 func (s *Simulator) compareOwn(a, b *corev1.Pod) int {
 	if s.order == nil {
@@ -136,8 +94,8 @@ func schedulerOf(pod *corev1.Pod) string {
 	return cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName)
 }
 
-// attempt runs one scheduling cycle, carries out its decision and those of the pod's gang, and returns the latter. scarce is for [Simulator.lean].
-func (s *Simulator) attempt(pod *corev1.Pod, scarce []string) (gang []*schedule.Decision) {
+// attempt runs one scheduling cycle, carries out its decision and those of the pod's gang, and returns it, or nil if it ran none. scarce is for [Simulator.lean].
+func (s *Simulator) attempt(pod *corev1.Pod, scarce map[string]bool) *schedule.Decision {
 	if name := schedulerOf(pod); !s.opts.Scheduler.Serves(name) && !s.schedulers.At(name) {
 		return nil // it waits, without an event, for a scheduler that is not there
 	}
@@ -170,7 +128,7 @@ func (s *Simulator) attempt(pod *corev1.Pod, scarce []string) (gang []*schedule.
 	if evicts(d) && !slices.ContainsFunc(all, waits) && s.step() && s.unbound.has(pathOf(pod)) {
 		s.attempt(s.Pod(pod.Namespace, pod.Name), nil)
 	}
-	return d.Gang
+	return d
 }
 
 // evicts reports whether the pod or its gang preempts.
@@ -187,9 +145,8 @@ func (s *Simulator) carryOut(pod *corev1.Pod, d *schedule.Decision, waits bool) 
 	if waits && d.Outcome == schedule.Scheduled {
 		retryOn = schedule.PodRemoved
 	}
-	if w, _ := s.unbound.get(pathOf(pod)); w.retryOn != retryOn {
-		w.retryOn = retryOn
-		s.unbound.set(s.own, pathOf(pod), w)
+	if d.Outcome != schedule.Scheduled || waits {
+		defer s.await(kube.KeyOf(pod), retryOn, d.Pod != nil && !d.Failed && len(d.Devices) == 0 && (d.Outcome == schedule.Pending || d.Outcome == schedule.Preempts))
 	}
 	if d.Outcome == schedule.Pending {
 		s.allocateDevices(pod, d)
@@ -212,7 +169,7 @@ func (s *Simulator) carryOut(pod *corev1.Pod, d *schedule.Decision, waits bool) 
 
 func (s *Simulator) unschedulable(pod *corev1.Pod, reason, message, nominated string) {
 	news := kube.Condition(pod, corev1.PodScheduled).Message != message
-	if !news && nominated == pod.Status.NominatedNodeName {
+	if heeded := !s.hasty || s.fleet != nil; (!news || !heeded) && nominated == pod.Status.NominatedNodeName {
 		return
 	}
 	pod = edit(pod)

@@ -33,7 +33,9 @@ func (s *Simulator) react(old, obj kube.Object) {
 // wakeFor is react, less the quotas' part.
 func (s *Simulator) wakeFor(old, obj kube.Object) {
 	s.ownershipChanged(old, obj)
-	s.work.happened |= changeOf(old, obj)
+	change := changeOf(old, obj)
+	s.work.happened |= change
+	s.noteEasing(old, obj, change)
 	switch o := either(obj, old).(type) {
 	case *corev1.Pod:
 		s.podChanged(as[*corev1.Pod](old), as[*corev1.Pod](obj))
@@ -91,9 +93,9 @@ func (s *Simulator) wakeController(obj kube.Object) {
 func (s *Simulator) forget(obj kube.Object) {
 	key := kube.KeyOf(obj)
 	for a := reconcile; a <= endPressure; a++ {
-		s.cancel(on(a, obj))
-		if a >= checkTaints {
-			delete(s.work.queued, on(a, obj)) // a timer that fired at this very instant
+		t := task{action: a, key: key}
+		if s.cancel(t); a >= checkTaints && s.work.actions&(1<<a) != 0 {
+			delete(s.work.queued, t) // a timer that fired at this very instant
 		}
 	}
 	s.imported.Delete(s.own, key)
@@ -105,6 +107,7 @@ func (s *Simulator) forget(obj kube.Object) {
 		s.down.Delete(s.own, key.Name)
 	default:
 		s.revisions.Delete(s.own, key)
+		s.censuses.Delete(s.own, key)
 		s.daemons.Delete(s.own, key)
 		s.tallies.dropUnder(s.own, path(key)+"/")
 	}
@@ -133,7 +136,7 @@ func (s *Simulator) podChanged(old, pod *corev1.Pod) {
 
 // watchPlaced sets going the timers of a pod that has a node.
 func (s *Simulator) watchPlaced(pod *corev1.Pod) {
-	s.unbound.drop(s.own, pathOf(pod))
+	s.stopWaiting(pod)
 	if pod.DeletionTimestamp != nil {
 		return
 	}
@@ -150,7 +153,7 @@ func (s *Simulator) podEnded(pod *corev1.Pod) {
 	s.wakeRejected(pod.Spec.NodeName)
 	s.detach(pod)
 	s.releaseDevices(pod)
-	s.unbound.drop(s.own, pathOf(pod))
+	s.stopWaiting(pod)
 	s.memory.Delete(s.own, kube.KeyOf(pod))
 	for _, a := range []action{taintEvict, exitPod, expirePod} {
 		s.cancel(on(a, pod))

@@ -6,7 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -21,56 +21,81 @@ type replicaStatus struct {
 
 // replicate creates or deletes pods until owner has as many as it wants.
 func (s *Simulator) replicate(source string, owner kube.Object, minReadySeconds int32) replicaStatus {
-	var c replicaStatus
-	want := int(replicasOf(owner))
-	template, _ := kube.Template(owner)
-	pods := slices.DeleteFunc(controlled[*corev1.Pod](s, owner), inactive)
-	if len(pods) > want {
-		s.sortForDeletion(owner, pods)
-		for _, pod := range pods[:len(pods)-want] {
+	want, c, r := replicasOf(owner), s.censusOf(owner), s.readiness(minReadySeconds)
+	var pods []*corev1.Pod // those that c does not count
+	if c.replicas > want || minReadySeconds > 0 {
+		c, pods = s.emptyCensus(owner), slices.DeleteFunc(controlled[*corev1.Pod](s, owner), inactive)
+	}
+	if excess := len(pods) - int(want); excess > 0 {
+		s.sortForDeletion(owner, pods, excess)
+		for _, pod := range pods[:excess] {
 			s.dismiss(source, owner, pod)
 		}
-		pods = pods[len(pods)-want:]
+		pods = pods[excess:]
 	}
-	pods, err := s.addReplicas(source, owner, pods, want)
+	made, err := s.addReplicas(source, owner, int(want-c.replicas)-len(pods))
+	status := replicaStatus{available: c.ready}
 	if err != nil {
-		c.failure = err.Error()
+		status.failure = err.Error()
 	}
-
-	r := s.readiness(minReadySeconds)
-	for _, pod := range pods {
-		c.replicas++
-		c.labelled += count(template != nil && labels.ValidatedSetSelector(template.Labels).Matches(labels.Set(pod.Labels)))
-		c.ready += count(kube.Ready(pod))
-		c.available += count(r.available(pod))
+	for _, pod := range append(pods, made...) {
+		c.add(pod, +1)
+		status.available += count(r.available(pod))
 	}
+	status.replicas, status.labelled, status.ready = c.replicas, c.labelled, c.ready
 	s.wakeAt(on(reconcile, owner), r.next)
-	return c
+	return status
 }
 
-// addReplicas appends new pods until there are want, or one is refused.
-func (s *Simulator) addReplicas(source string, owner kube.Object, pods []*corev1.Pod, want int) ([]*corev1.Pod, error) {
+// addReplicas makes n pods, or fewer if one is refused.
+func (s *Simulator) addReplicas(source string, owner kube.Object, n int) (made []*corev1.Pod, _ error) {
 	template, _ := kube.Template(owner)
-	if len(pods) >= want || template == nil {
-		return pods, nil
+	if n <= 0 || template == nil {
+		return nil, nil
 	}
-	pod, admit := workload.Of(owner).Pod(workload.Slot{}), admission(s.admitter.Create)
-	for len(pods) < want {
-		created, err := s.createFor(on(reconcile, owner), pod, admit, want)
-		if s.reportCreation(source, owner, created, err) != nil {
-			return pods, err
+	// Each would be admitted alike, so they share the result.
+	var mold *corev1.Pod
+	of := moldKey{owner.GetUID(), firstContainer(&template.Spec)}
+	if s.hasty {
+		known, _ := s.molds.Load(of)
+		mold, _ = known.(*corev1.Pod)
+	}
+	for len(made) < n {
+		pod, admit := mold, admission(alreadyAdmitted)
+		if mold == nil {
+			pod, admit = workload.Of(owner).Pod(workload.Slot{}), s.admitter.Create
+		} else {
+			pod = edit(mold)
+			pod.Name = ""
 		}
-		pods = append(pods, created.(*corev1.Pod))
-		// The next would be admitted alike, so it shares the result.
-		pod, admit = edit(created.(*corev1.Pod)), alreadyAdmitted
-		pod.Name = ""
+		created, err := s.createFor(on(reconcile, owner), pod, admit, int(replicasOf(owner)))
+		if s.reportCreation(source, owner, created, err) != nil {
+			return made, err
+		}
+		if made = append(made, created.(*corev1.Pod)); mold == nil && s.hasty {
+			s.molds.Store(of, created)
+		}
+		mold = made[0]
 	}
-	return pods, nil
+	return made, nil
 }
 
-// sortForDeletion puts first the pods that a shrinking set gives up. Among equals, those
+// A moldKey stands for one template of one set, since any write by a caller copies the containers.
+type moldKey struct {
+	set      types.UID
+	template *corev1.Container
+}
+
+func firstContainer(spec *corev1.PodSpec) *corev1.Container {
+	if len(spec.Containers) == 0 {
+		return nil
+	}
+	return &spec.Containers[0]
+}
+
+// sortForDeletion puts first, in order, the n pods that a shrinking set gives up. Among equals, those
 // go that share their node with the most replicas, of any revision of the same Deployment.
-func (s *Simulator) sortForDeletion(owner kube.Object, pods []*corev1.Pod) {
+func (s *Simulator) sortForDeletion(owner kube.Object, pods []*corev1.Pod, n int) {
 	related := pods
 	if d, ok := s.find(kube.Controller(owner)).(*appsv1.Deployment); ok {
 		related = nil
@@ -78,18 +103,22 @@ func (s *Simulator) sortForDeletion(owner kube.Object, pods []*corev1.Pod) {
 			related = append(related, controlled[*corev1.Pod](s, rs)...)
 		}
 	}
-	crowd := map[string]int32{}
+	crowd := make(map[string]int32, len(pods))
 	for _, pod := range related {
 		crowd[pod.Spec.NodeName] += count(kube.Active(pod))
 	}
-	slices.SortFunc(pods, func(a, b *corev1.Pod) int {
-		return cmp.Or(
-			workload.CompareWorth(a, b),
-			cmp.Compare(crowd[b.Spec.NodeName], crowd[a.Spec.NodeName]),
-			s.compareLots("deletion", a, b),
-			workload.CompareForDeletion(a, b),
-		)
-	})
+	compare := func(a, b *corev1.Pod) int {
+		if order := cmp.Or(workload.CompareWorth(a, b), cmp.Compare(crowd[b.Spec.NodeName], crowd[a.Spec.NodeName])); order != 0 {
+			return order
+		}
+		return cmp.Or(s.compareLots("deletion", a, b), workload.CompareForDeletion(a, b))
+	}
+	if n > 1 {
+		slices.SortFunc(pods, compare)
+		return
+	}
+	first := slices.Index(pods, slices.MinFunc(pods, compare))
+	pods[0], pods[first] = pods[first], pods[0]
 }
 
 const reasonFailedCreate = "FailedCreate"
@@ -99,10 +128,7 @@ func (s *Simulator) syncReplicaSet(rs *appsv1.ReplicaSet) {
 	failing := len(was.Conditions) > 0
 	var terminating *int32
 	if s.rules.TerminatingReplicasReported {
-		terminating = new(int32)
-		for _, pod := range controlled[*corev1.Pod](s, rs) {
-			*terminating += count(pod.DeletionTimestamp != nil && !kube.Finished(pod))
-		}
+		terminating = new(s.censusOf(rs).terminating)
 	}
 	if was.ObservedGeneration == rs.Generation && ptr.Equal(terminating, was.TerminatingReplicas) && failing == (c.failure != "") &&
 		c == (replicaStatus{was.Replicas, was.FullyLabeledReplicas, was.ReadyReplicas, was.AvailableReplicas, c.failure}) {

@@ -54,9 +54,10 @@ func roomOf(pod *corev1.Pod) string {
 
 // edited reports whether a pod is new, or has changed in more than its status and annotations.
 func edited(old, pod *corev1.Pod) bool {
-	return old == nil || old.Generation != pod.Generation || old.Spec.NodeName != pod.Spec.NodeName ||
-		!maps.Equal(old.Labels, pod.Labels)
+	return old == nil || old.Generation != pod.Generation || old.Spec.NodeName != pod.Spec.NodeName || relabelled(old, pod)
 }
+
+func relabelled(old, obj kube.Object) bool { return !maps.Equal(old.GetLabels(), obj.GetLabels()) }
 
 // opensUp reports whether a change may let in a pod that the node refused.
 func opensUp(old, node *corev1.Node) bool {

@@ -24,6 +24,7 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/internal/haste"
 )
 
 // Options configure a [Simulator]. The zero value is ready to use.
@@ -103,6 +104,17 @@ type call struct {
 	reserved map[reservation][]kube.Object
 }
 
+func init() {
+	haste.SharedStart = func() any { return sharedStart() }
+	haste.Make = func(simulator any) {
+		s := simulator.(*Simulator)
+		s.hasty, s.molds = true, new(sync.Map)
+		for _, d := range list[kube.Object](s, kube.Deployment, "") {
+			s.cancel(on(reconcile, d)) // its progress deadline, which would otherwise pass again in every fork
+		}
+	}
+}
+
 // Fork returns an independent copy, in constant time. Watchers stay with s.
 func (s *Simulator) Fork() *Simulator {
 	s.forking.Lock()
@@ -127,12 +139,16 @@ func (s *Simulator) SetContext(ctx context.Context) { s.opts.Context = ctx }
 // returns, as if they had arrived together. If it fails, they are all undone.
 // The clock cannot move inside f.
 func (s *Simulator) Batch(f func() error) error {
-	saved, seen := s.fork(), len(s.call.changes)
+	var saved *state
+	if !s.hasty { // after a fork, each write copies what it touches
+		saved = new(s.fork())
+	}
+	seen := len(s.call.changes)
 	s.call.depth++
 	succeeded := false
 	defer func() { // a user's rule may panic
 		if !succeeded {
-			s.state, s.call.changes, s.call.err = saved, s.call.changes[:seen], nil
+			s.state, s.call.changes, s.call.err = *cmp.Or(saved, &s.state), s.call.changes[:seen], nil
 		}
 		if s.call.depth--; s.call.depth == 0 {
 			changes := s.call.changes

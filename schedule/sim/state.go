@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -15,6 +16,7 @@ import (
 	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/pools"
+	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
 // state is all that a fork copies and that a failed call restores. Its containers are
@@ -35,6 +37,8 @@ type state struct {
 	admitter admit.Admitter
 	rules    *kube.Behaviour
 	order    func(c *schedule.Cluster, a, b *corev1.Pod) int // the scheduler's own, or nil
+	parks    bool                                            // unless the scheduler has an order or gangs of its own
+	hasty    bool                                            // see package haste
 	work     work                                            // empty between calls
 
 	objects  cow.Map[kube.Key, *entry]
@@ -43,10 +47,18 @@ type state struct {
 	budgets  selectors // to find a pod's budgets
 	adopters selectors // to find who would adopt an orphan
 
+	// molds has the pod that admission has made of a set's template. Hasty forks share it until what admission knows changes.
+	molds    *sync.Map
+	censuses cow.Map[kube.Key, census]           // of large sets of replicas
+	guarded  cow.Map[kube.Key, workload.Guarded] // and of large budgets
+
 	timers tree[timer]           // in the order that they fire
 	due    cow.Map[task, string] // a task's key in timers
+	timed  uint32                // a bit for each action that has ever had one
 
 	unbound    tree[waiter]                // by path
+	parked     tree[waiter]                // those of them that only an eased node can help, by spot
+	restless   tree[waiter]                // the others that have been tried, by what could help
 	schedulers cow.Map[string, bool]       // those that podfit has no profile for, but that have placed pods
 	blocked    tree[refusal]               // controllers whose object the API server refused
 	rejected   tree[refusal]               // and those whose pod a kubelet rejected
@@ -76,6 +88,7 @@ func (st *state) fork() state {
 	c.cluster = st.cluster.Fork()
 	c.work.tasks, c.work.queued, c.work.arrived = slices.Clone(st.work.tasks), maps.Clone(st.work.queued), slices.Clone(st.work.arrived)
 	c.work.budgets, c.work.last = slices.Clone(st.work.budgets), slices.Clone(st.work.last)
+	c.work.eased = slices.Clone(st.work.eased)
 	return c
 }
 
@@ -144,10 +157,20 @@ func (t *tree[V]) dropUnder(o cow.Owner, prefix string) []V {
 }
 
 // under walks the entries whose key has the prefix. The tree must not change meanwhile.
-func (t *tree[V]) under(prefix string) iter.Seq2[string, V] {
+func (t *tree[V]) under(prefix string) iter.Seq2[string, V] { return t.underFrom(prefix, prefix) }
+
+func (t *tree[V]) underFrom(prefix, start string) iter.Seq2[string, V] {
 	return func(yield func(string, V) bool) {
-		t.m.Ascend(prefix, func(key string, v any) bool { return strings.HasPrefix(key, prefix) && yield(key, v.(V)) })
+		t.m.Ascend(start, func(key string, v any) bool { return strings.HasPrefix(key, prefix) && yield(key, v.(V)) })
 	}
+}
+
+// from returns the first entry whose key is not less than start.
+func (t *tree[V]) from(start string) (key string, v V, ok bool) {
+	for key, v := range t.underFrom("", start) {
+		return key, v, true
+	}
+	return "", v, false
 }
 
 func (t *tree[V]) hasUnder(prefix string) bool {

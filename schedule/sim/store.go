@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 	"strconv"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -80,9 +81,10 @@ func (s *Simulator) store(obj kube.Object) (old kube.Object) {
 		s.pods += int(count(key.Kind == kube.Pod.Name))
 	}
 	s.refile(was, now)
-	s.admitter = s.admitter.With(obj)
-	// The scheduler reads nothing of a workload's status.
-	if specChanged(old, obj) || kube.Replicas(obj) == nil {
+	if s.mayBearOnAdmission(obj) {
+		s.admitter = s.admitter.With(obj)
+	}
+	if s.bearsOnScheduling(old, obj) {
 		if err := s.cluster.Add(obj); err != nil {
 			s.abort(err)
 		}
@@ -97,10 +99,32 @@ func (s *Simulator) remove(key kube.Key) {
 	s.listing.drop(s.own, was.path)
 	s.pods -= int(count(key.Kind == kube.Pod.Name))
 	s.refile(was, &entry{path: was.path})
-	s.admitter = s.admitter.Without(was.obj)
+	if s.mayBearOnAdmission(was.obj) {
+		s.admitter = s.admitter.Without(was.obj)
+	}
 	s.cluster.Remove(was.obj)
 	s.announce(watch.Deleted, was.obj)
 	s.react(was.obj, nil)
+}
+
+// mayBearOnAdmission is false of the kinds that change all the time. For any other it breaks the molds.
+func (s *Simulator) mayBearOnAdmission(obj kube.Object) bool {
+	kind := kube.KindOf(obj)
+	if kind == kube.Pod || kind == kube.Node || kind == kube.PodDisruptionBudget || kind.TemplatePath != "" {
+		return false
+	}
+	if s.hasty {
+		s.molds = new(sync.Map)
+	}
+	return true
+}
+
+// bearsOnScheduling is false of a workload's status and, in haste, of the readiness of a pod whose node has failed.
+func (s *Simulator) bearsOnScheduling(old, obj kube.Object) bool {
+	if pod, ok := obj.(*corev1.Pod); ok && s.hasty && old != nil && s.down.At(pod.Spec.NodeName) {
+		return !kube.Active(pod) || edited(old.(*corev1.Pod), pod)
+	}
+	return specChanged(old, obj) || kube.Replicas(obj) == nil
 }
 
 // specChanged reports whether an object came, went or got a new generation.

@@ -38,6 +38,10 @@ func (s *Simulator) taintEvict(pod *corev1.Pod) {
 	if pod.DeletionTimestamp != nil {
 		return
 	}
+	if s.hasty && len(pod.Finalizers) == 0 && s.isOutOfService(pod.Spec.NodeName) {
+		s.remove(kube.KeyOf(pod)) // it would be Terminating for no time at all
+		return
+	}
 	s.note(taintController, pod, "TaintManagerEviction", "Marking for deletion Pod %s/%s", pod.Namespace, pod.Name)
 	s.disrupt(pod, "DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint", nil)
 	if pod = s.Pod(pod.Namespace, pod.Name); pod != nil && !kube.Finished(pod) {

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -44,11 +46,25 @@ func on(a action, obj kube.Object) task { return task{action: a, key: kube.KeyOf
 // work is what remains to be done at the present instant.
 type work struct {
 	tasks    []task
+	done     int // so many of them
 	queued   map[task]bool
+	actions  uint32          // a bit for each that has been queued
 	last     []task          // to be queued once the others are done
 	arrived  []kube.Key      // pods for the scheduler to try
 	budgets  []kube.Key      // whose pods have changed: counted once, when the instant has settled or the count is needed
 	happened schedule.Change // since the scheduler last looked at the pods that it has tried
+	// Since then too: the nodes that may take a pod which they refused, and whether a change may bear on any other.
+	eased       []string
+	farReaching bool
+}
+
+// emptied returns no work. It keeps the room of a few tasks for the next call.
+func (w *work) emptied() work {
+	const few = 256
+	if cap(w.tasks) > few {
+		return work{}
+	}
+	return work{tasks: w.tasks[:0], queued: w.queued}
 }
 
 // enqueue adds t unless it is already waiting, so a burst of changes costs one pass.
@@ -59,7 +75,7 @@ func (s *Simulator) enqueue(t task) {
 	if s.work.queued == nil {
 		s.work.queued = map[task]bool{}
 	}
-	s.work.queued[t] = true
+	s.work.queued[t], s.work.actions = true, s.work.actions|1<<t.action
 	s.work.tasks = append(s.work.tasks, t)
 }
 
@@ -69,7 +85,7 @@ func (s *Simulator) settle() {
 	for s.runTasks(); s.call.err == nil; s.runTasks() {
 		if !s.runScheduler() && !s.autoscale() {
 			s.countBudgets()
-			s.work = work{}
+			s.work = s.work.emptied()
 			return
 		}
 	}
@@ -77,7 +93,10 @@ func (s *Simulator) settle() {
 
 func (s *Simulator) runTasks() {
 	freed := false
-	for len(s.work.tasks)+len(s.work.last) > 0 && s.step() {
+	for len(s.work.tasks)+len(s.work.last) > s.work.done && s.step() {
+		if s.work.done > len(s.work.tasks)/2 {
+			s.work.tasks, s.work.done = slices.Delete(s.work.tasks, 0, s.work.done), 0
+		}
 		if len(s.work.tasks) == 0 {
 			for _, t := range s.work.last {
 				s.enqueue(t)
@@ -85,9 +104,8 @@ func (s *Simulator) runTasks() {
 			s.work.last = nil
 			continue
 		}
-		t := s.work.tasks[0]
-		s.work.tasks = s.work.tasks[1:]
-		if !s.work.queued[t] {
+		t := s.work.tasks[s.work.done]
+		if s.work.done++; !s.work.queued[t] {
 			continue // withdrawn
 		}
 		// With bad luck a waiting pod takes the room of one that has stopped, before its controller replaces it.

@@ -51,7 +51,7 @@ func (s *Simulator) Apply(objects ...runtime.Object) error {
 
 func (s *Simulator) applyGiven(obj runtime.Object) error {
 	if kube.IsOwn(obj) {
-		s.work.happened |= schedule.ObjectChanged
+		s.work.happened, s.work.farReaching = s.work.happened|schedule.ObjectChanged, true
 		return s.cluster.Add(obj.DeepCopyObject())
 	}
 	own, err := copyOf(obj)

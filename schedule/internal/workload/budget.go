@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"iter"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,37 +28,66 @@ const UnscalableAnnotation = "podfit/unscalable"
 // (a DaemonSet, a Job) makes the budget allow nothing, both as in a cluster. A
 // controller that get does not find is taken to want the active pods that it has.
 func BudgetStatus(budget *policyv1.PodDisruptionBudget, pods iter.Seq[*corev1.Pod], get func(kube.Key) runtime.Object) policyv1.PodDisruptionBudgetStatus {
-	var (
-		status   = policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation}
-		selector = kube.Selector(budget)
-		selected int32
-		active   = map[kube.Key]int32{}
-	)
+	var guarded Guarded
+	selector := kube.Selector(budget)
 	for pod := range pods {
-		if !selector.Matches(labels.Set(pod.Labels)) {
-			continue
-		}
-		selected++
-		var counts int32
-		if kube.Active(pod) {
-			counts = 1
-		}
-		if Healthy(pod) {
-			status.CurrentHealthy++
-		}
-		if owner := kube.Controller(pod); owner != (kube.Key{}) {
-			active[owner] += counts
+		if selector.Matches(labels.Set(pod.Labels)) {
+			guarded.Add(pod, +1)
 		}
 	}
+	return guarded.Status(budget, get)
+}
 
+// Guarded counts the pods that a budget selects.
+type Guarded struct {
+	Pods, healthy int32
+	crews         []crew
+}
+
+// A crew is the pods of one controller.
+type crew struct {
+	owner        kube.Key
+	pods, active int32
+}
+
+// Clone returns a copy that can be added to on its own.
+func (g Guarded) Clone() Guarded {
+	g.crews = slices.Clone(g.crews)
+	return g
+}
+
+// Add counts a pod, or with a sign of -1 takes it out again.
+func (g *Guarded) Add(pod *corev1.Pod, sign int32) {
+	if g.Pods += sign; Healthy(pod) {
+		g.healthy += sign
+	}
+	owner := kube.Controller(pod)
+	if owner == (kube.Key{}) {
+		return
+	}
+	i, found := slices.BinarySearchFunc(g.crews, owner, func(c crew, owner kube.Key) int { return c.owner.Compare(owner) })
+	if !found {
+		g.crews = slices.Insert(g.crews, i, crew{owner: owner})
+	}
+	if kube.Active(pod) {
+		g.crews[i].active += sign
+	}
+	if g.crews[i].pods += sign; g.crews[i].pods == 0 {
+		g.crews = slices.Delete(g.crews, i, i+1)
+	}
+}
+
+// Status is [BudgetStatus] for pods that have been counted.
+func (g Guarded) Status(budget *policyv1.PodDisruptionBudget, get func(kube.Key) runtime.Object) policyv1.PodDisruptionBudgetStatus {
+	status := policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation, CurrentHealthy: g.healthy}
 	least, most := budget.Spec.MinAvailable, budget.Spec.MaxUnavailable
 	switch {
 	case most == nil && least == nil:
 		return status
 	case most == nil && least.Type == intstr.Int:
-		status.ExpectedPods, status.DesiredHealthy = selected, least.IntVal
+		status.ExpectedPods, status.DesiredHealthy = g.Pods, least.IntVal
 	default:
-		scale, scalable := totalScale(active, get)
+		scale, scalable := totalScale(g.crews, get)
 		if !scalable || budget.Annotations[UnscalableAnnotation] != "" {
 			return policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation}
 		}
@@ -100,9 +130,10 @@ func share(v *intstr.IntOrString, total int32) int32 {
 }
 
 // totalScale adds up the replicas of the controllers. A Deployment counts once, in place of its ReplicaSets.
-func totalScale(active map[kube.Key]int32, get func(kube.Key) runtime.Object) (total int32, scalable bool) {
+func totalScale(crews []crew, get func(kube.Key) runtime.Object) (total int32, scalable bool) {
 	scales := map[kube.Key]int32{}
-	for key, pods := range active {
+	for _, c := range crews {
+		key := c.owner
 		if key.Kind == kube.DaemonSet.Name || key.Kind == kube.Job.Name || key.Kind == kube.Node.Name {
 			return 0, false
 		}
@@ -112,7 +143,7 @@ func totalScale(active map[kube.Key]int32, get func(kube.Key) runtime.Object) (t
 				key, owner = kube.Controller(rs), d
 			}
 		}
-		scales[key] = pods
+		scales[key] = c.active
 		if replicas := kube.Replicas(owner); replicas != nil {
 			scales[key] = ptr.Deref(*replicas, 1)
 		}

@@ -38,6 +38,6 @@ func progress(pod *corev1.Pod) int {
 }
 
 func deletionCost(pod *corev1.Pod) int {
-	cost, _ := strconv.Atoi(pod.Annotations[corev1.PodDeletionCost]) // absent or malformed is 0
+	cost, _ := strconv.Atoi(cmp.Or(pod.Annotations[corev1.PodDeletionCost], "0")) // malformed is 0 too
 	return cost
 }
