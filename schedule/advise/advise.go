@@ -39,12 +39,11 @@ type Advisor struct {
 	loaded *load.Result
 	// call has the context of the question under way. Simulators that outlive one question hold on to it.
 	call *call
-	// hasGangs is set if pods may stand or fall together, so that no pod's fate can be told alone.
-	hasGangs bool
 	// unadvised spares checks the search for fixes.
 	unadvised bool
 
 	// Each is worked out on first use: most questions need few of them.
+	knownRules      func() bool
 	admitted        func() (*admit.Result, error)
 	daemons         func() []daemon
 	fleet           func() *pools.Fleet // nil unless a pool grows
@@ -75,11 +74,11 @@ func New(scheduler *schedule.Scheduler, cluster *schedule.Cluster, objects ...ru
 		cluster, _ = schedule.NewCluster() // only objects can be refused
 	}
 	a := &Advisor{scheduler: scheduler, cluster: cluster.Fork(), call: &call{context.Background()}}
-	a.hasGangs = slices.ContainsFunc(scheduler.Profiles(), func(p schedule.Profile) bool { return p.Gang != nil })
 	objects = unwrapped(objects)
 	a.objects = objects
 	a.fixing = newFixing(a)
 	a.admitted = sync.OnceValues(func() (*admit.Result, error) { return a.bareAdmitter().All(objects...) })
+	a.knownRules = sync.OnceValue(a.followsKnownRules)
 	a.sources = sync.OnceValue(a.findSources)
 	a.fleet = sync.OnceValue(func() *pools.Fleet { return pools.Growing(a.cluster) })
 	a.daemons = sync.OnceValue(a.findDaemons)

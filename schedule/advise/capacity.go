@@ -73,6 +73,9 @@ func (a *Advisor) CapacityContext(ctx context.Context, subject runtime.Object, l
 	}
 	c := &Capacity{Existing: existing}
 	shares := map[string]int{}
+	if cluster, err = a.fill(ctx, c, shares, cluster, model, cmp.Or(limit, DefaultLimit)); err != nil {
+		return nil, err
+	}
 	for ; c.Fits < cmp.Or(limit, DefaultLimit); c.Fits++ {
 		pod, err := a.addCopy(cluster, model, c.Fits)
 		if err := cmp.Or(ctx.Err(), err); err != nil {
@@ -111,6 +114,39 @@ func (a *Advisor) CapacityContext(ctx context.Context, subject runtime.Object, l
 		}
 	}
 	return c, nil
+}
+
+// fill places the copies of a pod that only a node's own pods bear on. In whatever order those come each node ends
+// full, so it needs no scores. It returns the cluster with them or, if the limit makes their order count, as it was.
+func (a *Advisor) fill(ctx context.Context, c *Capacity, shares map[string]int, cluster *schedule.Cluster, model *corev1.Pod, limit int) (*schedule.Cluster, error) {
+	isClaim := func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }
+	if !a.knownRules() || !kube.IsLocal(model) || slices.ContainsFunc(model.Spec.Volumes, isClaim) || len(kube.OtherResources(model)) > 0 && a.hasDeviceClasses() {
+		return cluster, nil
+	}
+	full, found := cluster.Fork(), map[string]int{}
+	pod, _ := a.addCopy(full, model, 0) // only its claims can be refused
+	first, err := a.scheduler.Schedule(full, pod)
+	if err != nil || first.Outcome != schedule.Scheduled {
+		return cluster, err
+	}
+	nodes, err := a.scheduler.Feasible(full, pod)
+	n := 0
+	for len(nodes) > 0 && err == nil {
+		var fits bool
+		if fits, err = a.scheduler.Fits(full, pod, nodes[0]); !fits {
+			nodes = nodes[1:]
+			continue
+		}
+		if n++; n >= limit {
+			return cluster, nil
+		}
+		found[nodes[0]]++
+		err = cmp.Or(ctx.Err(), full.Commit(&schedule.Decision{Pod: pod, Outcome: schedule.Scheduled, Node: nodes[0]}))
+		pod, _ = a.addCopy(full, model, n)
+	}
+	c.Fits, c.Caveats = n, first.Caveats
+	maps.Copy(shares, found)
+	return full, err
 }
 
 // countNewNodes goes on counting, with a new node whenever one does not fit. The pods that wait get theirs first.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/acts"
+	"github.com/podfit/podfit/schedule/internal/haste"
 )
 
 // A Check is a question about a cluster that passes or fails.
@@ -53,11 +54,16 @@ type CheckOptions struct {
 	MinAvailable *intstr.IntOrString
 	// SkipFixes saves the search for fixes, which is most of the work of a check that fails.
 	SkipFixes bool
+	// FewFixes saves most of it: of a check with over five errors, only the first with each cause gets any. In a [Gate] or a [Diff], that is the first that counts.
+	FewFixes bool
 	// Pool, if set, is the only one that [Upgrade] replaces. Surge is how many new nodes it adds ahead of their drains; nil means 1.
 	Pool  string
 	Surge *int
 	// Progress, if set, is called after each case, by one goroutine at a time.
 	Progress func(check Check, done, total int)
+
+	// isExcused, if set, reports whether an error is sure not to count.
+	isExcused func(Finding) bool
 }
 
 // A Result is the outcome of one check.
@@ -141,6 +147,7 @@ func (a *Advisor) runChecks(ctx context.Context, options CheckOptions) ([]Result
 	}
 	clear(a.replayed) // or an earlier call would have spent this one's work
 	defer clear(a.draws)
+	defer a.admittedHeirs.Clear()
 	seeds := options.seeds()
 	var tallies []*tally
 	for _, name := range allChecks() {
@@ -148,8 +155,9 @@ func (a *Advisor) runChecks(ctx context.Context, options CheckOptions) ([]Result
 			tallies = append(tallies, &tally{Result: Result{Check: name, Draws: len(seeds)}})
 		}
 	}
+	start := haste.SharedStart().(starter)
 	for _, seed := range seeds {
-		c, err := a.draw(options, seed)
+		c, err := a.draw(start, options, seed)
 		if err != nil {
 			return nil, err
 		}

@@ -60,7 +60,9 @@ func (c *checker) suite(name Check) suite {
 // An outcome is how one case ended.
 type outcome struct {
 	faults []*fault
-	notes  []Note
+	// byOwner may also have faults that have since been dropped.
+	byOwner map[kube.Key][]*fault
+	notes   []Note
 	// lead starts the summary of each fault, and script plays the case up to where they show.
 	lead   string
 	script []string
@@ -89,17 +91,30 @@ type fault struct {
 	summary, because string
 	// unhelped says why no pool grows for the Pending pods.
 	unhelped string
+	dropped  bool
 }
 
 // fault returns the one with this cause and owner, which it adds if need be.
 func (o *outcome) fault(severity Severity, cause string, owner kube.Key) *fault {
-	for _, f := range o.faults {
-		if f.severity == severity && f.cause == cause && f.owner == owner {
+	for _, f := range o.byOwner[owner] {
+		if f.severity == severity && f.cause == cause && !f.dropped {
 			return f
 		}
 	}
-	o.faults = append(o.faults, &fault{severity: severity, cause: cause, owner: owner})
-	return o.faults[len(o.faults)-1]
+	if o.byOwner == nil {
+		o.byOwner = map[kube.Key][]*fault{}
+	}
+	f := &fault{severity: severity, cause: cause, owner: owner}
+	o.faults, o.byOwner[owner] = append(o.faults, f), append(o.byOwner[owner], f)
+	return f
+}
+
+// drop takes back the faults that match.
+func (o *outcome) drop(match func(*fault) bool) {
+	o.faults = slices.DeleteFunc(o.faults, func(f *fault) bool {
+		f.dropped = match(f)
+		return f.dropped
+	})
 }
 
 // lack records a pod that a workload does not have running.
@@ -144,6 +159,7 @@ func noExcuse(*corev1.Pod) bool { return false }
 
 // judgePending records those of the pods that count and have no node.
 func (c *checker) judgePending(s *sim.Simulator, o *outcome, severity Severity, pods []*corev1.Pod, excused excuse) error {
+	var last *schedule.Decision
 	for _, pod := range pods {
 		if pod.Spec.NodeName != "" || pod.DeletionTimestamp != nil || !c.counts(pod) {
 			continue
@@ -151,8 +167,11 @@ func (c *checker) judgePending(s *sim.Simulator, o *outcome, severity Severity, 
 		if o.cluster == nil {
 			o.cluster = s.Cluster()
 		}
-		d, err := c.scheduler.Schedule(o.cluster, pod)
-		switch {
+		d, err := last, error(nil)
+		if last == nil || last.Outcome != schedule.Pending || !c.knownRules() || kube.Likeness(pod) == nil || kube.Likeness(pod) != kube.Likeness(last.Pod) {
+			d, err = c.scheduler.Schedule(o.cluster, pod)
+		}
+		switch last = d; {
 		case err != nil:
 			return err
 		case d.Outcome == schedule.Gated:
@@ -215,9 +234,9 @@ func (o *outcome) judgeHeld(severity Severity, owner kube.Key, pods, missing []*
 		return false
 	}
 	told := func(f *fault) bool {
-		return (f.missing || f.severity == SeverityUnjudged) && slices.ContainsFunc(f.stuck, func(s Stuck) bool { return s.Pod.UID == pods[i].UID })
+		return !f.dropped && (f.missing || f.severity == SeverityUnjudged) && slices.ContainsFunc(f.stuck, func(s Stuck) bool { return s.Pod.UID == pods[i].UID })
 	}
-	if slices.ContainsFunc(o.faults, told) {
+	if slices.ContainsFunc(o.byOwner[owner], told) {
 		return true
 	}
 	because := words.Say("%s waits for %s, which never gets ready", owner, pods[i].Name)

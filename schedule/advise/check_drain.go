@@ -6,9 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
@@ -18,7 +16,7 @@ import (
 
 func (c *checker) drain() suite {
 	// Only a budget makes a drain wait for a replacement.
-	awaited := func(pod *corev1.Pod) bool { return isReplaced(pod) && budgetOver(c.settled, pod) != nil }
+	awaited := func(pod *corev1.Pod) bool { return isReplaced(pod) && c.budgetOver(pod) != nil }
 	return suite{cases: c.liveNodes(), moves: awaited, try: c.drainNode}
 }
 
@@ -31,7 +29,8 @@ type denial struct {
 // drainNode does what kubectl drain does: it cordons the node, and evicts its pods as their budgets allow.
 func (c *checker) drainNode(s *sim.Simulator, name string) (*outcome, error) {
 	o := &outcome{lost: []string{name}, lead: words.Say("In a drain of node %s, ", name)}
-	if o.certain = !slices.ContainsFunc(acts.Movable(s, name), c.counts); o.certain {
+	residents := acts.Movable(s, name)
+	if o.certain = !slices.ContainsFunc(residents, c.counts) || c.foresight().drains(residents); o.certain {
 		return o, nil
 	}
 	w := c.observe(s)
@@ -44,7 +43,7 @@ func (c *checker) drainNode(s *sim.Simulator, name string) (*outcome, error) {
 	}
 	err = w.judge(o, SeverityWarning, noExcuse)
 	for _, d := range denials {
-		c.deny(s, o, name, d)
+		c.deny(o, name, d)
 	}
 	for _, f := range o.faults {
 		if f.cause == causePending && f.severity == SeverityWarning {
@@ -74,8 +73,8 @@ func (w *observer) empty(o *outcome, name string) (denials []denial, _ time.Dura
 }
 
 // deny records a pod that is never evicted. What keeps its budget from recovering is part of that fault, and none of its own.
-func (c *checker) deny(s *sim.Simulator, o *outcome, node string, d denial) *fault {
-	cause, owner, budget := causeBudget, c.ownerOf(d.pod), budgetOver(s, d.pod)
+func (c *checker) deny(o *outcome, node string, d denial) *fault {
+	cause, owner, budget := causeBudget, c.ownerOf(d.pod), c.budgetOver(d.pod)
 	switch {
 	case !apierrors.IsTooManyRequests(d.err):
 		cause = causeBudgets
@@ -85,7 +84,7 @@ func (c *checker) deny(s *sim.Simulator, o *outcome, node string, d denial) *fau
 	f := o.fault(SeverityError, cause, owner)
 	f.stuck = append(f.stuck, Stuck{d.pod, wordRefusal(d.err)})
 	holdsUp := func(g *fault) bool {
-		return cause != causeBudgets && g.severity == SeverityWarning && g.missing && budgetOver(s, g.stuck[0].Pod) == budget
+		return cause != causeBudgets && g.severity == SeverityWarning && g.missing && c.budgetOver(g.stuck[0].Pod) == budget
 	}
 	if i := slices.IndexFunc(o.faults, holdsUp); i >= 0 && f.because == "" {
 		g := o.faults[i]
@@ -93,7 +92,7 @@ func (c *checker) deny(s *sim.Simulator, o *outcome, node string, d denial) *fau
 			f.because = words.Say(" while %s stays Pending", podName(g.pending))
 		}
 		if g.owner == owner {
-			o.faults = slices.Delete(o.faults, i, i+1)
+			o.drop(func(other *fault) bool { return other == g })
 		}
 	}
 	f.summary = words.Say("Node %s cannot be drained: %s cannot be evicted%s", node, words.Count(len(f.stuck), "pod"), f.because)
@@ -126,14 +125,4 @@ func wordRefusal(err *apierrors.StatusError) string {
 		return details.Causes[0].Message
 	}
 	return err.Error()
-}
-
-// budgetOver returns the first budget that selects the pod, or nil.
-func budgetOver(s *sim.Simulator, pod *corev1.Pod) *policyv1.PodDisruptionBudget {
-	for _, obj := range s.List(kube.PodDisruptionBudget.Name, pod.Namespace) {
-		if kube.Selector(obj).Matches(labels.Set(pod.Labels)) {
-			return obj.(*policyv1.PodDisruptionBudget)
-		}
-	}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/podfit/podfit/internal/kube"
@@ -19,6 +18,8 @@ const (
 	// mostReplayed bounds the pods that the trials of one check's fixes displace, all together.
 	// Past a quarter of it, the search for a further error is not begun.
 	mostReplayed = 20_000
+	// waitersPerPod pods that go on waiting cost a trial about as much as one that it displaces.
+	waitersPerPod = 100
 )
 
 // A cure seeks the fixes for one error of a check.
@@ -42,27 +43,34 @@ func (c *checker) canAdvise(t *tally) bool {
 	return !c.unadvised && !c.SkipFixes && t.advised < mostAdvised && c.replayed[t.Check] <= mostReplayed/4
 }
 
-// advise plays a case again, and gives the counterexample of one of its errors a decision and fixes.
-func (c *checker) advise(check Check, tests suite, x *Counterexample, owner kube.Key, cause string) (err error) {
-	if last := &c.replayedCase; last.check != check || last.name != x.Case { // a case's errors come together
-		o, err := tests.try(c.settled.Fork(), x.Case)
-		if err != nil {
-			return err
+// advise gives the counterexample of an error a decision and fixes. It plays the case again, unless its outcome is still whole.
+func (c *checker) advise(t *tally, tests suite, o *outcome, x *Counterexample, owner kube.Key, cause string) (err error) {
+	check := t.Check
+	if last := &c.replayedCase; o.cluster == nil {
+		if last.check != check || last.name != x.Case { // a case's errors come together
+			if last.outcome, err = tests.try(c.settled.Fork(), x.Case); err != nil {
+				return err
+			}
+			last.check, last.name = check, x.Case
 		}
-		last.check, last.name, last.outcome = check, x.Case, o
+		o = last.outcome
 	}
-	o := c.replayedCase.outcome
 	f := o.fault(SeverityError, cause, owner)
 	u := &cure{checker: c, check: check, tests: tests, name: x.Case, owner: owner, known: map[string]*outcome{x.Case: o}}
 	if f.missing || f.pending != nil {
 		u.lacking = len(f.stuck)
 	}
-	x.Fixes = u.reconfigure(f)
+	affordable := u.displaced(c.settled) <= mostReplayed/4 || check == Fits || check == Rollout
+	if affordable {
+		x.Fixes = u.reconfigure(f)
+	} else if t.tooLarge == "" {
+		t.tooLarge = x.Case
+	}
 	if f.pending == nil {
 		return nil
 	}
 	after := c.after(o)
-	if x.Decision, err = after.explain(f.pending); err == nil && len(x.Fixes) == 0 {
+	if x.Decision, err = after.explain(f.pending); err == nil && len(x.Fixes) == 0 && affordable {
 		x.Fixes = u.place(after, f.pending, nil)
 	}
 	return err
@@ -161,7 +169,7 @@ func (u *cure) settledBy(seed int) *cure {
 	if seed == u.seed || !u.drewLots() || !u.isSmall() {
 		return u
 	}
-	c, err := u.draw(u.CheckOptions, seed)
+	c, err := u.draw(sim.Start, u.CheckOptions, seed)
 	if err != nil || !slices.Contains(c.suite(u.check).cases, u.name) {
 		return u // the check itself meets any error
 	}
@@ -177,6 +185,12 @@ func (u *cure) tryIn(seed int, p *patient, steps plan) trial {
 	if w == nil || p.endsWork(steps, runningUnder(s, p.target())) || p.unsettles(w) || u.replayed[u.check] > mostReplayed {
 		return trial{verdict: harmful}
 	}
+	s.Watch(func(change sim.Change) { // the waiting pods that a fix lets in are work too
+		if pod, ok := change.Object.(*corev1.Pod); ok && u.waited[pod.UID] {
+			u.replayed[u.check]++
+		}
+	})
+	u.replayed[u.check] += len(u.waited) / waitersPerPod
 	t := p.rollOut(s, w, steps)
 	if t.steps = steps; t.verdict != sound {
 		return t
@@ -241,22 +255,25 @@ func (u *cure) reckon(p *patient, steps plan) trial {
 // from returns the checker whose cases start from another state.
 func (c *checker) from(s *sim.Simulator) *checker {
 	next := *c
-	next.settled, next.waited = s, map[types.UID]bool{}
-	next.serving = next.countServing
-	for _, pod := range s.Pending() {
-		next.waited[pod.UID] = true
-	}
+	next.startFrom(s)
+	next.foresight = func() *foresight { return nil } // it pays off only over many cases
 	return &next
 }
 
 func (u *cure) replay(tests suite, s *sim.Simulator, name string) (*outcome, error) {
+	u.replayed[u.check] += u.displaced(s)
+	return tests.try(s, name)
+}
+
+// displaced returns how many pods the case moves at least.
+func (u *cure) displaced(s *sim.Simulator) (pods int) {
 	if u.check == Rollout || u.check == Fits {
-		u.replayed[u.check] += len(podsUnder(s, u.owner))
+		pods = len(podsUnder(s, u.owner))
 	}
 	for _, node := range u.known[u.name].lost {
-		u.replayed[u.check] += len(s.PodsOn(node))
+		pods += len(s.PodsOn(node))
 	}
-	return tests.try(s, name)
+	return pods
 }
 
 // isGrave reports whether a fault fails its check, or leaves a workload short of pods.

@@ -4,16 +4,13 @@ import (
 	"maps"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/podfit/podfit/affinity"
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/internal/kube/words"
 	"github.com/podfit/podfit/priority"
-	"github.com/podfit/podfit/schedule"
 	"github.com/podfit/podfit/schedule/internal/acts"
-	"github.com/podfit/podfit/schedule/internal/workload"
 	"github.com/podfit/podfit/schedule/sim"
 )
 
@@ -71,7 +68,7 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, lost []string, selec
 			c.remark(o, SeverityWarning, causeLost, pod, "lost with the node, since nothing creates a bare pod again")
 		}
 	}
-	if o.certain = c.comeBackAlike(residents) && c.hasAmpleRoom(s.Cluster(), lost, residents); o.certain {
+	if o.certain = c.foresight().survives(lost, residents); o.certain {
 		return o, nil
 	}
 	w := c.observe(s)
@@ -112,84 +109,6 @@ func (c *checker) lose(s *sim.Simulator, noun, name string, lost []string, selec
 	w.judgeAvailability(o)
 	o.script = acts.LossScript(noun, name, selection, waited)
 	return o, err
-}
-
-// comeBackAlike reports whether each of the pods is sure to be replaced by one just like it, which starts on whatever node it gets.
-func (c *checker) comeBackAlike(pods []*corev1.Pod) bool {
-	return c.MinAvailable == nil && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
-		if isBare(pod) {
-			return false
-		}
-		set, ok := acts.ObjectIn(c.settled, kube.Controller(pod)).(*appsv1.ReplicaSet)
-		classes := workload.ClassKeys(&pod.Spec)
-		// A Deployment's template never changes under its pods.
-		return !ok || len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil || isBare(set) || c.policed[pod.Namespace] || set.Spec.Template.Spec.NodeName != "" ||
-			slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }) ||
-			slices.ContainsFunc(classes[:], func(key kube.Key) bool { return key.Name != "" && acts.ObjectIn(c.settled, key) == nil })
-	})
-}
-
-// hasAmpleRoom reports whether each displaced pod, in turn, fits at least as many other nodes as there are
-// such pods. The others then cannot take them all, in whatever order they come and wherever they
-// go, so there is no need to simulate. On a large, healthy cluster that settles most losses.
-func (c *checker) hasAmpleRoom(cluster *schedule.Cluster, lost []string, residents []*corev1.Pod) bool {
-	if c.hasGangs || len(residents) > cluster.NodeSet().Len() || entangled(residents) {
-		return false
-	}
-	queued, err := cluster.FailNode(lost...)
-	if err != nil {
-		return false
-	}
-	for _, pod := range queued {
-		cluster.Remove(pod)
-	}
-	for i, pod := range residents {
-		if cluster.Pod(pod.Namespace, pod.Name) != nil { // it stays on the dead node
-			return false
-		}
-		if isBare(pod) {
-			continue
-		}
-		again := kube.Unbound(pod)
-		feasible, err := c.scheduler.Feasible(cluster, again)
-		if err != nil || len(feasible) < len(residents) {
-			return false
-		}
-		if again.Spec.NodeName = feasible[i]; cluster.Add(again) != nil {
-			return false
-		}
-	}
-	return true
-}
-
-// entangled reports whether the node that one of the pods takes could close other nodes to another of them:
-// by affinity, by spread, or by anti-affinity beyond one host. Namespaces are overlooked, which errs towards simulating.
-func entangled(pods []*corev1.Pod) bool {
-	for _, pod := range pods {
-		rules, podErr := affinity.ForPods(pod)
-		spread, spreadErr := affinity.ForSpread(pod)
-		if podErr != nil || spreadErr != nil {
-			return true
-		}
-		var selectors []affinity.Selector
-		for _, term := range rules.Affinity {
-			selectors = append(selectors, term.Selector)
-		}
-		for _, term := range rules.AntiAffinity {
-			if term.TopologyKey != corev1.LabelHostname {
-				selectors = append(selectors, term.Selector)
-			}
-		}
-		for _, constraint := range spread.Hard {
-			selectors = append(selectors, constraint.Selector)
-		}
-		for _, selector := range selectors {
-			if slices.ContainsFunc(pods, func(other *corev1.Pod) bool { return other != pod && selector.Match(other.Labels) }) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // identitiesOf returns the words that stand for one of the nodes: its name and its hostname.

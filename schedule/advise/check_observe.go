@@ -1,6 +1,7 @@
 package advise
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -28,6 +29,9 @@ type observer struct {
 	gone    map[kube.Key][]*corev1.Pod
 	deleted map[types.UID]bool
 	leaving map[types.UID]bool
+	// preempting holds the pods that wait for their victims, and displaced the others without a node that had one or are new.
+	preempting map[types.UID]bool
+	displaced  map[types.UID]*corev1.Pod
 
 	// For availability: the pods that may differ from the settled state, and by workload how many fewer serve, now and at worst.
 	counting    bool
@@ -40,6 +44,10 @@ func (c *checker) observe(s *sim.Simulator) *observer {
 	w := &observer{
 		checker: c, s: s, gone: map[kube.Key][]*corev1.Pod{}, deleted: map[types.UID]bool{}, leaving: map[types.UID]bool{},
 		counting: c.MinAvailable != nil, serves: map[types.UID]bool{}, dead: map[types.UID]bool{}, down: map[kube.Key]int{}, worst: map[kube.Key]int{},
+	}
+	w.preempting, w.displaced = map[types.UID]bool{}, map[types.UID]*corev1.Pod{}
+	for _, uid := range c.nominees {
+		w.preempting[uid] = true
 	}
 	w.stop = s.Watch(w.see)
 	return w
@@ -54,10 +62,22 @@ func (w *observer) see(change sim.Change) {
 	if delete(w.leaving, pod.UID); pod.DeletionTimestamp != nil && !removed && !kube.Finished(pod) && !w.s.Failed(pod.Spec.NodeName) {
 		w.leaving[pod.UID] = true
 	}
-	if was := w.settledPod(pod); (removed || pod.DeletionTimestamp != nil) && !w.deleted[pod.UID] && was != nil && kube.Active(was) && !kube.OfNode(was) {
-		w.deleted[pod.UID], w.gone[kube.Controller(was)] = true, append(w.gone[kube.Controller(was)], was)
+	if delete(w.preempting, pod.UID); isPreempting(pod) && !removed {
+		w.preempting[pod.UID] = true
+	}
+	if delete(w.displaced, pod.UID); pod.Spec.NodeName == "" && kube.Active(pod) && !removed && !w.waited[pod.UID] && !isDaemon(pod) {
+		w.displaced[pod.UID] = pod
+	}
+	if (removed || pod.DeletionTimestamp != nil) && !w.deleted[pod.UID] {
+		if was := w.settledPod(pod); was != nil && kube.Active(was) && !kube.OfNode(was) {
+			w.deleted[pod.UID], w.gone[kube.Controller(was)] = true, append(w.gone[kube.Controller(was)], was)
+		}
 	}
 	w.count(pod, !removed && isServing(pod) && !w.dead[pod.UID])
+}
+
+func isPreempting(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" && pod.Status.NominatedNodeName != "" && kube.Active(pod)
 }
 
 // settledPod returns the pod as it was before the case, or nil if it is new.
@@ -71,7 +91,6 @@ func (w *observer) settledPod(pod *corev1.Pod) *corev1.Pod {
 // calm waits for the pods that are on their way to a node or off one. It does not
 // wait for all that is due, since a Job that ends would hide a lack of room.
 func (w *observer) calm() (time.Duration, error) {
-	preempting := func(pod *corev1.Pod) bool { return pod.Status.NominatedNodeName != "" }
 	pacing := func(key kube.Key) bool {
 		set, ok := acts.ObjectIn(w.s, key).(*appsv1.StatefulSet)
 		return ok && set.Status.AvailableReplicas < set.Status.ReadyReplicas
@@ -82,7 +101,7 @@ func (w *observer) calm() (time.Duration, error) {
 			!slices.ContainsFunc(w.obstacles(w.s), func(x obstacle) bool { return x.subject == key })
 	}
 	return acts.Await(w.s, func() bool {
-		return len(w.leaving) == 0 && !w.s.Growing() && !slices.ContainsFunc(w.s.Pending(), preempting) &&
+		return len(w.leaving)+len(w.preempting) == 0 && !w.s.Growing() &&
 			!slices.ContainsFunc(w.paced, pacing) && !slices.ContainsFunc(slices.Collect(maps.Keys(w.gone)), backingOff)
 	})
 }
@@ -104,11 +123,15 @@ func hasFailed(obj kube.Object) bool {
 
 // missing returns the deleted pods that a controller wants back and has not created again.
 func (w *observer) missing(controller kube.Object) []*corev1.Pod {
-	gone, pods := w.gone[kube.KeyOf(controller)], acts.PodsOf(w.s, controller)
+	gone := w.gone[kube.KeyOf(controller)]
 	if hasFailed(controller) {
 		return gone
 	}
 	want, _ := workload.Of(controller).Count(nil)
+	if set, ok := controller.(*appsv1.ReplicaSet); ok && set.DeletionTimestamp == nil && int(set.Status.Replicas) >= want {
+		return nil // it has just counted them
+	}
+	pods := acts.PodsOf(w.s, controller)
 	if kube.KindOf(controller).DistinctPods {
 		gone = slices.DeleteFunc(slices.Clone(gone), func(old *corev1.Pod) bool {
 			return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.Name == old.Name })
@@ -119,7 +142,12 @@ func (w *observer) missing(controller kube.Object) []*corev1.Pod {
 
 // judge records the pods that the case has displaced and that do not run again.
 func (w *observer) judge(o *outcome, severity Severity, excused excuse) error {
-	displaced := slices.DeleteFunc(w.s.Pending(), func(pod *corev1.Pod) bool { return w.waited[pod.UID] || isDaemon(pod) })
+	displaced := slices.SortedFunc(maps.Values(w.displaced), func(a, b *corev1.Pod) int {
+		if a.Namespace != b.Namespace {
+			return cmp.Compare(a.Namespace+"/", b.Namespace+"/") // as the API server lists
+		}
+		return cmp.Compare(a.Name, b.Name)
+	})
 	if err := w.judgePending(w.s, o, severity, displaced, excused); err != nil {
 		return err
 	}

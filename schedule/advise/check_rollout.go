@@ -68,6 +68,9 @@ func (c *checker) roll(s *sim.Simulator, key kube.Key) (*outcome, error) {
 			return o, nil
 		}
 	}
+	if o.certain = c.foresight().rolls(key); o.certain {
+		return o, nil
+	}
 	if acts.IsOnDelete(acts.ObjectIn(s, key)) {
 		return o, w.replaceEach(o, key)
 	}
@@ -127,7 +130,7 @@ func (c *checker) judgeStall(s *sim.Simulator, o *outcome, key kube.Key) error {
 	switch {
 	case slices.ContainsFunc(o.faults, func(f *fault) bool { return f.missing }):
 	case waiting >= 0:
-		o.faults, o.lead = nil, ""
+		o.faults, o.byOwner, o.lead = nil, nil, ""
 		c.remark(o, SeverityUnjudged, causeGated, pods[waiting], "not judged in a rollout, for a gate or a scheduler that is not simulated")
 	case !o.judgeHeld(SeverityError, key, pods, nil):
 		o.fault(SeverityError, causeHeld, key).because = "its controller waits for a pod that never stops or never gets available"

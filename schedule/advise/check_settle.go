@@ -11,7 +11,10 @@ import (
 
 	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/schedule"
+	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/internal/acts"
+	"github.com/podfit/podfit/schedule/internal/haste"
+	"github.com/podfit/podfit/schedule/internal/index"
 	"github.com/podfit/podfit/schedule/sim"
 	"github.com/podfit/podfit/taints"
 )
@@ -28,8 +31,9 @@ type checker struct {
 	updated, decided map[kube.Key]bool
 	// preemptions are the decisions that evicted pods on the way.
 	preemptions []*schedule.Decision
-	// waited holds the pods that had no node even then.
-	waited map[types.UID]bool
+	// waited holds the pods that had no node even then, and nominees those of them that were nominated.
+	waited   map[types.UID]bool
+	nominees []types.UID
 	// paced are the StatefulSets that wait between one pod and the next.
 	paced []kube.Key
 	// policed holds the namespaces with a quota or a LimitRange.
@@ -44,12 +48,18 @@ type checker struct {
 
 	serving     func() map[kube.Key]int
 	assumptions func() []assumption
+	customPods  func() map[kube.Key]int32
+	budgets     func() *index.Selectors[*selectingBudget]
+	foresight   func() *foresight
 }
 
+// A starter is [sim.Start], or what does the same.
+type starter = func(sim.Options, *admit.Result) (*sim.Simulator, error)
+
 // draw returns the checker for a seed. Those of a small cluster are kept for the call, since fixes are tried on them too.
-func (a *Advisor) draw(options CheckOptions, seed int) (c *checker, err error) {
+func (a *Advisor) draw(start starter, options CheckOptions, seed int) (c *checker, err error) {
 	if c = a.draws[seed]; c == nil {
-		if c, err = a.newChecker(options, seed); err == nil && seed < defaultDraws && a.isSmall() {
+		if c, err = a.settleBy(start, options, seed); err == nil && seed < defaultDraws && a.isSmall() {
 			a.draws[seed] = c
 		}
 	}
@@ -57,17 +67,20 @@ func (a *Advisor) draw(options CheckOptions, seed int) (c *checker, err error) {
 }
 
 func (a *Advisor) newChecker(options CheckOptions, seed int) (*checker, error) {
+	return a.settleBy(sim.Start, options, seed)
+}
+
+func (a *Advisor) settleBy(begin starter, options CheckOptions, seed int) (*checker, error) {
 	input, err := a.admitted()
 	if err != nil {
 		return nil, err
 	}
 	c := &checker{
 		Advisor: a, CheckOptions: options, seed: seed,
-		updated: map[kube.Key]bool{}, decided: map[kube.Key]bool{}, waited: map[types.UID]bool{}, policed: map[string]bool{},
+		updated: map[kube.Key]bool{}, decided: map[kube.Key]bool{}, policed: map[string]bool{},
 	}
-	c.serving, c.assumptions = sync.OnceValue(c.countServing), sync.OnceValue(c.findAssumptions)
 	recording := true // the cases' forks report their decisions too
-	c.settled, err = sim.Start(sim.Options{Scheduler: a.scheduler, Seed: seed, Context: a.call, NoEvents: true, OnDecision: func(_ *schedule.Cluster, d *schedule.Decision) {
+	c.settled, err = begin(sim.Options{Scheduler: a.scheduler, Seed: seed, Context: a.call, NoEvents: true, OnDecision: func(_ *schedule.Cluster, d *schedule.Decision) {
 		if !recording {
 			return
 		}
@@ -93,6 +106,9 @@ func (a *Advisor) newChecker(options CheckOptions, seed int) (*checker, error) {
 	w := c.observe(s)
 	defer w.stop()
 	for _, pod := range s.Pods() {
+		if isPreempting(pod) {
+			w.preempting[pod.UID] = true
+		}
 		if pod.DeletionTimestamp != nil && !kube.Finished(pod) && !s.Failed(pod.Spec.NodeName) {
 			w.leaving[pod.UID] = true
 		}
@@ -111,10 +127,22 @@ func (a *Advisor) newChecker(options CheckOptions, seed int) (*checker, error) {
 		return nil, err
 	}
 	c.settling, recording = s.Now().Sub(start), false
-	for _, pod := range s.Pending() {
-		c.waited[pod.UID] = true
+	if c.startFrom(s); a.knownRules() {
+		haste.Make(s)
 	}
 	return c, nil
+}
+
+// startFrom makes a state the one in which cases start.
+func (c *checker) startFrom(s *sim.Simulator) {
+	c.settled, c.waited, c.nominees = s, map[types.UID]bool{}, nil
+	c.serving, c.assumptions = sync.OnceValue(c.countServing), sync.OnceValue(c.findAssumptions)
+	c.customPods, c.budgets, c.foresight = sync.OnceValue(c.countCustomPods), sync.OnceValue(c.fileBudgets), sync.OnceValue(c.foresee)
+	for _, pod := range s.Pending() {
+		if c.waited[pod.UID] = true; isPreempting(pod) {
+			c.nominees = append(c.nominees, pod.UID)
+		}
+	}
 }
 
 // outwaitTolerations moves the clock until the pods have been evicted that tolerate a taint of their node only for a while.

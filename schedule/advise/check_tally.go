@@ -14,8 +14,14 @@ import (
 	"github.com/podfit/podfit/schedule/internal/acts"
 )
 
-// mostAdvised is how many errors of one check get a decision and fixes, which take their case to be played again.
-const mostAdvised = 20
+const (
+	// mostAdvised is how many errors of one check get a decision and fixes, which take their case to be played again.
+	mostAdvised = 20
+	// fewErrors all get them under [CheckOptions.FewFixes].
+	fewErrors = 5
+	// fewCases keep the clusters that they end in, since they are the large ones, and dear to play again.
+	fewCases = 8
+)
 
 // A tally gathers one check's result over the draws.
 type tally struct {
@@ -27,7 +33,20 @@ type tally struct {
 	// settledFor holds the cases that pass alike in every draw.
 	settledFor map[string]bool
 	failing    map[string]bool
+	mentioned  map[mention]bool
 	remark     string
+	// told has the causes of the errors that were advised. isCrowded is set once there are more than a few errors.
+	told      map[string]bool
+	isCrowded bool
+	// tooLarge names a case whose fixes would take too long to try.
+	tooLarge string
+}
+
+// A mention is a case of a finding.
+type mention struct {
+	id       string
+	severity Severity
+	name     string
 }
 
 // run plays one draw of a check.
@@ -35,21 +54,23 @@ func (c *checker) run(ctx context.Context, t *tally) error {
 	tests := c.suite(t.Check)
 	if t.drawn == 0 {
 		t.byID, t.settledFor, t.failing, t.remark = map[string]int{}, map[string]bool{}, map[string]bool{}, tests.remark
+		t.mentioned, t.told = map[mention]bool{}, map[string]bool{}
 	}
 	outcomes, err := c.play(ctx, t, tests)
 	if err != nil {
 		return err
 	}
 	t.Cases = max(t.Cases, len(tests.cases))
-	order := make([]int, len(outcomes))
+	order, stranded := make([]int, len(outcomes)), make([]int, len(outcomes))
 	for i, o := range outcomes {
-		t.Lows = append(t.Lows, o.lows...)
+		t.Lows, stranded[i] = append(t.Lows, o.lows...), len(o.stranded())
 		if order[i] = i; t.drawn == 0 {
 			t.Notes = append(t.Notes, o.notes...)
 			t.settledFor[tests.cases[i]] = o.certain && len(o.faults) == 0 && !c.drewLots()
 		}
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(len(outcomes[i].stranded()), len(outcomes[j].stranded())) })
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(stranded[i], stranded[j]) })
+	t.isCrowded = t.isCrowded || c.FewFixes && c.countErrors(t, outcomes) > fewErrors
 	for _, i := range order {
 		for _, f := range outcomes[i].faults {
 			if err := c.record(ctx, t, tests, tests.cases[i], outcomes[i], f); err != nil {
@@ -67,6 +88,29 @@ func (c *checker) run(ctx context.Context, t *tally) error {
 	}
 	t.drawn++
 	return nil
+}
+
+// countErrors returns how many there are that count, with those of a draw that is not yet recorded.
+func (c *checker) countErrors(t *tally, outcomes []*outcome) int {
+	fresh := map[string]bool{}
+	for _, o := range outcomes {
+		for _, f := range o.faults {
+			if f.severity != SeverityError || len(fresh) > fewErrors {
+				continue
+			}
+			finding := c.finding(t.Check, f.severity, f.cause, f.owner, "")
+			if _, known := t.byID[finding.ID]; !known && (c.isExcused == nil || !c.isExcused(c.measured(finding, f.owner))) {
+				fresh[finding.ID] = true
+			}
+		}
+	}
+	return t.errors + len(fresh)
+}
+
+// measured returns an error with what a diff needs to tell whether it has got worse.
+func (c *checker) measured(f Finding, owner kube.Key) Finding {
+	f.wants, f.runs = c.wants(owner), len(runningUnder(c.settled, owner))
+	return f
 }
 
 // play tries the cases on every processor. An outcome is kept without its cluster, which may be large.
@@ -101,7 +145,9 @@ func (c *checker) play(ctx context.Context, t *tally, tests suite) ([]*outcome, 
 					broken = true
 					continue
 				}
-				outcomes[i].cluster = nil
+				if len(outcomes) > fewCases || !c.canAdvise(t) || t.isCrowded {
+					outcomes[i].cluster = nil
+				}
 				if done++; c.Progress != nil {
 					c.Progress(t.Check, t.drawn*len(outcomes)+done, t.Draws*len(outcomes))
 				}
@@ -150,8 +196,8 @@ func (t *tally) add(f Finding, seed int) *Finding {
 
 func (c *checker) record(ctx context.Context, t *tally, tests suite, name string, o *outcome, f *fault) error {
 	finding := t.add(c.finding(t.Check, f.severity, f.cause, f.owner, o.summary(f)), c.seed)
-	if finding.Severity == f.severity && !slices.Contains(finding.Cases, name) {
-		finding.Cases = append(finding.Cases, name)
+	if at := (mention{finding.ID, f.severity, name}); finding.Severity == f.severity && !t.mentioned[at] {
+		t.mentioned[at], finding.Cases = true, append(finding.Cases, name)
 	}
 	if f.severity != SeverityError {
 		return nil
@@ -163,10 +209,15 @@ func (c *checker) record(ctx context.Context, t *tally, tests suite, name string
 		return nil
 	}
 	x := &Counterexample{Case: name, Summary: finding.Summary, Stuck: f.pods(), Script: c.script(t.Check, o, f)}
-	finding.Counterexample, finding.wants, finding.runs = x, c.wants(f.owner), len(runningUnder(c.settled, f.owner))
-	if t.errors++; c.canAdvise(t) {
-		t.advised++
-		if err := cmp.Or(ctx.Err(), c.advise(t.Check, tests, x, f.owner, f.cause)); err != nil {
+	*finding = c.measured(*finding, f.owner)
+	finding.Counterexample = x
+	excused := c.FewFixes && c.isExcused != nil && c.isExcused(*finding)
+	if !excused {
+		t.errors++
+	}
+	if !excused && c.canAdvise(t) && (!c.FewFixes || !t.isCrowded || !t.told[f.cause]) {
+		t.advised, t.told[f.cause] = t.advised+1, true
+		if err := cmp.Or(ctx.Err(), c.advise(t, tests, o, x, f.owner, f.cause)); err != nil {
 			return err
 		}
 	}
@@ -178,19 +229,24 @@ func (c *checker) record(ctx context.Context, t *tally, tests suite, name string
 }
 
 // wants returns a workload's replicas, or 0 if it has no such field. A custom resource wants the pods that it has.
-func (c *checker) wants(owner kube.Key) (n int32) {
+func (c *checker) wants(owner kube.Key) int32 {
 	if kube.KindNamed(owner.Kind) == nil {
-		for _, pod := range c.settled.Pods() {
-			if kube.Active(pod) && c.ownerOf(pod) == owner {
-				n++
-			}
-		}
-		return n
+		return c.customPods()[owner]
 	}
 	if replicas := kube.Replicas(acts.ObjectIn(c.settled, owner)); replicas != nil && *replicas != nil {
 		return **replicas
 	}
 	return 0
+}
+
+func (c *checker) countCustomPods() map[kube.Key]int32 {
+	counts := map[kube.Key]int32{}
+	for _, pod := range c.settled.Pods() {
+		if owner := c.ownerOf(pod); kube.Active(pod) && kube.KindNamed(owner.Kind) == nil {
+			counts[owner]++
+		}
+	}
+	return counts
 }
 
 // script returns the lines that play a case, and then show one of its faults.
@@ -219,7 +275,10 @@ func (t *tally) result() Result {
 	if t.Notes = merged(t.Notes); t.remark != "" {
 		t.Notes = append(t.Notes, Note{Message: t.remark})
 	}
-	if t.advised < t.errors {
+	if t.tooLarge != "" {
+		t.Notes = append(t.Notes, Note{Message: fmt.Sprintf("no fix is tried for %s, which displaces over %d pods", t.tooLarge, mostReplayed/4)})
+	}
+	if t.advised < t.errors && !t.isCrowded {
 		t.Notes = append(t.Notes, Note{Message: fmt.Sprintf("only the first %d of %d errors are explained and given fixes: choose others by namespace or label", t.advised, t.errors)})
 	}
 	return t.Result
@@ -227,15 +286,15 @@ func (t *tally) result() Result {
 
 // merged joins the notes that have the same message, and names each pod once.
 func merged(notes []Note) (all []Note) {
-	type mention struct{ message, pod string }
-	seen := map[mention]bool{}
+	type naming struct{ message, pod string }
+	seen, places := map[naming]bool{}, map[string]int{}
 	for _, note := range notes {
-		i := slices.IndexFunc(all, func(n Note) bool { return n.Message == note.Message })
-		if i < 0 {
-			i, all = len(all), append(all, Note{Message: note.Message, Assumes: note.Assumes})
+		i, known := places[note.Message]
+		if !known {
+			i, places[note.Message], all = len(all), len(all), append(all, Note{Message: note.Message, Assumes: note.Assumes})
 		}
 		for _, pod := range note.Pods {
-			if m := (mention{note.Message, podName(pod)}); !seen[m] {
+			if m := (naming{note.Message, podName(pod)}); !seen[m] {
 				seen[m], all[i].Pods = true, append(all[i].Pods, pod)
 			}
 		}

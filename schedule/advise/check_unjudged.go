@@ -95,8 +95,10 @@ func (o CheckOptions) emptiness() string {
 
 // mistakes returns as findings the warnings about the pods that count and about the files. They are no one check's, so r is the first that ran.
 func (a *Advisor) mistakes(options CheckOptions, r Result) (found []Finding) {
+	seen := map[string]bool{}
 	add := func(f Finding) {
-		if !slices.ContainsFunc(found, func(g Finding) bool { return g.ID == f.ID }) {
+		if !seen[f.ID] {
+			seen[f.ID] = true
 			f.Check, f.Severity, f.Draws, f.Seed = r.Check, SeverityWarning, r.Draws, options.Seed
 			found = append(found, f)
 		}

@@ -112,7 +112,7 @@ func (c *checker) replaceNodes(s *sim.Simulator, group string, old []string) (*o
 	}
 	err = w.judge(o, severity, noExcuse)
 	for _, d := range denials {
-		f := c.deny(s, o, "", d)
+		f := c.deny(o, "", d)
 		f.summary = o.lead + words.Count(len(f.stuck), "pod") + " cannot be evicted" + f.because
 	}
 	w.judgeAvailability(o)

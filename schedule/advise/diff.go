@@ -3,15 +3,14 @@ package advise
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/podfit/podfit/internal/kube"
-	"github.com/podfit/podfit/schedule/admit"
 	"github.com/podfit/podfit/schedule/load"
 )
 
@@ -43,15 +42,15 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 		applied = after.Objects()
 	}
 	old, now := over(before, running), over(after, applied)
-	if results, err = now.check(ctx, options); err != nil {
-		return nil, nil, err
-	}
 	changed := map[string]bool{}
 	for _, obj := range change {
 		changed[now.nameOf(kube.KeyOf(obj))] = true
 	}
 	rolled := map[string]bool{}
-	input, _ := now.admitted() // the check has met any error
+	input, err := now.admitted()
+	if err != nil {
+		return nil, nil, err
+	}
 	_, updates, _ := input.Before()
 	for _, obj := range updates {
 		rolled[now.nameOf(kube.KeyOf(obj))] = true
@@ -61,10 +60,25 @@ func Diff(ctx context.Context, before, after *load.Result, options CheckOptions)
 	if err != nil {
 		return nil, nil, err
 	}
+	was, accepted := map[string]Finding{}, options.isExcused
+	for _, r := range were {
+		maps.Copy(was, byID(r.Findings))
+	}
+	options.isExcused = func(f Finding) bool {
+		old, known := was[f.ID]
+		return accepted != nil && accepted(f) || known && f.isNoWorseThan(old, changed, rolled)
+	}
+	if results, err = now.check(ctx, options); err != nil {
+		return nil, nil, err
+	}
+	listed := map[string]bool{}
 	for i := range results {
-		mended = append(mended, slices.DeleteFunc(slices.Clone(were[i].Findings), func(f Finding) bool {
-			return slices.ContainsFunc(results[i].Findings, f.is) || slices.ContainsFunc(mended, f.is)
-		})...)
+		remaining := byID(results[i].Findings)
+		for _, f := range were[i].Findings {
+			if _, remains := remaining[f.ID]; !remains && !listed[f.ID] {
+				listed[f.ID], mended = true, append(mended, f)
+			}
+		}
 		r := &results[i]
 		if r.compare(were[i].Findings, changed, rolled); !r.hasNewLuck() || options.Seed != 0 {
 			continue
@@ -95,8 +109,12 @@ func (a *Advisor) running(options CheckOptions) (objects []runtime.Object, _ err
 		return nil, err
 	}
 	// What was refused, or is no object of a cluster, stays as it was written.
+	refused := map[kube.Key]bool{}
+	for _, r := range a.loaded.Admitted.Refusals {
+		refused[kube.KeyOf(r.Subject)] = true
+	}
 	for _, obj := range a.objects {
-		if key := kube.KeyOf(obj); key.Kind == "" || slices.ContainsFunc(a.loaded.Admitted.Refusals, func(r admit.Refusal) bool { return kube.KeyOf(r.Subject) == key }) {
+		if key := kube.KeyOf(obj); key.Kind == "" || refused[key] {
 			objects = append(objects, obj)
 		}
 	}
@@ -124,7 +142,7 @@ func changeBetween(before, after *load.Result) (change []runtime.Object) {
 	was, is := newCatalogue(before.Objects()), newCatalogue(after.Objects())
 	others := slices.DeleteFunc(before.Objects(), func(obj runtime.Object) bool { return kube.KeyOf(obj).Name != "" })
 	for _, obj := range after.Objects() {
-		equals := func(old runtime.Object) bool { return equality.Semantic.DeepEqual(old, obj) }
+		equals := func(old runtime.Object) bool { return kube.Equal(old, obj) }
 		key := kube.KeyOf(obj)
 		if key.Name == "" && !slices.ContainsFunc(others, equals) || key.Name != "" && is.byKey[key] == obj && !equals(was.byKey[key]) {
 			change = append(change, obj)
@@ -148,38 +166,47 @@ func over(input *load.Result, objects []runtime.Object) *Advisor {
 // gapsAboutOthers name one object, but leave in doubt the room or the admission of others' pods.
 var gapsAboutOthers = []string{"admission-policy", "operator", "uncounted", "unknown-kind"}
 
-func (f Finding) is(g Finding) bool { return f.ID == g.ID }
+func byID(findings []Finding) map[string]Finding {
+	all := make(map[string]Finding, len(findings))
+	for _, f := range findings {
+		all[f.ID] = f
+	}
+	return all
+}
 
 // compare marks the findings that are among those before and are no worse, and leaves the check to fail
 // for the others. changed names the objects of the change, and rolled those whose rollout it starts.
 func (r *Result) compare(before []Finding, changed, rolled map[string]bool) {
+	were := byID(before)
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		if r.Check == Fits && f.Cause == causeLost && f.Severity == SeverityWarning {
 			f.Severity, f.Counterexample = SeverityError, &Counterexample{Case: f.Cases[0], Summary: f.Summary}
 		}
-		at := slices.IndexFunc(before, f.is)
-		if at < 0 || r.Check == Rollout && f.Severity == SeverityError && rolled[f.Workload] { // what could hang before does so now
-			continue
-		}
-		was := before[at]
-		switch f.Severity {
-		case SeverityUnjudged: // a guess about the whole, or about what has changed, is one about the change
-			f.Old = f.Workload != "" && !changed[f.Workload] && !slices.Contains(gapsAboutOthers, f.Cause)
-		case SeverityError: // which cases fail is partly luck, so only asking for more that cannot run is worse, or running fewer
-			asksMore := f.wants > was.wants && r.Check != Rollout && (f.Cause == causePending || f.Cause == causeRefused)
-			runsFewer := r.Check == Fits && f.runs < was.runs && (f.wants == 0 || f.runs < int(f.wants))
-			f.Old = was.Severity == SeverityError && !asksMore && !runsFewer
-		default:
-			f.Old = true
+		if was, known := were[f.ID]; known {
+			f.Old = f.isNoWorseThan(was, changed, rolled)
 		}
 	}
 	r.refail()
 }
 
+func (f Finding) isNoWorseThan(was Finding, changed, rolled map[string]bool) bool {
+	switch f.Severity {
+	case SeverityUnjudged: // a guess about the whole, or about what has changed, is one about the change
+		return f.Workload != "" && !changed[f.Workload] && !slices.Contains(gapsAboutOthers, f.Cause)
+	case SeverityError: // which cases fail is partly luck, so only asking for more that cannot run is worse, or running fewer
+		asksMore := f.wants > was.wants && f.Check != Rollout && (f.Cause == causePending || f.Cause == causeRefused)
+		runsFewer := f.Check == Fits && f.runs < was.runs && (f.wants == 0 || f.runs < int(f.wants))
+		hangsNow := f.Check == Rollout && rolled[f.Workload] // what could hang before does so now
+		return was.Severity == SeverityError && !asksMore && !runsFewer && !hangsNow
+	}
+	return true
+}
+
 // refail leaves in Failing the cases of the errors that count.
 func (r *Result) refail() {
 	r.Failing, r.Counterexample = nil, nil
+	failing := map[string]bool{}
 	for _, f := range r.Findings {
 		if f.Severity != SeverityError || !f.counts() {
 			continue
@@ -188,8 +215,8 @@ func (r *Result) refail() {
 			r.Counterexample = f.Counterexample
 		}
 		for _, name := range f.Cases {
-			if !slices.Contains(r.Failing, name) {
-				r.Failing = append(r.Failing, name)
+			if !failing[name] {
+				failing[name], r.Failing = true, append(r.Failing, name)
 			}
 		}
 	}

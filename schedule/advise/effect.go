@@ -75,13 +75,18 @@ func (p *patient) complete(steps plan, try func(plan) trial) trial {
 	steps = slices.Concat(steps, p.unblock(steps))
 	t := try(steps)
 	if t.verdict == outrun && steps.has(AddNode) {
-		sort.Search(mostNodesAdded, func(i int) bool {
+		suffices := func(i int) bool {
 			larger := try(steps.with(addMoreNodes(i + 1)))
 			if larger.verdict != outrun {
 				t = larger // the last that gets here is the smallest
 			}
 			return larger.verdict != outrun
-		})
+		}
+		if half := mostNodesAdded / 2; suffices(half) {
+			sort.Search(half, suffices)
+		} else if suffices(mostNodesAdded - 1) {
+			sort.Search(mostNodesAdded-half-2, func(i int) bool { return suffices(half + 1 + i) })
+		}
 	}
 	if t.verdict == stalled {
 		for _, strategy := range p.strategies(t.Waiting) {

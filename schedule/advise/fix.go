@@ -200,6 +200,8 @@ type fixing struct {
 	// replayed counts the pods that the trials of each check's fixes have displaced.
 	replayed map[Check]int
 	draws    map[int]*checker // by seed
+	// admittedHeirs has a pod for each [heirKey].
+	admittedHeirs *sync.Map
 }
 
 func newFixing(a *Advisor) fixing {
@@ -216,9 +218,10 @@ func newFixing(a *Advisor) fixing {
 			}
 			return all
 		}),
-		plans:    map[kube.Key]*workloadPlans{},
-		replayed: map[Check]int{},
-		draws:    map[int]*checker{},
+		plans:         map[kube.Key]*workloadPlans{},
+		admittedHeirs: new(sync.Map),
+		replayed:      map[Check]int{},
+		draws:         map[int]*checker{},
 	}
 }
 

@@ -22,7 +22,7 @@ type Gate struct {
 // Check judges the input as it stands.
 func (g Gate) Check(ctx context.Context, input *load.Result) (*Report, error) {
 	a := For(input, input.Cluster)
-	results, err := a.Check(ctx, g.CheckOptions)
+	results, err := a.Check(ctx, g.options())
 	if err != nil {
 		return nil, err
 	}
@@ -32,11 +32,20 @@ func (g Gate) Check(ctx context.Context, input *load.Result) (*Report, error) {
 // Diff judges a change in all namespaces, as the function [Diff] does: what was at fault before it, and is no worse, does not count.
 func (g Gate) Diff(ctx context.Context, before, after *load.Result) (*Report, error) {
 	g.Namespace = ""
-	results, mended, err := Diff(ctx, before, after, g.CheckOptions)
+	results, mended, err := Diff(ctx, before, after, g.options())
 	if err != nil {
 		return nil, err
 	}
 	return g.judge(&Report{Results: results, Mended: mended, diff: true, anchor: anchorOf(after.Documents)}, For(after, after.Cluster)), nil
+}
+
+func (g Gate) options() CheckOptions {
+	accepted := map[string]bool{}
+	for _, entry := range g.Accepted {
+		accepted[entry.ID] = true
+	}
+	g.isExcused = func(f Finding) bool { return accepted[f.ID] }
+	return g.CheckOptions
 }
 
 // judge completes a report that has its results.

@@ -307,8 +307,7 @@ func failureOf(check Check, s *sim.Simulator, outcomes ...*outcome) (f *failure)
 // at returns a checker whose cases start from s, a later state of c's.
 func (c *checker) at(s *sim.Simulator) *checker {
 	later := *c
-	later.settled = s
-	later.serving, later.assumptions = sync.OnceValue(later.countServing), sync.OnceValue(later.findAssumptions)
+	later.startFrom(s)
 	return &later
 }
 
