@@ -86,6 +86,7 @@ func (f *gateFlags) gate(cmd *cobra.Command) (gate advise.Gate, err error) {
 	if cmd.Flags().Changed("surge") {
 		gate.Surge = &f.surge
 	}
+	gate.FewFixes = f.output.name == "text" && len(f.write) == 0 // which shows no more
 	switch given := cmd.Flags().Changed; {
 	case given("draws") && f.draws < 1:
 		return gate, errors.New("--draws must be at least 1")

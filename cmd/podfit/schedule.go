@@ -11,7 +11,12 @@ import (
 )
 
 func newScheduleCommand() *cobra.Command {
-	return decisionCommand(report.Schedule, &cobra.Command{
+	var all bool
+	ask := func(input *load.Result, options report.Options) (*report.Document, error) {
+		options.All = all
+		return report.Schedule(input, options)
+	}
+	cmd := decisionCommand(ask, &cobra.Command{
 		Use:   "schedule -f FILE...",
 		Short: "Place every unbound pod, as kube-scheduler would",
 		Long: `Place every unbound pod in queue order, each seeing those before it, with
@@ -22,6 +27,8 @@ preemption. Workloads are expanded into the pods that they lack.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		Args:              noArguments,
 	})
+	cmd.Flags().BoolVar(&all, "all", false, "list every pod, where the text would sum up a long answer")
+	return cmd
 }
 
 func noArguments(_ *cobra.Command, args []string) error {

@@ -98,13 +98,16 @@ func (d *Document) warn(cluster *schedule.Cluster) {
 // answer count as one, and the larger the cluster, the fewer answers get advice.
 // The text shows only the first replica's fixes; JSON needs those of everyReplica.
 func (d *Document) advise(everyReplica bool) {
-	const fewestAnswers, mostVerdicts = 50, 200_000
-	if d.advised {
-		return
+	if !d.advised {
+		d.advised = true
+		d.adviseOn(d.alike(), everyReplica)
 	}
-	d.advised = true
+}
+
+func (d *Document) adviseOn(groups [][]*Decision, everyReplica bool) {
+	const fewestAnswers, mostVerdicts = 50, 200_000
 	left := max(fewestAnswers, mostVerdicts/max(d.input.Cluster.NodeSet().Len(), 1))
-	for _, group := range d.alike() {
+	for _, group := range groups {
 		first := group[0]
 		if !d.explained && (first.Outcome != schedule.Pending || first.awaits() != "") {
 			continue

@@ -37,7 +37,9 @@ type Document struct {
 	// explained is set for the answer of explain.
 	explained bool
 	advised   bool
-	advisors  map[*schedule.Cluster]*advise.Advisor
+	// whole keeps the text from being summed up.
+	whole    bool
+	advisors map[*schedule.Cluster]*advise.Advisor
 	// elsewhere counts the unbound pods that the choice of namespace leaves out.
 	elsewhere int
 }

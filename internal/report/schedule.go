@@ -26,6 +26,8 @@ type Options struct {
 	Loading time.Duration
 	// Advise has [Schedule] add why and fixes to Pending decisions. Explain always does, and so does any text.
 	Advise bool
+	// All has the text of [Schedule] list every pod, however many there are.
+	All bool
 }
 
 func (o Options) covers(pod *corev1.Pod) bool {
@@ -138,6 +140,7 @@ func newDocument(in *load.Result, options Options, elapsed time.Duration) *Docum
 		KubernetesVersion: in.Cluster.Version().Nearest().String(), Platform: in.Admitted.Platform,
 		Skipped:  in.Skipped,
 		input:    in,
+		whole:    options.All,
 		advisors: map[*schedule.Cluster]*advise.Advisor{},
 	}
 	if options.Namespace != "" && len(options.Pods) == 0 {

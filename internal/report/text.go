@@ -23,10 +23,23 @@ func (d *Decision) outcome() span {
 	return outcomeInk[d.Outcome].of(string(d.Outcome))
 }
 
-// Text writes the document for people: a table of the pods, the reasons, and a summary.
+// Text writes the document for people: a table of the pods and the reasons or, if those are long, their sums; and then the totals.
 func (d *Document) Text(w io.Writer, style Style) error {
+	p, long := newPrinter(w, style), d.isLong()
+	if long {
+		d.writeSums(p)
+	} else {
+		d.writeEach(p)
+	}
+	d.writeCaveats(p)
+	if d.writeSummary(p); long {
+		p.line(0, faint.of("This is summed up: --all lists every pod, and explain tells of any one."))
+	}
+	return p.flush()
+}
+
+func (d *Document) writeEach(p *printer) {
 	d.advise(false)
-	p := newPrinter(w, style)
 	if len(d.Decisions) > 1 || len(d.Decisions) == 1 && !d.explained {
 		d.writeTable(p)
 		p.line(0)
@@ -37,14 +50,19 @@ func (d *Document) Text(w io.Writer, style Style) error {
 			p.line(0)
 		}
 	}
-	for _, refused := range d.Refused {
+	d.writeRefused(p, len(d.Refused))
+}
+
+func (d *Document) writeRefused(p *printer, most int) {
+	for _, refused := range d.Refused[:min(most, len(d.Refused))] {
 		p.line(0, bold.of(refused.Object), plain.of(": "), red.of("Refused"), faint.of(inBrackets(refused.Position.String())))
 		p.prose(2, plain.of("It "+refused.Message))
 		p.line(0)
 	}
-	d.writeCaveats(p)
-	d.writeSummary(p)
-	return p.flush()
+	if len(d.Refused) > most {
+		p.line(0, faint.f("and %d more that are refused", len(d.Refused)-most))
+		p.line(0)
+	}
 }
 
 func (d *Document) writeTable(p *printer) {
@@ -160,7 +178,7 @@ func (d *Document) writeSummary(p *printer) {
 			counts = append(counts, fmt.Sprintf("%d %s", n, outcome))
 		}
 	}
-	cluster := fmt.Sprintf("%s, Kubernetes %s%s", words.Count(len(d.input.Cluster.Nodes()), "node"), d.KubernetesVersion, onPlatform(d.Platform))
+	cluster := fmt.Sprintf("%s, Kubernetes %s%s", words.Count(d.input.Cluster.NodeSet().Len(), "node"), d.KubernetesVersion, onPlatform(d.Platform))
 	if len(counts) == 0 {
 		p.line(0, plain.f("No pod is waiting for a node (%s).", cluster))
 	} else {
