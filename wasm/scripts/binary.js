@@ -11,6 +11,8 @@ import { tmpdir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
+import { joinDataSegments } from "./segments.js";
+
 const root = fileURLToPath(new URL("../..", import.meta.url));
 
 const withoutAllocator = "podfit_noallocator";
@@ -123,6 +125,7 @@ export function buildBinaries(output) {
     dropLogging(folder);
     const gcflags = ["-gcflags=all=-l", ...hotPackages(module).map((pattern) => `-gcflags=${pattern}=`)];
     go(["build", "-mod=vendor", "-tags", withoutAllocator, ...flags, ...gcflags, "-o", resolve(output, "podfit.wasm"), "./wasm"], folder);
+    joinDataSegments(resolve(output, "podfit.wasm"));
     go(["build", ...flags, "-o", resolve(output, "podfit-devices.wasm"), "./wasm"]);
   } finally {
     rmSync(folder, { recursive: true, force: true });
