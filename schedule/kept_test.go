@@ -65,6 +65,11 @@ func (d dice) wander(t *testing.T, first *schedule.Cluster, steps int, next func
 		if found := difference("Schedule", want, answerOf(got)); found != "" {
 			t.Fatalf("step %d, version %q, pod %+v: %s", step, version, p.Spec, found)
 		}
+		// The reference draws no lots. Explain does, and tries every node plainly.
+		if seeded := s.Seeded(1 + step); got.Outcome == schedule.Preempts {
+			quick, plain := fixture.Must(seeded.Schedule(c, p)), fixture.Must(seeded.Explain(c, p))
+			fixture.Equal(t, "a seeded draw", quick.Node == plain.Node && slices.Equal(quick.Tied(), plain.Tied()) && slices.Equal(quick.Victims, plain.Victims), true)
+		}
 		fixture.Equal(t, "FeasibleSet", fixture.Must(s.FeasibleSet(c, p)).Len(), len(fixture.Must(s.Feasible(c, p))))
 		if outcomes[got.Outcome]++; got.Outcome == schedule.Preempts && d.chance(50) {
 			p.Status.NominatedNodeName = got.Node

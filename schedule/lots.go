@@ -45,14 +45,25 @@ func (cy *cycle) drawTies(pods []*store.Pod, from int) []*store.Pod {
 	if !cy.reordersTies() || len(pods)-from < 2 {
 		return pods
 	}
-	pods, lot := slices.Clone(pods), cy.lot("reprieve")
-	slices.SortStableFunc(pods[from:], func(a, b *store.Pod) int {
-		if order := a.Rank.Compare(b.Rank); order != 0 || cy.seed == 0 {
-			return cmp.Or(order, cmp.Compare(a.Object.UID, b.Object.UID))
+	pods = slices.Clone(pods)
+	tie := func(a, b *store.Pod) int { return cmp.Compare(a.Object.UID, b.Object.UID) }
+	if lot := cy.reprieveLot(); lot != nil {
+		lots := make(map[*store.Pod]kube.Lot, len(pods)-from)
+		for _, p := range pods[from:] {
+			lots[p] = lot.For(p.Object.Namespace, p.Object.Name)
 		}
-		return cmp.Compare(lot.For(a.Object.Namespace, a.Object.Name), lot.For(b.Object.Namespace, b.Object.Name))
-	})
+		tie = func(a, b *store.Pod) int { return cmp.Compare(lots[a], lots[b]) }
+	}
+	slices.SortStableFunc(pods[from:], func(a, b *store.Pod) int { return cmp.Or(a.Rank.Compare(b.Rank), tie(a, b)) })
 	return pods
+}
+
+// reprieveLot is nil in the documented draw.
+func (cy *cycle) reprieveLot() *kube.Lot {
+	if cy.seed == 0 {
+		return nil
+	}
+	return new(cy.lot("reprieve"))
 }
 
 func (cy *cycle) reordersTies() bool { return cy.seed != 0 || cy.store.Rules.VictimsTieByUID }

@@ -166,9 +166,9 @@ func (s *victimSearch) best(curable index.Bits, listAll bool) (tied index.Bits, 
 	}
 	tied = cy.NoNodes()
 	var lowest priority.Cost
-	if cy.seed == 0 && cy.needsOnlyRoom() {
+	if cy.needsOnlyRoom() {
 		table, undecided := room.Of(cy.store), cy.NoNodes()
-		lowest, nodes = table.Cheapest(nodes, cy.ask(), tied, undecided), undecided
+		lowest, nodes = table.Cheapest(nodes, cy.ask(), cy.reprieveLot(), tied, undecided), undecided
 		table.Release()
 	}
 	for id := range nodes.All() {

@@ -29,12 +29,13 @@ func (s *Simulator) lot(purpose string, pod *corev1.Pod) kube.Lot {
 // unlucky reports whether the draw looks for the worst of what chance allows.
 func (s *Simulator) unlucky() bool { return s.opts.Seed%2 != 0 }
 
-// compareLots orders pods that only chance tells apart. The documented draw leaves that to the caller.
-func (s *Simulator) compareLots(purpose string, a, b *corev1.Pod) int {
+// byLots orders pods of one namespace that only chance tells apart. The documented draw leaves that to the caller.
+func (s *Simulator) byLots(purpose, namespace string) func(a, b *corev1.Pod) int {
 	if s.opts.Seed == 0 {
-		return 0
+		return func(_, _ *corev1.Pod) int { return 0 }
 	}
-	return cmp.Compare(s.lot(purpose, a), s.lot(purpose, b))
+	lot := kube.Lot(s.opts.Seed).For(purpose, namespace)
+	return func(a, b *corev1.Pod) int { return cmp.Compare(lot.For(a.Name), lot.For(b.Name)) }
 }
 
 // stopsAt returns when a deleted pod's containers have ended: some need their whole grace period, and some a moment.
@@ -89,9 +90,12 @@ func (s *Simulator) shuffle(queue []queued) (scarce map[string]bool) {
 		lot  kube.Lot
 	}
 	runners, byOwner := make([]runner, len(queue)), map[kube.Key]needs{}
+	lot := kube.Lot(s.opts.Seed).For("queue")
 	for i, e := range queue {
 		owner := kube.Controller(e.pod)
-		runners[i].lot = s.lot("queue", e.pod)
+		if runners[i].lot = lot.With(e.tokens[0]).With(e.tokens[1]); e.spot == "" {
+			runners[i].lot = lot.For(e.pod.Namespace, e.pod.Name)
+		}
 		if owner.Kind == kube.Job.Name {
 			if job := s.find(owner); job != nil {
 				hook, _ := custom.HookOf(job)

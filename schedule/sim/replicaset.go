@@ -107,11 +107,12 @@ func (s *Simulator) sortForDeletion(owner kube.Object, pods []*corev1.Pod, n int
 	for _, pod := range related {
 		crowd[pod.Spec.NodeName] += count(kube.Active(pod))
 	}
+	byLots := s.byLots("deletion", owner.GetNamespace())
 	compare := func(a, b *corev1.Pod) int {
 		if order := cmp.Or(workload.CompareWorth(a, b), cmp.Compare(crowd[b.Spec.NodeName], crowd[a.Spec.NodeName])); order != 0 {
 			return order
 		}
-		return cmp.Or(s.compareLots("deletion", a, b), workload.CompareForDeletion(a, b))
+		return cmp.Or(byLots(a, b), workload.CompareForDeletion(a, b))
 	}
 	if n > 1 {
 		slices.SortFunc(pods, compare)

@@ -27,6 +27,8 @@ type waiter struct {
 	// spot is its key among the parked pods, or "" if it is among the restless.
 	spot string
 	size room
+	// tokens are those of its namespace and name, once it is parked: it may then draw a lot in each of many rounds.
+	tokens [2]kube.Token
 }
 
 // room is an amount of the two resources that most pods wait for.
@@ -129,6 +131,7 @@ func (s *Simulator) await(key kube.Key, retryOn schedule.Change, settled bool) {
 	default:
 		b := s.rules.Accounting
 		now.size = room{kube.Request(pod, corev1.ResourceCPU, b), kube.Request(pod, corev1.ResourceMemory, b)}
+		now.tokens = [2]kube.Token{kube.TokenOf(pod.Namespace), kube.TokenOf(pod.Name)}
 		now.spot = s.laneOf(pod, now.size) + queued{pod, now}.turn()
 	}
 	s.file(was, now)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/cow"
 	"github.com/podfit/podfit/schedule/internal/index"
@@ -23,6 +24,8 @@ type residentPage struct {
 	pods    []resident
 	guards  []guard
 	sources []*store.Pod // in the store's order
+	// tokens has those of each pod's namespace and name, once the table has been asked to draw lots.
+	tokens [][2]kube.Token
 }
 
 type resident struct {
@@ -64,12 +67,15 @@ func (t *Table) residentsOf(page int) *residentPage {
 	}
 	*p = residentPage{
 		stamp: stamp, least: priority.Rank{Priority: math.MaxInt32, Started: math.MinInt64},
-		pods: slices.Grow(p.pods[:0], n), guards: slices.Grow(p.guards[:0], n), sources: slices.Grow(p.sources[:0], n),
+		pods: slices.Grow(p.pods[:0], n), guards: slices.Grow(p.guards[:0], n), sources: slices.Grow(p.sources[:0], n), tokens: p.tokens[:0],
 	}
 	for lane := range int32(cow.PageSize) {
 		pods, from, to := t.store.Nodes.Residents(int32(page<<6)+lane), old.ends[lane], old.ends[lane+1]
 		if slices.Equal(pods, old.sources[from:to]) { // a stored pod never changes
 			p.pods, p.guards = append(p.pods, old.pods[from:to]...), append(p.guards, old.guards[from:to]...)
+			if t.draws {
+				p.tokens = append(p.tokens, old.tokens[from:to]...)
+			}
 			p.guarded, p.tangled = p.guarded|old.guarded&(1<<lane), p.tangled|old.tangled&(1<<lane)
 		} else {
 			t.read(p, lane, pods)
@@ -103,6 +109,9 @@ func (t *Table) read(p *residentPage, lane int32, pods []*store.Pod) {
 			}
 		}
 		p.pods, p.guards = append(p.pods, resident{pod.CPU, pod.Memory, pod.Rank.Started, pod.Rank.Priority}), append(p.guards, g)
+		if t.draws {
+			p.tokens = append(p.tokens, [2]kube.Token{kube.TokenOf(pod.Object.Namespace), kube.TokenOf(pod.Object.Name)})
+		}
 	}
 }
 

@@ -34,6 +34,9 @@ type Table struct {
 	rules   *kube.Behaviour
 	budgets index.Stamp
 	guards  map[*index.Cohort]int32
+	// draws is set once lots have been asked for.
+	draws   bool
+	drawing drawing
 }
 
 var tables = sync.Pool{New: func() any { return &Table{guards: map[*index.Cohort]int32{}} }}

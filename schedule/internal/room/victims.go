@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/podfit/podfit/internal/kube"
 	"github.com/podfit/podfit/priority"
 	"github.com/podfit/podfit/schedule/internal/index"
 )
@@ -68,14 +69,21 @@ func (t *Table) Curable(nodes index.Bits, ask Ask, curable index.Bits) {
 }
 
 // Cheapest is [priority.SelectVictims] on each of the nodes. It adds to tied those with the lowest
-// cost, which it returns, and to undecided those that it leaves to the caller.
-func (t *Table) Cheapest(nodes index.Bits, ask Ask, tied, undecided index.Bits) (lowest priority.Cost) {
+// cost, which it returns, and to undecided those that it leaves to the caller. lot, unless it is nil, orders the pods that rank alike.
+func (t *Table) Cheapest(nodes index.Bits, ask Ask, lot *kube.Lot, tied, undecided index.Bits) (lowest priority.Cost) {
+	if lot != nil && !t.draws {
+		t.draws = true
+		t.forgetResidents()
+	}
 	t.allowed = t.store.Objects.AppendAllowed(t.allowed[:0])
 	t.each(nodes, &ask, &lowest, func(p *residentPage, id, from, to int32, left Amounts) {
-		pods := p.pods[from:to]
+		pods, guards := p.pods[from:to], p.guards[from:to]
+		if lot != nil {
+			pods, guards = t.drawing.of(p, from, to, *lot)
+		}
 		var violating uint64
 		if bit, ok := uint64(1)<<(id&63), false; p.guarded&bit != 0 {
-			if violating, ok = t.charge(p.guards[from:to]); !ok || p.tangled&bit != 0 {
+			if violating, ok = t.charge(guards); !ok || p.tangled&bit != 0 {
 				undecided.Add(id)
 				return
 			}
