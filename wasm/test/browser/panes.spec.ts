@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
 import type { TestInfo } from "@playwright/test";
@@ -35,6 +35,7 @@ async function expectProgramsToAgree(p: Playground, info: TestInfo): Promise<voi
   const [program, cluster] = await exported(p, info, "Go");
   expect(linesOf("gofmt", "-l", program)).toEqual([""]);
   expect(linesOf("go", "run", program, cluster)).toEqual(wanted);
+  rmSync(program); // or it would count as a package of the module
   expect(linesOf("node", ...(await exported(p, info, "JavaScript")))).toEqual(wanted);
 }
 
