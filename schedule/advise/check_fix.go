@@ -254,10 +254,9 @@ func (u *cure) reckon(p *patient, steps plan) trial {
 
 // from returns the checker whose cases start from another state.
 func (c *checker) from(s *sim.Simulator) *checker {
-	next := *c
-	next.startFrom(s)
+	next := c.at(s)
 	next.foresight = func() *foresight { return nil } // it pays off only over many cases
-	return &next
+	return next
 }
 
 func (u *cure) replay(tests suite, s *sim.Simulator, name string) (*outcome, error) {

@@ -13,8 +13,8 @@ import (
 	"github.com/podfit/podfit/schedule/internal/workload"
 )
 
-// largeSet is how many pods make a count worth keeping. Tests lower it.
-var largeSet = 32
+// largeSet is how many pods make a count worth keeping.
+const largeSet = 32
 
 // A census counts the pods of a set of replicas.
 type census struct {
